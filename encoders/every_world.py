@@ -1,0 +1,40 @@
+"""Any classifier at all, exact for refits, by refitting it in every world."""
+
+from functools import cached_property
+
+import numpy as np
+from joblib import Parallel, delayed
+from psi_exact.encoders.doubt import Doubt
+from psi_exact.encoders.query import Queries, Query
+from psi_exact.encoders.truth_table import TruthTable
+
+from psi_exact.arrays import Array
+from psi_exact.budget import Budget, Work
+from psi_exact.diagram import Diagram
+
+WORLDS_PER_TASK = 64
+ALWAYS_REFITTED = 2**12  # under the standard budget, however slow one refit is
+
+
+class EveryWorld:
+    """One refit per world serves all the test rows."""
+
+    def __init__(self, queries: Queries, doubt: Doubt, budget: Budget, n_jobs: int | None) -> None:
+        self._queries, self._budget, self._n_jobs = queries, budget, n_jobs
+        self._worlds = doubt.worlds(doubt.rows)
+        cost = queries.training.refit_cost
+        if budget.scale >= 1:
+            cost = min(cost, Work.REFITS.allowance / ALWAYS_REFITTED)
+        budget.require(Work.REFITS, self._worlds.count * cost)
+
+    @cached_property
+    def _predictions(self) -> Array:
+        worlds, refit = self._worlds, self._queries.training.refit_predictions
+        tasks = np.array_split(np.arange(int(worlds.count)), 1 + int(worlds.count) // WORLDS_PER_TASK)
+        calls = (delayed(refit)(worlds.rows, worlds.labels(numbers), self._queries.X) for numbers in tasks)
+        return np.concatenate(Parallel(self._n_jobs if len(tasks) > 1 else 1)(calls))
+
+    def rule(self, query: Query) -> Diagram:
+        table = TruthTable(self._worlds)
+        table.fill(0, self._predictions[:, query.position] == query.expected)
+        return table.diagram(self._budget)

@@ -1,0 +1,79 @@
+"""Gray boxes: a margin that is linear in the labels, rounded into one tally and a threshold."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from psi_exact.encoders.doubt import Doubt
+from psi_exact.encoders.query import Query
+
+from psi_exact.arrays import Array
+from psi_exact.priors import by_value
+from psi_exact.threshold import Threshold
+
+RESOLUTION = 4000
+WIDEST_EFFECT = 8  # in standard deviations; under a tiny prior the scale follows the effects instead
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """The expected class's lead over its rival: `observed` plus each row's change in `effects[label, row]`."""
+
+    observed: float
+    effects: Array
+
+
+class GrayBox(Protocol):
+    def margin(self, query: Query, rival: int) -> Margin: ...
+
+
+def duel(query: Query, rival: int, n_classes: int, pull: Array, rival_pull: Array | None = None) -> Array:
+    """Effects where a row pulls for the expected class, or for the rival, or else does nothing."""
+    effects = np.zeros((n_classes, len(pull)))
+    effects[query.expected], effects[rival] = pull, -(pull if rival_pull is None else rival_pull)
+    return effects
+
+
+def rounded(margin: Margin, query: Query, rival: int, doubt: Doubt, resolution: int) -> tuple[Threshold, bool]:
+    """The margin in whole units, and whether that took any rounding."""
+    effects = by_value(margin.effects, doubt.observed)
+    effects = ((effects - effects[0]) * doubt.covered).take(doubt.rows, axis=1)
+    chances = doubt.chances.take(doubt.rows, axis=1)
+    means = np.einsum("vr,vr->r", chances, effects)
+    deviation = math.sqrt(np.einsum("vr,vr->", chances, (effects - means) ** 2))
+    scale = resolution / (max(deviation, abs(effects).max(initial=0) / WIDEST_EFFECT) or 1)
+    is_whole = scale >= 1 and bool((effects == np.rint(effects)).all())
+    if is_whole:
+        weights, need = effects, -margin.observed
+    else:
+        weights = np.rint(effects * scale)
+        # Rounding must not move the mean.
+        need = np.einsum("vr,vr->", chances, weights) - scale * (means.sum() + margin.observed)
+    need = float(np.clip(need, -(2**60), 2**60))
+    cutoff = query.batch.training.parts.cutoff
+    wins_ties = query.expected == (min(query.expected, rival) if cutoff is None else cutoff.positive)
+    threshold = math.ceil(need - 1e-9) if wins_ties else math.floor(need + 1e-9) + 1
+    # The observed labels, whose sum is 0, must give the model's real outcome.
+    threshold = min(threshold, 0) if query.predicted == query.expected else max(threshold, 1)
+    rule = Threshold(doubt.rows, weights.astype(np.int64), threshold)
+    return rule.restricted(weights.any(axis=0)), not is_whole
+
+
+def log_odds_bias(query: Query) -> float:
+    """What a decision threshold adds to the expected class's lead, where that lead is in log-odds."""
+    cutoff = query.batch.training.parts.cutoff
+    if cutoff is None:
+        return 0.0
+    needed = cutoff.threshold
+    if cutoff.on_probability:
+        needed = math.log(max(needed, 1e-300)) - math.log(max(1 - needed, 1e-300))
+    return -needed if query.expected == cutoff.positive else needed
+
+
+def share_bias(query: Query) -> float:
+    """What a decision threshold adds to the expected class's lead, where that lead is in shares of the vote."""
+    cutoff = query.batch.training.parts.cutoff
+    if cutoff is None:
+        return 0.0
+    return (1 - 2 * cutoff.threshold) * (1 if query.expected == cutoff.positive else -1)

@@ -1,0 +1,1 @@
+"""The `psi-exact` command."""

@@ -1,0 +1,1 @@
+"""Engines turn a network and a prior into scores. They know no scikit-learn."""

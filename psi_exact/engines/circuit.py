@@ -1,0 +1,56 @@
+"""The SDD engine: from a network, through its pgmpy form, to a circuit that takes any prior."""
+
+from typing import Any
+
+import numpy as np
+
+from psi_exact.arrays import Array
+from psi_exact.budget import Budget
+from psi_exact.engines.queries import Queries
+from psi_exact.engines.sdd import SddCounter
+from psi_exact.errors import InputError, TooLargeError
+from psi_exact.network import Network
+from psi_exact.scores import Scores, scores_from
+
+
+class Circuit:
+    """A compiled network, made by `compile`."""
+
+    def __init__(self, network: Network, queries: Queries) -> None:
+        self.network = network
+        self._queries = queries
+
+    def score(self, prior: Any = None) -> Scores:
+        """Scores under `prior`, by default the one that the network was encoded with."""
+        return self.score_chances(self.network.chances_under(prior))
+
+    def score_chances(self, chances: Array) -> Scores:
+        network = self.network
+        return scores_from(self._queries.marginals(chances), chances, network.observed, network.classes, "sdd")
+
+
+def compile(network: Network, *, budget: float | None = None) -> Circuit:
+    """Compile `network` with PySDD. The circuit's `score(prior)` then only sets weights and counts.
+
+    Raises `TooLargeError` past `budget`, a multiple of about a minute and 4 GB.
+    """
+    from psi_exact.from_pgmpy import read_diagram  # pgmpy takes a second to import
+    from psi_exact.to_pgmpy import FIXED
+
+    require_network(network)
+    allowed, n_values = Budget.of(budget), len(network.classes)
+    bayesian = network.to_pgmpy(budget=budget)
+    labels = {name: (row, np.arange(n_values)) for row, name in network.labels.items()}
+    try:
+        diagram = read_diagram(bayesian, labels, FIXED, 1, allowed)
+        return Circuit(network, Queries(diagram, lambda d, b: SddCounter(d, n_values, b), allowed))
+    except TooLargeError as error:
+        raise TooLargeError(f"{error} {network.advice()}") from None
+
+
+def require_network(network: object) -> None:
+    if not isinstance(network, Network):
+        raise InputError(
+            f"Expected a network from psi_exact.encoders, not a {type(network).__name__}. "
+            "A pgmpy network goes through encoders.from_pgmpy first."
+        )

@@ -1,0 +1,41 @@
+"""Scoring many errors, and keeping no more of each than fits in memory."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from joblib import Parallel, delayed
+
+from psi_exact.encoders.encoder import Encoder
+from psi_exact.engines.choice import score
+from psi_exact.network import Network
+from psi_exact.scores import Scores
+
+MOST_BATCHES = 64
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything that an error's scores follow from, so they can be computed again rather than kept."""
+
+    encoder: Encoder
+    engine: str
+
+    def __len__(self) -> int:
+        return len(self.encoder.queries)
+
+    def solve(self, error: int) -> tuple[Network, Scores]:
+        network = self.encoder.network(error)
+        return network, score(network, engine=self.engine, budget=self.encoder.options.budget)
+
+    def in_batches(self, work: Callable[["Job", range], T]) -> Iterator[T]:
+        """`work` over all errors, in order. The batches do not depend on `n_jobs`, so neither do sums."""
+        if not len(self):
+            return
+        yield work(self, range(1))  # here, so that the workers get what all errors share ready made
+        step = math.ceil(len(self) / MOST_BATCHES)
+        batches = [range(first, min(first + step, len(self))) for first in range(1, len(self), step)]
+        parallel = Parallel(self.encoder.options.n_jobs if len(batches) > 1 else 1, return_as="generator")
+        yield from parallel(delayed(work)(self, batch) for batch in batches)

@@ -1,0 +1,162 @@
+"""What `explain` returns."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from psi_exact.arrays import Array
+from psi_exact.encoders.encoder import require_whole
+from psi_exact.job import Job
+from psi_exact.scores import Scores, best_first
+
+KEPT_LABELS = 100  # for each error; longer lists and whole columns are computed again when asked for
+MOST_KEPT_SCORES = 3_000_000
+ERROR_COLUMNS = ["rival", "p_fixed", "log_p_fixed", "exact_for", "engine", "resolution"]
+LISTED_SCORES = ["ps", "posterior", "blame"]
+
+
+@dataclass(frozen=True)
+class _Solved:
+    summary: tuple[Any, ...]
+    listed: dict[str, Array]
+    scores: Scores | None
+
+
+def _listed(scores: Scores, most: int) -> dict[str, Array]:
+    rows = best_first(scores.log_blame, most)
+    return {"row": rows} | {name: getattr(scores, name)[rows] for name in ["suggested", *LISTED_SCORES]}
+
+
+def _solve(job: Job, errors: range) -> tuple[list[_Solved], Array]:
+    """Each error's summary, and their blame added up by suggested class: classes x rows."""
+    classes, rows = job.encoder.training.classes, np.arange(len(job.encoder.doubt.observed))
+    solved, blame = [], np.zeros((len(classes), len(rows)))
+    for error in errors:
+        network, scores = job.solve(error)
+        facts = (scores.p_fixed, scores.log_p_fixed, network.exact_for, scores.engine, network.resolution)
+        kept = scores if len(job) * len(rows) <= MOST_KEPT_SCORES else None
+        solved.append(_Solved((network.rival, *facts), _listed(scores, KEPT_LABELS), kept))
+        blame[np.searchsorted(classes, scores.suggested), rows] += scores.blame
+    return solved, blame
+
+
+def _picked(pick: Any, job: Job, errors: range) -> list[Any]:
+    return [pick(job.solve(error)[1]) for error in errors]
+
+
+class Result:
+    """The scores of every training label for every misclassified test row.
+
+    Attributes
+    ----------
+    errors : DataFrame with a row per misclassified test row, under the caller's index.
+    ps, pn, pns, posterior, blame : DataFrames of training rows x errors, built on first access.
+    prior : DataFrame of training rows x classes, P(true label).
+    ranking : DataFrame of the training rows, the one to check first on top.
+    random_state : the seed that stood in for each `random_state` of None.
+    """
+
+    def __init__(self, job: Job, test_rows: Any) -> None:
+        self._job = job
+        training, queries = job.encoder.training, job.encoder.queries
+        self._classes, self._observed, self._index = training.classes, training.observed, training.index
+        self._doubt = np.minimum(job.encoder.doubt.chances[1:].sum(axis=0), 1)
+        self.random_state = training.seed
+        self._solved: list[_Solved] = []
+        self._blame = np.zeros((len(self._classes), len(self._observed)))
+        for solved, blame in job.in_batches(_solve):
+            self._solved += solved
+            self._blame += blame
+        errors = pd.DataFrame([s.summary for s in self._solved], test_rows, ERROR_COLUMNS, dtype=object)
+        errors.insert(0, "expected", self._classes[queries.expected])
+        errors.insert(1, "predicted", self._classes[queries.predicted])
+        kinds = {
+            "p_fixed": float,
+            "log_p_fixed": float,
+            "exact_for": str,
+            "engine": str,
+            "resolution": "Int64",
+        }
+        self.errors = errors.astype(kinds)
+        self._errors = self.errors.copy()  # the caller may sort or cut theirs
+
+    def __repr__(self) -> str:
+        return f"Result({len(self._errors):,} errors, {len(self._observed):,} training rows)"
+
+    def _from_each(self, pick: Any) -> list[Any]:
+        if all(solved.scores for solved in self._solved):
+            return [pick(solved.scores) for solved in self._solved]
+        return [picked for batch in self._job.in_batches(partial(_picked, pick)) for picked in batch]
+
+    def _table(self, name: str) -> Any:
+        columns = np.array(self._from_each(lambda scores: getattr(scores, name))).reshape(-1, len(self._index))
+        return pd.DataFrame(columns.T, self._index, self._errors.index, copy=False)
+
+    @cached_property
+    def ps(self) -> Any:
+        return self._table("ps")
+
+    @cached_property
+    def pn(self) -> Any:
+        return self._table("pn")
+
+    @cached_property
+    def pns(self) -> Any:
+        return self._table("pns")
+
+    @cached_property
+    def posterior(self) -> Any:
+        return self._table("posterior")
+
+    @cached_property
+    def blame(self) -> Any:
+        return self._table("blame")
+
+    @cached_property
+    def prior(self) -> Any:
+        return pd.DataFrame(self._job.encoder.doubt.class_chances.T, self._index, self._classes, copy=True)
+
+    def top(self, n: int = 10) -> Any:
+        """For each error, the `n` labels with the most blame. A label that cannot cause the error is left out."""
+        require_whole("n", n, 1)
+        if n <= KEPT_LABELS:
+            lists = [{name: column[:n] for name, column in s.listed.items()} for s in self._solved]
+        else:
+            lists = self._from_each(partial(_listed, most=n))
+
+        def joined(name: str, like: Array) -> Array:
+            return np.concatenate([like[:0], *(listed[name] for listed in lists)])
+
+        rows = joined("row", self._observed)
+        errors = self._errors.iloc[np.repeat(np.arange(len(lists)), [len(listed["row"]) for listed in lists])]
+        return pd.DataFrame(
+            {
+                "test_row": errors.index.to_flat_index(),
+                "train_row": self._index[rows].to_flat_index(),
+                "label": self._classes[self._observed[rows]],
+                "suggested": joined("suggested", self._classes),
+                "prior": self._doubt[rows],
+            }
+            | {name: joined(name, self._doubt) for name in LISTED_SCORES}
+            | {name: errors[name].array for name in ("p_fixed", "exact_for", "expected", "predicted")}
+        )
+
+    @cached_property
+    def ranking(self) -> Any:
+        """By `blame` summed over the errors: how many of them the label is expected to cause."""
+        blame, rows = self._blame.sum(axis=0), np.arange(len(self._observed))
+        chances = self._job.encoder.doubt.class_chances
+        others = np.where(blame > 0, self._blame, chances)
+        others[self._observed, rows] = -1
+        with np.errstate(divide="ignore"):
+            order = best_first(np.log(np.maximum(blame, 1e-320)), len(rows))
+        columns = {
+            "label": self._classes[self._observed],
+            "suggested": self._classes[others.argmax(axis=0)],
+            "prior": self._doubt,
+            "blame": blame,
+        }
+        return pd.DataFrame(columns, self._index).iloc[order]

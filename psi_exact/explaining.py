@@ -1,5 +1,6 @@
 """The one call that goes from a model and its data to the labels behind its errors."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ def explain(
     random_state: int = 0,
     *,
     sample_weight: Any = None,
+    progress: Callable[[int, int], object] | None = None,
 ) -> Result:
     """Score every training label as a cause of each test row that `model` gets wrong.
 
@@ -50,6 +52,7 @@ def explain(
     n_jobs : processes to spread errors and refits over, as in scikit-learn.
     random_state : the seed for `prior="auto"`, and for each `random_state` of None in the model.
     sample_weight : the weights that the classifier is fitted with.
+    progress : called with the number of errors scored so far, and the number of errors.
     """
     options = Options(exact_for, resolution, budget, n_jobs)
     require_choice("engine", engine, ENGINES)
@@ -61,7 +64,7 @@ def explain(
     wrong = np.flatnonzero(predicted != expected)
     queries = Queries(explained, inputs.take_rows(X_test, wrong), expected[wrong], predicted[wrong])
     job = Job(Encoder(training, queries, doubt, options), engine)
-    return Result(job, inputs.row_index(X_test, y_test)[wrong])
+    return Result(job, inputs.row_index(X_test, y_test)[wrong], progress)
 
 
 def _chances(prior: Any, trusted: Any, training: Training) -> Array:

@@ -1,5 +1,6 @@
 """What `explain` returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -59,7 +60,7 @@ class Result:
     random_state : the seed that stood in for each `random_state` of None.
     """
 
-    def __init__(self, job: Job, test_rows: Any) -> None:
+    def __init__(self, job: Job, test_rows: Any, progress: Callable[[int, int], object] | None) -> None:
         self._job = job
         training, queries = job.encoder.training, job.encoder.queries
         self._classes, self._observed, self._index = training.classes, training.observed, training.index
@@ -70,6 +71,8 @@ class Result:
         for solved, blame in job.in_batches(_solve):
             self._solved += solved
             self._blame += blame
+            if progress:
+                progress(len(self._solved), len(job))
         errors = pd.DataFrame([s.summary for s in self._solved], test_rows, ERROR_COLUMNS, dtype=object)
         errors.insert(0, "expected", self._classes[queries.expected])
         errors.insert(1, "predicted", self._classes[queries.predicted])

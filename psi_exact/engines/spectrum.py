@@ -18,7 +18,8 @@ from psi_exact.engines.tilting import NEGLIGIBLE
 
 EPSILON = float(np.finfo(float).eps)
 CELLS_AT_ONCE = 2**16
-FEW_FREQUENCIES = 512
+FEW_FREQUENCIES = 256
+LARGE_MASS = 300
 ORDERS = np.array([0, 1, 2, 3, 4, 6, 8, 11, 14, 18, 24, 32, 48, 72, 110, 170, 260, 400])
 LARGEST_ODDS = np.exp(-41.5 / (ORDERS + 1))  # for each order, where the first term left off is 1e-18
 
@@ -49,8 +50,8 @@ def leave_one_out_tails(
         coarse = (logs + 2.0**27) - 2.0**27
         np.add.at(coarse_sums, cells, coarse)
         np.add.at(fine_sums, cells, logs - coarse)
-    log_product, drift = _transform_from_one(coarse_sums + fine_sums, frequencies)
     kernel = _window_kernel(frequencies, rate, window, size)
+    log_product, drift = _transform_from_one(coarse_sums + fine_sums, frequencies, loudness * abs(kernel))
     spectrum = np.exp(log_product) * kernel
     # Each frequency stands for its mirror image too.
     share = np.where((frequencies == 0) | (2 * frequencies == size), 1, 2) / size
@@ -125,14 +126,23 @@ def _turns(weights: Array, frequencies: Array, size: int) -> Array:
     return np.asarray(np.expm1(steps * (-2j * np.pi / size)))
 
 
-def _transform_from_one(series: Array, frequencies: Array) -> tuple[Array, Array | float]:
+def _transform_from_one(series: Array, frequencies: Array, importance: Array) -> tuple[Array, Array]:
     """The transform less its value at x = 1, and the size of the terms that cancelled in it."""
+    transform, mass = np.fft.rfft(series), float(abs(series).sum())
+    transform, drift = transform[frequencies] - transform[0], np.full(len(frequencies), mass)
+    if mass > LARGE_MASS:
+        loudest = np.argsort(-importance)[:FEW_FREQUENCIES]
+        loudest = loudest[importance[loudest] * mass > importance.max()]
+        transform[loudest], drift[loudest] = _summed_from_one(series, frequencies[loudest])
+    return transform, drift
+
+
+def _summed_from_one(series: Array, frequencies: Array) -> tuple[Array, Array]:
+    """The same, summed as distances from 1, which at low frequencies keeps digits that an FFT loses.
+
+    Each power is a coarse part plus a fine one, which makes the sum a product of matrices.
+    """
     size = len(series)
-    if len(frequencies) > FEW_FREQUENCIES:
-        transform = np.fft.rfft(series)
-        return transform[frequencies] - transform[0], float(abs(series).sum())
-    # Summed as distances from 1, low frequencies keep digits that an FFT loses. Each power is a coarse part
-    # plus a fine one, which makes the sum a product of matrices.
     width = 1 << size.bit_length() // 2
     blocks = np.roll(series, width // 2).reshape(-1, width)
     used = np.flatnonzero(blocks.any(axis=1))

@@ -11,6 +11,7 @@ import pandas as pd
 from psi_exact.arrays import Array
 from psi_exact.encoders.encoder import require_whole
 from psi_exact.job import Job
+from psi_exact.report.displayed import Displayed
 from psi_exact.scores import Scores, best_first
 
 KEPT_LABELS = 100  # for each error; longer lists and whole columns are computed again when asked for
@@ -48,7 +49,7 @@ def _picked(pick: Any, job: Job, errors: range) -> list[Any]:
     return [pick(job.solve(error)[1]) for error in errors]
 
 
-class Result:
+class Result(Displayed):
     """The scores of every training label for every misclassified test row.
 
     Attributes
@@ -97,6 +98,16 @@ class Result:
     def _table(self, name: str) -> Any:
         columns = np.array(self._from_each(lambda scores: getattr(scores, name))).reshape(-1, len(self._index))
         return pd.DataFrame(columns.T, self._index, self._errors.index, copy=False)
+
+    @property
+    def training_data(self) -> Any:
+        """The training rows, in the form that they were given in."""
+        return self._job.encoder.training.X
+
+    @property
+    def error_data(self) -> Any:
+        """The misclassified test rows, in the order of `errors`."""
+        return self._job.encoder.queries.X
 
     @cached_property
     def ps(self) -> Any:

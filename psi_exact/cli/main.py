@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from psi_exact.cli import explain
+from psi_exact.cli import explain, truth
 from psi_exact.cli.text import printable
 from psi_exact.errors import PsiError, TooLargeError
 
-COMMANDS = (explain,)
+COMMANDS = (explain, *truth.COMMANDS)
 BAD_INPUT, TOO_LARGE, INTERRUPTED = 2, 3, 130
 
 

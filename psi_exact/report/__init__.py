@@ -1,0 +1,1 @@
+"""A result as a page, a plot or a notebook display."""

@@ -1,0 +1,5 @@
+"""Ways to look at a result, built on its public attributes alone."""
+
+
+class Displayed:
+    pass

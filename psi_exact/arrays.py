@@ -1,5 +1,9 @@
-"""Array types, and arithmetic on logarithms that treats probability 0 as an ordinary value."""
+"""Array types, and arithmetic on logarithms or fractions that treats probability 0 as an ordinary value."""
 
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,6 +35,50 @@ def log_ratio(top: Array, bottom: Array | float) -> Array:
 def log_minus(top: Array, bottom: Array) -> Array:
     """log(exp(top) - exp(bottom)), or -inf where that is not positive."""
     return np.asarray(top + log(np.where(top > bottom, -np.expm1(log_ratio(bottom, top)), 0.0)))
+
+
+def log_of_fraction(probability: Fraction) -> float:
+    """To full precision, also near 1 and below the smallest float."""
+    if probability > 0.5:
+        return math.log1p(probability - 1)
+    if not probability:
+        return -math.inf
+    halvings = probability.denominator.bit_length() - probability.numerator.bit_length()
+    return math.log(probability * 2**halvings) - halvings * math.log(2)
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """A way to hold probabilities, so that counting and the scores' definitions are written once for all."""
+
+    dtype: type
+    zero: float
+    one: float
+    encode: Callable[[Array], Array]
+    decode: Callable[[Array], Array]
+    times: np.ufunc
+    plus: np.ufunc
+    total: Callable[[Array], Array]  # down the first axis
+    minus: Callable[[Array, Array], Array]
+    ratio: Callable[[Array, Any], Array]  # 0 where the condition is impossible
+
+    def zeros(self, shape: int | tuple[int, ...]) -> Array:
+        return np.full(shape, self.zero, dtype=self.dtype)
+
+
+LOGS = Arithmetic(float, -math.inf, 0.0, log, np.exp, np.add, np.logaddexp, log_sum, log_minus, log_ratio)
+RATIONALS = Arithmetic(
+    dtype=object,
+    zero=0,
+    one=1,
+    encode=np.asarray,
+    decode=np.frompyfunc(Fraction, 1, 1),
+    times=np.multiply,
+    plus=np.add,
+    total=np.add.reduce,
+    minus=np.subtract,
+    ratio=np.frompyfunc(lambda top, bottom: Fraction(top) / bottom if bottom else Fraction(0), 2, 1),
+)
 
 
 def distinct(keys: Array) -> tuple[Array, Array]:

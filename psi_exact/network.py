@@ -9,7 +9,7 @@ from psi_exact.arrays import Array
 from psi_exact.budget import Budget
 from psi_exact.diagram import Diagram
 from psi_exact.errors import InputError, TooLargeError, some
-from psi_exact.priors import class_table, read_prior
+from psi_exact.priors import as_written, class_table, read_prior
 from psi_exact.threshold import Threshold
 
 
@@ -49,11 +49,13 @@ class Network:
         """The name in `to_pgmpy()` of each training row on which `fixed` may depend, by row position."""
         return {row: f"label_{row}" for row in sorted(self.rule.rows.tolist())}
 
-    def chances_under(self, prior: Any) -> Array:
+    def chances_under(self, prior: Any, *, rational: bool = False) -> Array:
         """`prior` as values x rows; None stands for the one that the network was encoded with."""
         if prior is None:
-            return self.chances
-        chances = read_prior(prior, self.observed, self.classes)
+            if not rational:
+                return self.chances
+            prior = as_written(self.chances, self.observed)
+        chances = read_prior(prior, self.observed, self.classes, rational=rational)
         folded = ((chances > 0) & ~self.covered).any(axis=0)
         if folded.any():
             raise InputError(
@@ -71,6 +73,12 @@ class Network:
         smaller = "smaller weights" if self.resolution is None else f"a resolution= below {self.resolution}"
         return f'What would fit: engine="lifted" if that was not in use, {smaller}, {fewer}.'
 
+    def diagram(self, budget: float | None = None) -> Diagram:
+        try:
+            return self.rule if isinstance(self.rule, Diagram) else self.rule.diagram(Budget.of(budget))
+        except TooLargeError as error:
+            raise TooLargeError(f"{error} {self.advice()}") from None
+
     def to_pgmpy(self, prior: Any = None, *, budget: float | None = None) -> Any:
         """The network as a pgmpy `DiscreteBayesianNetwork`.
 
@@ -80,10 +88,7 @@ class Network:
         from psi_exact.to_pgmpy import bayesian_network  # pgmpy takes a second to import
 
         chances = self.chances_under(prior)
-        try:
-            diagram = self.rule if isinstance(self.rule, Diagram) else self.rule.diagram(Budget.of(budget))
-        except TooLargeError as error:
-            raise TooLargeError(f"{error} {self.advice()}") from None
+        diagram = self.diagram(budget)
         rows = list(self.labels)
         states = self.classes[class_table(self.observed[rows], len(self.classes))]
         return bayesian_network(diagram, self.labels, states.T.tolist(), chances[:, rows].T)

@@ -5,6 +5,7 @@ classes follow in their order. Priors, weights and effects are arrays of values 
 """
 
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -42,24 +43,25 @@ def in_doubt(chances: Array) -> Array:
     return np.asarray(chances[1:].any(axis=0))
 
 
-def read_prior(prior: Any, observed: Array, classes: Array) -> Array:
+def read_prior(prior: Any, observed: Array, classes: Array, *, rational: bool = False) -> Array:
     """P(true label) as values x rows, from a number, one per row, a dict by class, or rows x classes."""
     n_rows, n_classes = len(observed), len(classes)
+    read = _fractions if rational else _numbers
     if isinstance(prior, Mapping):
-        prior = _numbers(_per_class(prior, classes.tolist(), observed))[observed]
-    given = _numbers(prior)
+        prior = read(_per_class(prior, classes.tolist(), observed))[observed]
+    given = read(prior)
     if given.shape not in ((), (n_rows,), (n_rows, n_classes)):
         raise InputError(
             f"prior has shape {given.shape}. Give one number, one per training row ({n_rows}), "
             f"a dict by observed class, or rows x classes ({n_rows} x {n_classes})."
         )
-    outside = ~((given >= 0) & (given <= 1))
+    outside = ~np.asarray((given >= 0) & (given <= 1))
     if outside.any():
         where = f" at row position {np.argwhere(outside)[0, 0]}" if given.ndim else ""
         raise InputError(f"prior must lie between 0 and 1, but is {given[outside][0]}{where}.")
     if given.ndim == 2:
         return _normalised(by_value(given.T, observed))
-    chances = np.empty((n_classes, n_rows))
+    chances = np.empty((n_classes, n_rows), dtype=given.dtype)
     chances[0] = 1 - given
     chances[1:] = given / (n_classes - 1)
     return chances
@@ -74,6 +76,26 @@ def _numbers(prior: Any) -> Array:
     raise InputError(f"prior must be made of numbers, not {prior!r:.80}.")
 
 
+def _fractions(prior: Any) -> Array:
+    """A float is taken as the decimal that it prints as, so 0.1 is 1/10. Text such as "1/3" is read too."""
+
+    def fraction(number: Any) -> Fraction:
+        try:
+            return number if isinstance(number, Fraction) else Fraction(str(number))
+        except (ValueError, ZeroDivisionError):
+            raise InputError(f"prior must be made of numbers or fractions, not {number!r:.80}.") from None
+
+    given = np.asarray(prior, dtype=object)
+    return np.array([fraction(number) for number in given.ravel()], dtype=object).reshape(given.shape)
+
+
+def as_written(chances: Array, observed: Array) -> Array:
+    """A prior in decimals that gives `chances`, without the round-off that spreading it over the classes added."""
+    is_even = (chances[1:] == chances[1]).all()
+    prior = chances[1:].sum(axis=0) if is_even else by_class(chances, observed).T
+    return np.asarray(np.char.mod("%.15g", prior))
+
+
 def _per_class(prior: Mapping[Any, Any], classes: list[Any], observed: Array) -> list[Any]:
     if unknown := [name for name in prior if name not in classes]:
         raise InputError(f"prior names {some(unknown)}, but the classes are {some(classes, 20)}.")
@@ -86,7 +108,8 @@ def _normalised(chances: Array) -> Array:
     totals = chances.sum(axis=0)
     off = np.flatnonzero(abs(totals - 1) > SUM_TOLERANCE)
     if len(off):
+        total = float(totals[off[0]])
         raise InputError(
-            f"Each row of a rows x classes prior must sum to 1, but row position {off[0]} sums to {totals[off[0]]:.7g}."
+            f"Each row of a rows x classes prior must sum to 1, but row position {off[0]} sums to {total:.7g}."
         )
     return np.asarray(chances / totals)

@@ -3,31 +3,58 @@
 from typing import Any
 
 from psi_exact.budget import Budget
-from psi_exact.engines.circuit import compile, require_network
+from psi_exact.engines.circuit import ARITHMETICS, compile, require_network
 from psi_exact.engines.lifted import lifted_marginals
-from psi_exact.errors import TooLargeError, UnsupportedError, require_choice
+from psi_exact.engines.rational import rational_scores
+from psi_exact.engines.sampling import SAMPLES, sample_network
+from psi_exact.errors import InputError, TooLargeError, UnsupportedError, require_choice
 from psi_exact.network import Network
 from psi_exact.scores import Scores, scores_from
 from psi_exact.threshold import Threshold
 
-ENGINES = ("auto", "sdd", "lifted")
+ENGINES = ("auto", "sdd", "lifted", "sampling")
 MOST_WORLDS_FOR_SDD = 2**10
 
 
-def score(network: Network, prior: Any = None, engine: str = "auto", *, budget: float | None = None) -> Scores:
-    """Every training row's exact scores in `network`.
+def score(
+    network: Network,
+    prior: Any = None,
+    engine: str = "auto",
+    *,
+    budget: float | None = None,
+    arithmetic: str = "float",
+    samples: int | None = None,
+    method: str | None = None,
+    random_state: int = 0,
+) -> Scores:
+    """Every training row's scores in `network`. They are exact unless `engine` is "sampling".
 
     Parameters
     ----------
     prior : P(label is wrong) as a number, one per row or a dict by observed class; or rows x classes,
         P(true label). By default, the prior that the network was encoded with.
     engine : "sdd" takes any network, and "lifted" one tally with a threshold. "auto" gives such a network to
-        "lifted" when it has more than 1,024 worlds, and everything else to "sdd".
-    budget : a multiple of the standard allowance of about a minute and 4 GB.
+        "lifted" when it has more than 1,024 worlds, and everything else to "sdd". "sampling" gives estimates.
+    budget : a multiple of the standard allowance of about a minute and 4 GB, for the exact engines.
+    arithmetic : "rational" gives `fractions.Fraction`s. The prior may then hold them too, or text such as "1/3";
+        a float is taken as the decimal that it prints as.
+    samples, method, random_state : for "sampling", the number of worlds (100,000), "importance" (the default)
+        or "rejection", and the seed.
     """
     require_network(network)
     require_choice("engine", engine, ENGINES)
+    require_choice("arithmetic", arithmetic, ARITHMETICS)
+    if engine != "sampling" and (samples is not None or method is not None):
+        raise InputError('samples and method belong to engine="sampling". The other engines draw no worlds.')
+    if arithmetic == "rational":
+        if engine in ("lifted", "sampling"):
+            raise UnsupportedError(f'engine="{engine}" works in floats. Fractions need engine="sdd" or "auto".')
+        fractions = network.chances_under(prior, rational=True)
+        return rational_scores(network, network.diagram(budget), fractions, Budget.of(budget))
     chances, rule = network.chances_under(prior), network.rule
+    if engine == "sampling":
+        method = "importance" if method is None else method
+        return sample_network(network, chances, SAMPLES if samples is None else samples, method, random_state)
     if engine == "auto":
         worlds = len(network.classes) ** min(len(rule.rows), 64)
         engine = "lifted" if isinstance(rule, Threshold) and worlds > MOST_WORLDS_FOR_SDD else "sdd"

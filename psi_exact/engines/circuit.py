@@ -6,22 +6,31 @@ import numpy as np
 
 from psi_exact.arrays import Array
 from psi_exact.budget import Budget
+from psi_exact.diagram import Diagram
 from psi_exact.engines.queries import Queries
+from psi_exact.engines.rational import rational_scores
 from psi_exact.engines.sdd import SddCounter
-from psi_exact.errors import InputError, TooLargeError
+from psi_exact.errors import InputError, TooLargeError, require_choice
 from psi_exact.network import Network
 from psi_exact.scores import Scores, scores_from
+
+ARITHMETICS = ("float", "rational")
 
 
 class Circuit:
     """A compiled network, made by `compile`."""
 
-    def __init__(self, network: Network, queries: Queries) -> None:
-        self.network = network
-        self._queries = queries
+    def __init__(self, network: Network, diagram: Diagram, budget: Budget) -> None:
+        self.network, self._diagram, self._budget = network, diagram, budget
+        n_values = len(network.classes)
+        self._queries = Queries(diagram, lambda part, allowed: SddCounter(part, n_values, allowed), budget)
 
-    def score(self, prior: Any = None) -> Scores:
+    def score(self, prior: Any = None, *, arithmetic: str = "float") -> Scores:
         """Scores under `prior`, by default the one that the network was encoded with."""
+        require_choice("arithmetic", arithmetic, ARITHMETICS)
+        if arithmetic == "rational":
+            chances = self.network.chances_under(prior, rational=True)
+            return rational_scores(self.network, self._diagram, chances, self._budget)
         return self.score_chances(self.network.chances_under(prior))
 
     def score_chances(self, chances: Array) -> Scores:
@@ -42,8 +51,7 @@ def compile(network: Network, *, budget: float | None = None) -> Circuit:
     bayesian = network.to_pgmpy(budget=budget)
     labels = {name: (row, np.arange(n_values)) for row, name in network.labels.items()}
     try:
-        diagram = read_diagram(bayesian, labels, FIXED, 1, allowed)
-        return Circuit(network, Queries(diagram, lambda d, b: SddCounter(d, n_values, b), allowed))
+        return Circuit(network, read_diagram(bayesian, labels, FIXED, 1, allowed), allowed)
     except TooLargeError as error:
         raise TooLargeError(f"{error} {network.advice()}") from None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from psi_exact.arrays import Array, log_minus
+from psi_exact.arrays import LOGS, Arithmetic, Array
 from psi_exact.budget import QUICK, Budget
 from psi_exact.diagram import Diagram
 from psi_exact.engines.counting import ArrayCounter, Counter
@@ -25,8 +25,10 @@ class Queries:
     for only one of the two. It is asked for the rarer, which is impossible where `fixed` is monotone.
     """
 
-    def __init__(self, diagram: Diagram, make_counter: CounterMaker, budget: Budget) -> None:
-        self._diagram, self._make_counter = diagram, make_counter
+    def __init__(
+        self, diagram: Diagram, make_counter: CounterMaker, budget: Budget, numbers: Arithmetic = LOGS
+    ) -> None:
+        self._diagram, self._make_counter, self._numbers = diagram, make_counter, numbers
         self._twin: Counter | None = None
         self._recount: tuple[Array, Counter | None] | None = None
         if not diagram.layers:
@@ -43,13 +45,13 @@ class Queries:
         self._counter = make_counter(diagram, budget)
 
     def marginals(self, all_chances: Array) -> Marginals:
-        rows, n_values = self._diagram.rows, len(all_chances)
+        rows, n_values, numbers = self._diagram.rows, len(all_chances), self._numbers
         if not len(rows):
-            return Marginals.constant(bool(self._diagram.root), n_values)
+            return Marginals.constant(bool(self._diagram.root), n_values, numbers)
         chances = all_chances[:, rows]
         fixed, fixed_if = self._counter.count(chances, 1)
         unfixed, unfixed_if = self._counter.count(chances, 0)
-        rarer = np.full(self._questions.shape, -np.inf)
+        rarer = numbers.zeros(self._questions.shape)
         if self._twin:
             rarer = self._twin.count(chances, 1)[1][n_values:]
 
@@ -58,10 +60,9 @@ class Queries:
         larger = np.where(through_fixed, fixed_if[1:], unfixed_if[0])
         smaller = np.where(through_fixed, fixed_if[0], unfixed_if[1:])
         subtracted = self._questions == BREAKS
-        decides = np.where(subtracted, log_minus(np.logaddexp(larger, rarer), smaller), rarer)
+        decides = np.where(subtracted, numbers.minus(numbers.plus(larger, rarer), smaller), rarer)
 
-        cancelled = subtracted & (decides < larger + CANCELLED) & (chances[1:] > 0)
-        if cancelled.any():
+        if numbers is LOGS and (cancelled := subtracted & (decides < larger + CANCELLED) & (chances[1:] > 0)).any():
             if direct := self._direct(cancelled):
                 decides[cancelled] = direct.count(chances, 1)[1][n_values:][cancelled]
             else:

@@ -2,5 +2,6 @@
 
 from psi_exact.encoders.direct import threshold
 from psi_exact.encoders.encoder import encode
+from psi_exact.encoders.users_network import from_pgmpy
 
-__all__ = ["encode", "threshold"]
+__all__ = ["encode", "from_pgmpy", "threshold"]

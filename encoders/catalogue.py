@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from psi_exact.encoders import naive_bayes
+from psi_exact.encoders import boosting, linear, naive_bayes, trees
 from psi_exact.encoders.doubt import Doubt
+from psi_exact.encoders.gaussian import GaussianGray
 from psi_exact.encoders.margins import GrayBox
 from psi_exact.encoders.models import behaves_as
 from psi_exact.encoders.naive_bayes_gray import NaiveBayesGray
@@ -13,7 +14,7 @@ from psi_exact.encoders.neighbours import NeighboursGray, NeighboursRefit
 from psi_exact.encoders.query import Query
 from psi_exact.encoders.stump import StumpRefit
 from psi_exact.encoders.training import Training
-from psi_exact.encoders.trees import TreesGray
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -34,7 +35,10 @@ REFITS: dict[tuple[type, ...], Callable[[Training, Doubt, Budget], RefitEncoder]
 }
 GRAY_BOXES: dict[tuple[type, ...], Callable[[Training, Doubt], GrayBox]] = {
     naive_bayes.KINDS: NaiveBayesGray,
-    (DecisionTreeClassifier,): TreesGray,
+    (GaussianNB,): GaussianGray,
+    linear.KINDS: linear.LinearGray,
+    trees.KINDS: trees.TreesGray,
+    boosting.KINDS: boosting.BoostingGray,
     (KNeighborsClassifier,): NeighboursGray,
 }
 

@@ -51,6 +51,11 @@ class Doubt:
         """The prior as classes x rows."""
         return by_class(self.chances, self.observed)
 
+    @cached_property
+    def observed_classes(self) -> Array:
+        """The observed labels as classes x rows."""
+        return np.equal.outer(np.arange(self.n_classes), self.observed) * 1.0
+
     def worlds(self, rows: Array) -> "Worlds":
         return Worlds(rows, self.covered[:, rows], class_table(self.observed[rows], self.n_classes))
 

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -73,6 +73,19 @@ class Encoder:
         except UnsupportedError as error:
             no_gray_box = f"{error} "
         return self._refit(query, Budget.of(options.budget), no_gray_box=no_gray_box)
+
+    def refit_query(self, position: int) -> Query:
+        """A test row, to be put to refits of the seeded model."""
+        return self._refit_queries[position]
+
+    def gray_network(self, position: int) -> Network:
+        return self._gray(self.queries[position])
+
+    def for_suspects(self, position: int, rows: Array) -> Network:
+        """Exact for refits, with all labels but those of `rows` held as observed."""
+        query = self.queries[position]
+        alone = Queries(self.training, query.x, np.array([query.expected]), np.array([query.predicted]))
+        return Encoder(self.training, alone, self.doubt.only(rows), replace(self.options, exact_for="refit")).network(0)
 
     def _once(self, key: object, make: Callable[[], T]) -> T:
         """A shared encoder, or the refusal that making it ended in."""

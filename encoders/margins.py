@@ -1,7 +1,7 @@
 """Gray boxes: a margin that is linear in the labels, rounded into one tally and a threshold."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +13,7 @@ from psi_exact.priors import by_value
 from psi_exact.threshold import Threshold
 
 RESOLUTION = 4000
+MOST_LEAN = 0.9
 WIDEST_EFFECT = 8  # in standard deviations; under a tiny prior the scale follows the effects instead
 
 
@@ -40,6 +41,7 @@ def rounded(margin: Margin, query: Query, rival: int, doubt: Doubt, resolution: 
     effects = by_value(margin.effects, doubt.observed)
     effects = ((effects - effects[0]) * doubt.covered).take(doubt.rows, axis=1)
     chances = doubt.chances.take(doubt.rows, axis=1)
+    margin, effects = _leaning(margin, effects, chances, query.predicted == query.expected)
     means = np.einsum("vr,vr->r", chances, effects)
     deviation = math.sqrt(np.einsum("vr,vr->", chances, (effects - means) ** 2))
     scale = resolution / (max(deviation, abs(effects).max(initial=0) / WIDEST_EFFECT) or 1)
@@ -60,6 +62,19 @@ def rounded(margin: Margin, query: Query, rival: int, doubt: Doubt, resolution: 
     return rule.restricted(weights.any(axis=0)), not is_whole
 
 
+def _leaning(margin: Margin, effects: Array, chances: Array, is_right: bool) -> tuple[Margin, Array]:
+    """Made linear far from the observed labels, a margin can have the wrong sign at them.
+
+    Shifting it would misjudge every world. Instead all effects lean one way by a share of their own size, which
+    mends the sign and keeps the mean: many small changes add up to much, but to little noise.
+    """
+    if (margin.observed >= 0) == is_right or not margin.observed:
+        return margin, effects
+    mean_size = float(np.einsum("vr,vr->", chances, abs(effects)))
+    lean = float(np.clip(margin.observed / max(mean_size, 1e-100), -MOST_LEAN, MOST_LEAN))
+    return replace(margin, observed=margin.observed - lean * mean_size), effects + lean * abs(effects)
+
+
 def log_odds_bias(query: Query) -> float:
     """What a decision threshold adds to the expected class's lead, where that lead is in log-odds."""
     cutoff = query.batch.training.parts.cutoff
@@ -77,3 +92,8 @@ def share_bias(query: Query) -> float:
     if cutoff is None:
         return 0.0
     return (1 - 2 * cutoff.threshold) * (1 if query.expected == cutoff.positive else -1)
+
+
+def from_the_mean(lead: float, effects: Array, doubt: Doubt) -> Margin:
+    """The margin whose mean under the prior is `lead`."""
+    return Margin(lead + float(np.einsum("cr,cr->", effects, doubt.observed_classes - doubt.class_chances)), effects)

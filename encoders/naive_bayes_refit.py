@@ -24,7 +24,7 @@ class NaiveBayesRefit:
         self._training, self._doubt, self._budget = training, doubt, budget
         self._counts = counts = Counts(training)
         self._design = counts.design[doubt.rows]
-        held = np.equal.outer(np.arange(doubt.n_classes), doubt.observed)
+        held = doubt.observed_classes > 0
         held[:, doubt.rows] = False
         self._held_rows, self._held_totals = held.sum(axis=1), (held * counts.weights) @ counts.design
 

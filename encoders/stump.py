@@ -47,7 +47,7 @@ class StumpRefit:
         self._doubt, self._budget, self._weights = doubt, budget, training.weights
         self._impurity = _gini if model.criterion == "gini" else _entropy
 
-        votes = np.equal.outer(np.arange(doubt.n_classes), doubt.observed) * self._weights
+        votes = doubt.observed_classes * self._weights
         features, thresholds, lefts = self._contenders(X, votes)
         require_room_for_stats(len(doubt.rows), len(features), budget)
         goes_left = dense(X[doubt.rows][:, features]) <= thresholds

@@ -15,6 +15,7 @@ from psi_exact.encoders.provenance import is_same_fit
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 from psi_exact.arrays import Array
 from psi_exact.errors import InputError, PsiError
@@ -124,8 +125,10 @@ class Training:
         """One refit, in small ones of about a millisecond. It is counted from sizes, and only a guide."""
         features, model = self.features, self.classifier
         cells = features.nnz + features.shape[1] if sparse.issparse(features) else np.prod(np.shape(features))
-        rounds = getattr(model, "n_estimators", None) or min(np.max(getattr(model, "n_iter_", None) or 1), 100)
-        return float((1 + cells / 100_000) * (1 + (rounds - 1) / 4) * (1 if self._refits_classifier else 3))
+        rounds = getattr(model, "n_estimators", None) or (5 if hasattr(model, "max_iter") else 1)
+        if isinstance(model, HistGradientBoostingClassifier):
+            rounds = model.max_iter
+        return float((1 + cells / 20_000) * rounds * (1 if self._refits_classifier else 3))
 
     @property
     def _refits_classifier(self) -> bool:

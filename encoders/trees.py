@@ -3,47 +3,60 @@
 from typing import Any
 
 import numpy as np
+from psi_exact.encoders.class_weights import ClassWeights
 from psi_exact.encoders.doubt import Doubt
-from psi_exact.encoders.margins import Margin, duel, share_bias
+from psi_exact.encoders.margins import Margin, from_the_mean, share_bias
 from psi_exact.encoders.query import Query
 from psi_exact.encoders.training import Training
 from scipy import sparse
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from psi_exact.arrays import Array
+from psi_exact.errors import UnsupportedError
+
+KINDS = (DecisionTreeClassifier, RandomForestClassifier, ExtraTreesClassifier)
 
 
-class Leaves:
-    """Which training rows fall into each leaf of some trees. `members` is nodes of all trees x rows."""
-
-    def __init__(self, trees: list[Any], features: Any) -> None:
-        self._trees = trees
-        sizes = np.array([tree.tree_.node_count for tree in trees])
-        self._firsts, self._n_nodes = sizes.cumsum() - sizes, int(sizes.sum())
-        self.of_training = self.of(features)
-
-    def of(self, features: Any) -> Array:
-        """Trees x rows."""
-        if sparse.issparse(features):
-            X = sparse.csr_matrix(features, dtype=np.float32)
-        else:
-            X = np.asarray(features, dtype=np.float32)
-        return np.array([tree.tree_.apply(X) + first for tree, first in zip(self._trees, self._firsts, strict=True)])
-
-    def members(self, values: Array) -> Any:
-        """Nodes x rows, holding each row's value for the tree (trees x rows) in its leaf."""
-        rows = np.broadcast_to(np.arange(values.shape[1]), values.shape)
-        cells = (self.of_training.ravel(), rows.ravel())
-        return sparse.csr_array((values.ravel(), cells), shape=(self._n_nodes, values.shape[1]))
+def leaves_of(trees: Any, features: Any) -> Array:
+    """Each row's leaf in each tree, trees x rows, with the features converted only once."""
+    X = sparse.csr_matrix(features, dtype=np.float32) if sparse.issparse(features) else np.asarray(features, np.float32)
+    return np.array([tree.tree_.apply(X) for tree in trees], dtype=np.int32)
 
 
 class TreesGray:
     def __init__(self, training: Training, doubt: Doubt) -> None:
-        self._doubt = doubt
-        self._leaves = Leaves([training.classifier], training.features)
-        self._members = self._leaves.members(training.weights[None])
+        model = training.classifier
+        if model.monotonic_cst is not None or isinstance(model.class_weight, list):
+            raise UnsupportedError("The gray box for trees takes no monotonic_cst, and no list as class_weight.")
+        self._doubt, self._trees = doubt, getattr(model, "estimators_", [model])
+        self._class_weights = ClassWeights(training, hasattr(model, "estimators_"))
+        leaves = leaves_of(self._trees, training.features)
+        weights = np.broadcast_to(training.weights, leaves.shape)
+        if getattr(model, "bootstrap", False):
+            weights = np.array([np.bincount(drawn, minlength=leaves.shape[1]) for drawn in model.estimators_samples_])
+            if model.class_weight not in (None, "balanced_subsample"):
+                # Rows were drawn in proportion to the weight of their observed class.
+                weights = weights / np.maximum(self._class_weights.at(doubt.observed_classes), 1e-100)[doubt.observed]
+        sizes = np.array([tree.tree_.node_count for tree in self._trees])
+        self._firsts = sizes.cumsum() - sizes
+        trees, rows = np.nonzero(weights)
+        cells = (leaves[trees, rows] + self._firsts[trees], rows)
+        self._members = sparse.csr_array((weights[trees, rows], cells), (sizes.sum(), leaves.shape[1]), dtype=float)
 
     def margin(self, query: Query, rival: int) -> Margin:
-        observed = self._doubt.observed
-        pull = self._members[self._leaves.of(query.features)[:, 0]].sum(axis=0)
-        effects = duel(query, rival, self._doubt.n_classes, pull)
-        return Margin(effects[observed, np.arange(len(observed))].sum() + share_bias(query) * pull.sum(), effects)
+        doubt, chances = self._doubt, self._doubt.class_chances
+        members = self._members[leaves_of(self._trees, query.features)[:, 0] + self._firsts]
+        votes = np.eye(doubt.n_classes)[query.expected] - np.eye(doubt.n_classes)[rival] + share_bias(query)
+        class_weights = self._class_weights.at(chances)
+        if len(self._trees) == 1:
+            # Only the sign matters, so votes need not be shares, and whole votes need no rounding.
+            effects = np.outer(class_weights * votes, members.toarray())
+            observed = float((effects * doubt.observed_classes).sum())
+            rebalanced = self._class_weights.rebalanced(effects, chances)
+            return Margin(observed + from_the_mean(0, rebalanced - effects, doubt).observed, rebalanced)
+        counts = members @ chances.T * class_weights
+        sizes = np.maximum(counts.sum(axis=1), 1e-100)
+        leads = counts @ votes / sizes
+        effects = class_weights[:, None] * ((votes[:, None] - leads) / sizes @ members)
+        return from_the_mean(float(leads.sum()), self._class_weights.rebalanced(effects, chances), doubt)

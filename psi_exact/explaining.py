@@ -9,7 +9,7 @@ from psi_exact.arrays import Array
 from psi_exact.auto_prior import auto_prior
 from psi_exact.encoders import inputs
 from psi_exact.encoders.doubt import Doubt
-from psi_exact.encoders.encoder import Encoder, Options, explained_model
+from psi_exact.encoders.encoder import Encoder, Options, explained_model, require_whole
 from psi_exact.encoders.query import Queries
 from psi_exact.encoders.training import Training
 from psi_exact.engines.choice import ENGINES
@@ -34,6 +34,7 @@ def explain(
     random_state: int = 0,
     *,
     sample_weight: Any = None,
+    suspects: int | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Result:
     """Score every training label as a cause of each test row that `model` gets wrong.
@@ -52,8 +53,15 @@ def explain(
     n_jobs : processes to spread errors and refits over, as in scikit-learn.
     random_state : the seed for `prior="auto"`, and for each `random_state` of None in the model.
     sample_weight : the weights that the classifier is fitted with.
+    suspects : for each error, shortlist this many labels by the gray box, and score them exactly for refits with
+        all other labels held as observed.
     progress : called with the number of errors scored so far, and the number of errors.
     """
+    if suspects is not None:
+        require_whole("suspects", suspects, 1)
+        if exact_for == "gray-box":
+            raise InputError('suspects gives scores that are exact for refits, so it cannot go with "gray-box".')
+        exact_for = "refit" if exact_for == "auto" else exact_for
     options = Options(exact_for, resolution, budget, n_jobs)
     require_choice("engine", engine, ENGINES)
     test_labels = inputs.read_labels(X_test, y_test, "test")
@@ -63,7 +71,7 @@ def explain(
     explained, predicted = explained_model(training, X_test, exact_for) if len(expected) else (training, expected)
     wrong = np.flatnonzero(predicted != expected)
     queries = Queries(explained, inputs.take_rows(X_test, wrong), expected[wrong], predicted[wrong])
-    job = Job(Encoder(training, queries, doubt, options), engine)
+    job = Job(Encoder(training, queries, doubt, options), engine, suspects)
     return Result(job, inputs.row_index(X_test, y_test)[wrong], progress)
 
 

@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 from psi_exact.encoders.encoder import Encoder
 from psi_exact.engines.choice import score
 from psi_exact.network import Network
-from psi_exact.scores import Scores
+from psi_exact.scores import Scores, best_first
 
 MOST_BATCHES = 64
 T = TypeVar("T")
@@ -22,12 +22,20 @@ class Job:
 
     encoder: Encoder
     engine: str
+    suspects: int | None
 
     def __len__(self) -> int:
         return len(self.encoder.queries)
 
+    def network(self, error: int) -> Network:
+        encoder = self.encoder
+        if self.suspects is None:
+            return encoder.network(error)
+        by_gray_box = score(encoder.gray_network(error), budget=encoder.options.budget)
+        return encoder.for_suspects(error, best_first(by_gray_box.log_blame, self.suspects))
+
     def solve(self, error: int) -> tuple[Network, Scores]:
-        network = self.encoder.network(error)
+        network = self.network(error)
         return network, score(network, engine=self.engine, budget=self.encoder.options.budget)
 
     def in_batches(self, work: Callable[["Job", range], T]) -> Iterator[T]:

@@ -1,7 +1,7 @@
 """What `explain` returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.arrays import Array
+from psi_exact.checking import Check, checked
 from psi_exact.encoders.encoder import require_whole
+from psi_exact.errors import InputError, some
 from psi_exact.job import Job
+from psi_exact.network import Network
 from psi_exact.report.displayed import Displayed
 from psi_exact.scores import Scores, best_first
 
@@ -89,6 +92,29 @@ class Result(Displayed):
 
     def __repr__(self) -> str:
         return f"Result({len(self._errors):,} errors, {len(self._observed):,} training rows)"
+
+    def _position(self, test_row: Any) -> int:
+        positions = np.flatnonzero([row == test_row for row in self._errors.index])
+        if len(positions) != 1:
+            problem = "names several errors" if len(positions) else "is not an error"
+            raise InputError(f"Test row {test_row!r} {problem}. The errors are {some(self._errors.index.tolist())}.")
+        return int(positions[0])
+
+    def network(self, test_row: Any) -> Network:
+        """The network that one error's scores are exact for."""
+        return self._job.network(self._position(test_row))
+
+    def check(self, worlds: int = 200, rows: Any = None) -> Any:
+        """Refit the real model in sampled worlds, and compare it with each error's network.
+
+        Each error costs four refits per world; `rows` picks errors by their index. The columns are `worlds`,
+        `agreement` and `ps_error` (the largest among the three labels listed first), their 95% intervals as
+        `_low` and `_high`, and `poor`.
+        """
+        require_whole("worlds", worlds, 2)
+        positions = range(len(self._job)) if rows is None else [self._position(row) for row in rows]
+        found = [vars(checked(self._job, position, worlds)) for position in positions]
+        return pd.DataFrame(found, self._errors.index[list(positions)], [field.name for field in fields(Check)])
 
     def _from_each(self, pick: Any) -> list[Any]:
         if all(solved.scores for solved in self._solved):

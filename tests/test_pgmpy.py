@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from oracles import assert_scores, by_definition
+from pgmpy.factors.discrete import TabularCPD
 from pgmpy.inference import VariableElimination
+from pgmpy.models import DiscreteBayesianNetwork
 from sklearn.naive_bayes import BernoulliNB
 
 import psi_exact
@@ -59,3 +62,50 @@ def test_a_huge_dense_table_is_refused():
     assert bayesian.check_model()
     with pytest.raises(psi_exact.TooLargeError, match="dense"):
         max(bayesian.cpds, key=lambda cpd: cpd.variable_card).get_values()
+
+
+def users_network(noise=0.0):
+    """Two gates over three labels, one with three states. Nothing in it is a chain."""
+    network = DiscreteBayesianNetwork([(a, b) for a, b in ["ax", "bx", "by", "cy", "xf", "yf"]])
+
+    def gate(name, parents, sizes, rule):
+        yes = np.array([float(rule(*states)) for states in np.ndindex(*sizes)])
+        yes = abs(yes - noise) if name == "y" else yes
+        return TabularCPD(name, 2, [1 - yes, yes], list(parents), sizes)
+
+    network.add_cpds(
+        TabularCPD("a", 2, [[0.7], [0.3]]),
+        TabularCPD("b", 3, [[0.2], [0.5], [0.3]]),
+        TabularCPD("c", 2, [[0.9], [0.1]]),
+        gate("x", "ab", [2, 3], lambda a, b: a + b == 2),
+        gate("y", "bc", [3, 2], lambda b, c: b < c),
+        gate("f", "xy", [2, 2], lambda x, y: x != y),
+    )
+    return network
+
+
+def test_a_users_own_network():
+    def fixed(world):
+        a, b, c = world
+        return (a + b == 2) != (b < c)
+
+    network = encoders.from_pgmpy(users_network(), labels={"a": 0, "b": 1, "c": 0}, fixed="f")
+    own, even = [[0.7, 0.3, 0], [0.2, 0.5, 0.3], [0.9, 0.1, 0]], [[0.8, 0.2, 0], [0.1, 0.8, 0.1], [0.8, 0.2, 0]]
+    assert_scores(psi_exact.score(network), by_definition(fixed, [0, 1, 0], own))
+    assert_scores(psi_exact.compile(network).score(0.2), by_definition(fixed, [0, 1, 0], even))
+
+
+@pytest.mark.parametrize(
+    ("noise", "labels", "fixed", "cause"),
+    [
+        (0.1, "abc", "f", "'y' is not a label and is not deterministic"),
+        (0, "ab", "f", "'c' is not a label"),
+        (0, "abcx", "f", "no parent"),
+        (0, "abz", "f", "no node 'z'"),
+        (0, "ac", "b", "means fixed"),
+        (0, "abc", ("f", 7), "no state 7"),
+    ],
+)
+def test_a_network_without_counterfactuals_is_refused(noise, labels, fixed, cause):
+    with pytest.raises(psi_exact.InputError, match=cause):
+        encoders.from_pgmpy(users_network(noise), list(labels), fixed)

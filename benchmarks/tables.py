@@ -1,0 +1,61 @@
+"""The real tables that the benchmarks run on, with their clean labels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import KBinsDiscretizer, StandardScaler
+
+EXAMPLES = Path(__file__).parent.parent / "datasets"
+
+
+@dataclass
+class Table:
+    """`X` is standardised, and `counts` is the same rows as non-negative features, for naive Bayes."""
+
+    X: object
+    counts: object
+    y: np.ndarray
+
+    def rows(self, rows):
+        return Table(self.X[rows], self.counts[rows], self.y[rows])
+
+    def split(self, seed, *sizes):
+        order = np.random.default_rng(seed).permutation(len(self.y))
+        return [self.rows(rows) for rows in np.split(order, np.cumsum(sizes))[: len(sizes)]]
+
+
+def example(name):
+    """Training rows with the planted errors undone, then test rows."""
+    train, test = (pd.read_csv(next((EXAMPLES / name).glob(f"{part}.csv*"))) for part in ("train", "test"))
+    planted = pd.read_csv(EXAMPLES / name / "planted.csv")
+    train.loc[planted["train_row"], "label"] = planted["true_label"].to_numpy()
+    return pd.concat([train, test], ignore_index=True)
+
+
+def from_frame(frame, labels):
+    numbers = frame.select_dtypes("number").astype(float)
+    words = frame.drop(columns=numbers.columns)
+    X = counts = pd.get_dummies(words).to_numpy(float) if words.size else np.empty((len(frame), 0))
+    if numbers.size:
+        bins = KBinsDiscretizer(4, encode="onehot-dense", subsample=None).fit_transform(numbers)
+        X, counts = np.hstack([StandardScaler().fit_transform(numbers), X]), np.hstack([bins, counts])
+    return Table(X, counts, np.unique(labels, return_inverse=True)[1])
+
+
+def load(name, folder=None):
+    """`folder` holds the sets that may not be redistributed."""
+    if name in ("cancer", "digits"):
+        return from_frame(*{"cancer": load_breast_cancer, "digits": load_digits}[name](return_X_y=True, as_frame=True))
+    if name == "sentiment":
+        frame = pd.read_csv(folder / "sentiment_sentences.csv")
+        X = TfidfVectorizer(min_df=2).fit_transform(frame["text"])
+        return Table(X, (X > 0).astype(float), np.unique(frame["label"], return_inverse=True)[1])
+    frame = example("adult" if name == "household" else name)
+    labels = frame.pop("relationship" if name == "household" else "label")
+    if name == "spam":
+        return Table(StandardScaler().fit_transform(np.log1p(frame)), (frame > 0).to_numpy(float), labels.to_numpy())
+    return from_frame(frame, labels)

@@ -1,0 +1,101 @@
+"""A gray box that the user built in pgmpy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from psi_exact.arrays import Array
+from psi_exact.budget import Budget
+from psi_exact.errors import InputError, some
+from psi_exact.network import Network
+from psi_exact.priors import by_value, class_table, read_prior
+
+YES = ("true", "1", "yes", "fixed")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _UnevenNetwork(Network):
+    """Labels with different numbers of states."""
+
+    def chances_under(self, prior: Any) -> Array:
+        if prior is None or np.ndim(prior) == 2:
+            return super().chances_under(prior)
+        chances = read_prior(prior, self.observed, self.classes)
+        chances[1:] = chances[1:].sum(axis=0) * self.covered[1:] / self.covered[1:].sum(axis=0)
+        return chances
+
+
+def from_pgmpy(network: Any, labels: Any, fixed: Any = "fixed", *, budget: float | None = None) -> Network:
+    """A network from a pgmpy `DiscreteBayesianNetwork` with independent label roots and deterministic nodes.
+
+    Parameters
+    ----------
+    labels : the label roots, in the order of the scores' rows. As a list, each is observed in its first state;
+        a dict gives each root's observed state. Their tables are the default prior. If all have the same
+        states, those are the classes, sorted; otherwise the classes are state numbers.
+    fixed : the node that says whether the error is fixed. Give (node, state) unless its state for "fixed" is
+        named True, 1, "yes" or "fixed".
+    """
+    from pgmpy.models import DiscreteBayesianNetwork  # pgmpy takes a second to import
+
+    from psi_exact.from_pgmpy import read_diagram
+
+    if not isinstance(network, DiscreteBayesianNetwork):
+        raise InputError(f"network must be a pgmpy DiscreteBayesianNetwork, not a {type(network).__name__}.")
+    cpds = {cpd.variable: cpd for cpd in network.cpds}
+    names = [labels] if isinstance(labels, str) else list(labels)
+    fixed, fixed_state = _event(cpds, fixed)
+    if not names or len(set(names)) < len(names) or fixed in names:
+        raise InputError("labels must name one or more roots, each once, and not the node for fixed.")
+    states = [_states(cpds, name) for name in names]
+    for name, own in zip(names, states, strict=True):
+        if len(cpds[name].variables) > 1 or network.in_degree(name) or len(own) < 2:
+            raise InputError(f"Label {name!r} must have two or more states and no parent: labels are independent.")
+
+    classes, numbers = _classes(states)
+    shown = [_state_number(cpds, name, labels[name]) if isinstance(labels, Mapping) else 0 for name in names]
+    observed = np.argmax(numbers == shown, axis=0)
+    tables = np.column_stack([np.append(cpds[n].values, 0)[own] for n, own in zip(names, numbers.T, strict=True)])
+    if (off := abs(tables.sum(axis=0) - 1) > 1e-6).any():
+        raise InputError(f"The table of label {names[off.argmax()]!r} does not sum to 1.")
+    covered = by_value(numbers >= 0, observed)
+    by_values = np.where(covered, np.take_along_axis(numbers, class_table(observed, len(classes)), axis=0), shown)
+    roots = {name: (row, by_values[:, row]) for row, name in enumerate(names)}
+    diagram = read_diagram(network, roots, fixed, fixed_state, Budget.of(budget))
+    kind = Network if covered.all() else _UnevenNetwork
+    return kind(diagram, classes, observed, read_prior(tables.T, observed, classes), covered, "gray-box")
+
+
+def _classes(states: list[list[Any]]) -> tuple[Array, Array]:
+    """The classes, and each label's state number for each (classes x labels; -1 where it has none)."""
+    if all(set(own) == set(states[0]) for own in states) and len(set(map(type, states[0]))) == 1:
+        classes = sorted(states[0])
+        if np.ndim(classes[0]) == 0:
+            return np.array(classes), np.array([[own.index(name) for own in states] for name in classes])
+    numbers = np.arange(max(map(len, states)))
+    return numbers, np.where(numbers[:, None] < [len(own) for own in states], numbers[:, None], -1)
+
+
+def _states(cpds: Mapping[Any, Any], name: Any) -> list[Any]:
+    if name not in cpds:
+        raise InputError(f"The network has no node {name!r} with a CPD. It has {some(cpds)}.")
+    return list(cpds[name].state_names[name])
+
+
+def _state_number(cpds: Mapping[Any, Any], name: Any, state: Any) -> int:
+    states = _states(cpds, name)
+    if state not in states:
+        raise InputError(f"Node {name!r} has no state {state!r}. Its states are {some(states)}.")
+    return states.index(state)
+
+
+def _event(cpds: Mapping[Any, Any], fixed: Any) -> tuple[Any, int]:
+    if isinstance(fixed, tuple) and len(fixed) == 2 and fixed not in cpds:
+        return fixed[0], _state_number(cpds, *fixed)
+    states = _states(cpds, fixed)
+    yes = [number for number, state in enumerate(states) if str(state).lower() in YES]
+    if len(states) != 2 or len(yes) != 1:
+        raise InputError(f"Which of {some(states)} means fixed? Pass fixed=({fixed!r}, state).")
+    return fixed, yes[0]

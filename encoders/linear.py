@@ -122,7 +122,7 @@ class LinearGray:
             outputs, start = np.eye(n_classes)[:, [1 if self._is_joint else output]], self._start[[output]]
             loss = losses.OneAgainstRest(objective.curve, 2 * outputs[:, 0] - 1)
         # Against the rest, liblinear and SGD weight only the one class.
-        is_weighted = (outputs.any(axis=1) | self._is_joint | isinstance(model, RidgeClassifier))[:, None]
+        is_weighted = (outputs.sum(axis=1, keepdims=True) > 0) | self._is_joint | isinstance(model, RidgeClassifier)
         masses = chances * self._weights * np.where(is_weighted, self._class_weights.at(chances)[:, None], 1)
         strength = np.full(start.shape[1], float(objective.strength))
         strength[-1] *= objective.intercept_scaling is not None

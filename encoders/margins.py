@@ -9,7 +9,7 @@ from psi_exact.encoders.doubt import Doubt
 from psi_exact.encoders.query import Query
 
 from psi_exact.arrays import Array
-from psi_exact.priors import by_value
+from psi_exact.priors import by_value, in_doubt
 from psi_exact.threshold import Threshold
 
 RESOLUTION = 4000
@@ -59,7 +59,7 @@ def rounded(margin: Margin, query: Query, rival: int, doubt: Doubt, resolution: 
     # The observed labels, whose sum is 0, must give the model's real outcome.
     threshold = min(threshold, 0) if query.predicted == query.expected else max(threshold, 1)
     rule = Threshold(doubt.rows, weights.astype(np.int64), threshold)
-    return rule.restricted(weights.any(axis=0)), not is_whole
+    return rule.restricted(in_doubt(weights)), not is_whole
 
 
 def _leaning(margin: Margin, effects: Array, chances: Array, is_right: bool) -> tuple[Margin, Array]:

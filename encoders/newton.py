@@ -97,9 +97,9 @@ class Hessian:
 
 def optimum(problem: Problem, start: Array) -> tuple[Array, Hessian]:
     """Newton's method, run to the end so that the result does not depend on the model's own solver."""
-    coefficients, (value, gradient, *bends) = start, problem.expand(start)
+    coefficients, (value, gradient, diagonal, outer) = start, problem.expand(start)
     for _ in range(MOST_STEPS):
-        hessian = Hessian(problem, *bends)
+        hessian = Hessian(problem, diagonal, outer)
         step = hessian.solve(gradient, 1e-6)
         promised = float((step * gradient).sum())
         if promised <= 1e-17 * (1 + abs(value)):
@@ -108,5 +108,5 @@ def optimum(problem: Problem, start: Array) -> tuple[Array, Hessian]:
             trial = problem.expand(coefficients - share * step)
             if trial[0] <= value - 1e-4 * share * promised + 1e-13 * abs(value):
                 break
-        coefficients, (value, gradient, *bends) = coefficients - share * step, trial
+        coefficients, (value, gradient, diagonal, outer) = coefficients - share * step, trial
     return coefficients, hessian

@@ -19,10 +19,10 @@ YES = ("true", "1", "yes", "fixed")
 class _UnevenNetwork(Network):
     """Labels with different numbers of states."""
 
-    def chances_under(self, prior: Any) -> Array:
+    def chances_under(self, prior: Any, *, rational: bool = False) -> Array:
         if prior is None or np.ndim(prior) == 2:
-            return super().chances_under(prior)
-        chances = read_prior(prior, self.observed, self.classes)
+            return super().chances_under(prior, rational=rational)
+        chances = read_prior(prior, self.observed, self.classes, rational=rational)
         chances[1:] = chances[1:].sum(axis=0) * self.covered[1:] / self.covered[1:].sum(axis=0)
         return chances
 

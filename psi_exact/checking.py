@@ -64,7 +64,9 @@ def _share(hits: Array, log_weights: Array) -> tuple[float, float, float]:
     weights = softmax(log_weights)
     share, spread = min(float(weights @ hits), 1.0), Z**2 * float(weights @ weights)
     half = np.sqrt(spread * (share * (1 - share) + spread / 4))
-    return share, max((share + spread / 2 - half) / (1 + spread), 0), min((share + spread / 2 + half) / (1 + spread), 1)
+    centre = share + spread / 2
+    low, high = (centre - half) / (1 + spread), (centre + half) / (1 + spread)
+    return share, float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
 
 
 class _Draw:

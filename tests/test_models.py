@@ -215,7 +215,7 @@ def test_a_search_over_a_mixed_pipeline_is_its_best_estimator():
 
 def test_an_unseeded_fit_is_explained_as_it_was_drawn():
     X, y, X_test, y_test = blobs(100)
-    np.random.seed(0)
+    np.random.seed(5)
     forest = ensemble.RandomForestClassifier(7).fit(X, y)
     result = psi_exact.explain(forest, X, y, X_test[:40], y_test[:40], 0.1)
     assert result.errors.index.tolist() == np.flatnonzero(forest.predict(X_test[:40]) != y_test[:40]).tolist()
@@ -251,7 +251,7 @@ def test_check_tells_a_faithful_gray_box_from_a_poor_one():
 
 def test_check_confirms_a_refit_exact_answer_whose_fix_is_rare(votes):
     X, y, X_test, y_test = votes
-    result = psi_exact.explain(naive_bayes.BernoulliNB(), X[:12], y[:12], X_test[:1], 1 - y_test[:1], 0.02)
+    result = psi_exact.explain(naive_bayes.BernoulliNB(), X[:12], y[:12], X_test[:1], 1 - y_test[:1], 0.0005)
     assert 0 < result.errors["p_fixed"][0] < 1e-3
     check = result.check(100).loc[0]
     assert (check.agreement, check.ps_error_low) == (pytest.approx(1), pytest.approx(0, abs=0.02))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import KBinsDiscretizer, StandardScaler
 
 EXAMPLES = Path(__file__).parent.parent / "datasets"
@@ -59,3 +60,25 @@ def load(name, folder=None):
     if name == "spam":
         return Table(StandardScaler().fit_transform(np.log1p(frame)), (frame > 0).to_numpy(float), labels.to_numpy())
     return from_frame(frame, labels)
+
+
+def with_noise(table, kind, rng, rate=0.1):
+    """The labels with about `rate` of them made wrong.
+
+    uniform: rows and wrong classes are drawn at random. one-way: rows of the commonest class become the next
+    commonest. clustered: around each of five rows, four in five of the nearest of its class take one wrong class.
+    """
+    y, n_classes, count = table.y.copy(), table.y.max() + 1, round(rate * len(table.y))
+    if kind == "uniform":
+        rows = rng.choice(len(y), count, replace=False)
+        y[rows] = (y[rows] + rng.integers(1, n_classes, count)) % n_classes
+    elif kind == "one-way":
+        commonest, second = np.argsort(-np.bincount(y))[:2]
+        rows = np.flatnonzero(y == commonest)
+        y[rng.choice(rows, min(count, len(rows) // 3), replace=False)] = second
+    else:
+        for centre in rng.choice(len(y), 5, replace=False):
+            rows = np.flatnonzero((y == table.y[centre]) & (y == table.y))
+            near = rows[np.argsort(euclidean_distances(table.X[[centre]], table.X[rows])[0])[: count // 4]]
+            y[rng.permutation(near)[: count // 5]] = (table.y[centre] + rng.integers(1, n_classes)) % n_classes
+    return y

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ import numpy as np
 from psi_exact.encoders import catalogue, inputs
 from psi_exact.encoders.doubt import Doubt
 from psi_exact.encoders.every_world import ALWAYS_REFITTED, EveryWorld
-from psi_exact.encoders.margins import RESOLUTION, rounded
+from psi_exact.encoders.margins import RESOLUTION, GrayBox, rounded
 from psi_exact.encoders.predicting import class_scores
 from psi_exact.encoders.query import Queries, Query, predictions
 from psi_exact.encoders.training import Training
@@ -74,6 +75,14 @@ class Encoder:
             no_gray_box = f"{error} "
         return self._refit(query, Budget.of(options.budget), no_gray_box=no_gray_box)
 
+    def quickest_for(self, queries: Queries) -> "Encoder":
+        """An encoder for other test rows, which takes the gray box if there is one."""
+        other = Encoder(self.training, queries, self.doubt, replace(self.options, exact_for="auto"))
+        with suppress(UnsupportedError):
+            other._made["gray"] = self._gray_box()
+            other.options = replace(self.options, exact_for="gray-box")
+        return other
+
     def refit_query(self, position: int) -> Query:
         """A test row, to be put to refits of the seeded model."""
         return self._refit_queries[position]
@@ -131,8 +140,11 @@ class Encoder:
             )
         return self._network(rule, "refit")
 
+    def _gray_box(self) -> GrayBox:
+        return self._once("gray", lambda: catalogue.gray_box(self.queries.training, self.doubt))
+
     def _gray(self, query: Query) -> Network:
-        box = self._once("gray", lambda: catalogue.gray_box(self.queries.training, self.doubt))
+        box = self._gray_box()
         rival = query.predicted
         if rival == query.expected:
             scores = class_scores(self.queries.training.classifier, query.features)[0]

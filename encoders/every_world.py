@@ -29,9 +29,10 @@ class EveryWorld:
 
     @cached_property
     def _predictions(self) -> Array:
-        worlds, refit = self._worlds, self._queries.training.refit_predictions
+        worlds, training = self._worlds, self._queries.training
+        X = training.refit_input(self._queries.X)
         tasks = np.array_split(np.arange(int(worlds.count)), 1 + int(worlds.count) // WORLDS_PER_TASK)
-        calls = (delayed(refit)(worlds.rows, worlds.labels(numbers), self._queries.X) for numbers in tasks)
+        calls = (delayed(training.refit_predictions)(worlds.rows, worlds.labels(numbers), X) for numbers in tasks)
         return np.concatenate(Parallel(self._n_jobs if len(tasks) > 1 else 1)(calls))
 
     def rule(self, query: Query) -> Diagram:

@@ -24,6 +24,9 @@ class Queries:
     def __getitem__(self, position: int) -> "Query":
         return Query(self, position, int(self.expected[position]), int(self.predicted[position]))
 
+    def take(self, rows: Array) -> "Queries":
+        return Queries(self.training, take_rows(self.X, rows), self.expected[rows], self.predicted[rows])
+
     @cached_property
     def features(self) -> Any:
         return transformed(self.training.parts, self.X)
@@ -56,7 +59,8 @@ class Query:
 
     def refit_fixes(self, rows: Array, labels: Array) -> Array:
         """Whether a real refit predicts the expected class, when `rows` take each line of `labels`."""
-        return np.asarray(self.batch.training.refit_predictions(rows, labels, self.x)[:, 0] == self.expected)
+        training = self.batch.training
+        return np.asarray(training.refit_predictions(rows, labels, training.refit_input(self.x))[:, 0] == self.expected)
 
 
 def predictions(training: Training, X: Any) -> Array:

@@ -18,7 +18,7 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from psi_exact.arrays import Array
-from psi_exact.errors import InputError, PsiError
+from psi_exact.errors import InputError, PsiError, some
 from psi_exact.priors import read_prior
 
 
@@ -79,6 +79,16 @@ class Training:
         other.fitted, other.parts = self.drawn, models.take_apart(self.drawn)
         return other
 
+    def relabelled(self, labels: Array) -> "Training":
+        """The same model, fitted on other classes for the rows."""
+        if np.array_equal(labels, self.observed):
+            return self
+        if emptied := np.setdiff1d(self.classes, self.classes[labels]).tolist():
+            raise InputError(f"The verified labels leave class {some(emptied)} with no training row.")
+        other = Training(self.template, self.X, self.classes[labels], self.sample_weight, self.seed)
+        other.index = self.index
+        return other
+
     def _fit(self, model: Any) -> Any:
         weights = models.weight_argument(model, self.sample_weight)
         return model.fit(inputs.private_copy(self.X), self.classes[self.observed], **weights)
@@ -135,12 +145,16 @@ class Training:
         """Whether the steps before the classifier come out the same in every world."""
         return self.fitted is not self.drawn and self.parts.cutoff is None and not self.label_readers
 
+    def refit_input(self, X: Any, alone: bool = True) -> Any:
+        """Test rows as `refit_predictions` takes them. Preprocessing them `alone` is slow, but exact to the bit."""
+        if not self._refits_classifier or not self.parts.steps:
+            return X
+        batches = [inputs.take_rows(X, [k]) for k in range(inputs.count_rows(X))] if alone else [X]
+        return _stacked([transformed(self.parts, batch) for batch in batches])
+
     def refit_predictions(self, rows: Array, labels: Array, X: Any) -> Array:
-        """The class predicted for each row of `X` alone, when `rows` take each line of `labels`."""
-        template, features = self.template, self.X
-        if self._refits_classifier:
-            template, features = clone(self.classifier), self.features
-            X = _stacked([transformed(self.parts, inputs.take_rows(X, [k])) for k in range(inputs.count_rows(X))])
+        """The class predicted for each row of a `refit_input` alone, when `rows` take each line of `labels`."""
+        template, features = (self.classifier, self.features) if self._refits_classifier else (self.template, self.X)
         weights = models.weight_argument(template, self.sample_weight)
         predictions = np.empty((len(labels), inputs.count_rows(X)), dtype=np.min_scalar_type(len(self.classes)))
         world = self.observed.copy()

@@ -1,21 +1,27 @@
 """The one call that goes from a model and its data to the labels behind its errors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.naive_bayes import CategoricalNB
 
 from psi_exact.arrays import Array
-from psi_exact.auto_prior import auto_prior
 from psi_exact.encoders import inputs
 from psi_exact.encoders.doubt import Doubt
 from psi_exact.encoders.encoder import Encoder, Options, explained_model, require_whole
+from psi_exact.encoders.predicting import transformed
 from psi_exact.encoders.query import Queries
-from psi_exact.encoders.training import Training
+from psi_exact.encoders.training import Training, blamed_on_input
 from psi_exact.engines.choice import ENGINES
-from psi_exact.errors import InputError, require_choice
+from psi_exact.errors import InputError, require_choice, some
 from psi_exact.job import Job
+from psi_exact.priors import by_value
 from psi_exact.result import Result
+from psi_exact.study import Study
+from psi_exact.suspicion.learning import Evidence, learn_prior
+from psi_exact.suspicion.space import common_space
 
 
 def explain(
@@ -35,6 +41,9 @@ def explain(
     *,
     sample_weight: Any = None,
     suspects: int | None = None,
+    verified: Any = None,
+    trust_test: bool = False,
+    samples: int | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Result:
     """Score every training label as a cause of each test row that `model` gets wrong.
@@ -43,11 +52,12 @@ def explain(
     ----------
     model : a scikit-learn classifier or Pipeline, fitted on the training data or not fitted. It is not changed.
     prior : P(label is wrong) as a number, one per row, or a dict by observed class; or rows x classes,
-        P(true label). "auto" learns it from out-of-fold predictions.
+        P(true label). "auto" learns it from out-of-fold predictions of other models.
     trusted : (X, y) of rows whose labels are known to be right, which informs `prior="auto"`.
     exact_for : "refit" for scores that are exact for retraining the model, "gray-box" for a linear stand-in
         that scales to any table, or "auto" for the first wherever it is quick.
-    engine : "sdd", "lifted" or "auto". It changes how a network is counted, never the network.
+    engine : "sdd", "lifted" or "auto". It changes how a network is counted, never the network. "sampling"
+        gives estimates, and samples real refits where no network fits the budget.
     resolution : a gray box's units per standard deviation of its margin; 4,000 by default.
     budget : a multiple of the standard allowance of about a minute and 4 GB for each error.
     n_jobs : processes to spread errors and refits over, as in scikit-learn.
@@ -55,6 +65,10 @@ def explain(
     sample_weight : the weights that the classifier is fitted with.
     suspects : for each error, shortlist this many labels by the gray box, and score them exactly for refits with
         all other labels held as observed.
+    verified : a dict or Series from training rows to the labels that a person has confirmed or corrected. The model
+        is fitted with those labels, their rows leave the lists, and they inform `prior="auto"`.
+    trust_test : count the test rows as trusted.
+    samples : the worlds that `engine="sampling"` draws for each error.
     progress : called with the number of errors scored so far, and the number of errors.
     """
     if suspects is not None:
@@ -64,24 +78,62 @@ def explain(
         exact_for = "refit" if exact_for == "auto" else exact_for
     options = Options(exact_for, resolution, budget, n_jobs)
     require_choice("engine", engine, ENGINES)
+    if samples is not None and engine != "sampling":
+        raise InputError('samples belongs to engine="sampling". The other engines draw no worlds.')
     test_labels = inputs.read_labels(X_test, y_test, "test")
-    training = Training(model, X_train, y_train, sample_weight, random_state)
+    as_given = Training(model, X_train, y_train, sample_weight, random_state)
+    known = _read_verified(verified, as_given)
+    training = as_given.relabelled(np.where(known < 0, as_given.observed, known))
     expected = inputs.class_codes(test_labels, training.classes, "y_test")
-    doubt = Doubt.for_one_prior(training.observed, _chances(prior, trusted, training))
     explained, predicted = explained_model(training, X_test, exact_for) if len(expected) else (training, expected)
-    wrong = np.flatnonzero(predicted != expected)
-    queries = Queries(explained, inputs.take_rows(X_test, wrong), expected[wrong], predicted[wrong])
-    job = Job(Encoder(training, queries, doubt, options), engine, suspects)
-    return Result(job, inputs.row_index(X_test, y_test)[wrong], progress)
+    tests = Queries(explained, X_test, expected, predicted)
+    errors = tests.take(np.flatnonzero(predicted != expected))
 
-
-def _chances(prior: Any, trusted: Any, training: Training) -> Array:
     if isinstance(prior, str):
         require_choice("A prior given as text", prior, ["auto"])
-        prior = auto_prior(training, None if trusted is None else _read_trusted(trusted, training))
-    elif trusted is not None:
-        raise InputError('trusted informs prior="auto" only, and would be ignored with this prior.')
-    return training.read_prior(prior)
+        clean = ([] if trusted is None else [_read_trusted(trusted, training)]) + [(X_test, expected)] * trust_test
+        prior, test_label_doubt = _auto_prior(as_given, known, clean, errors)
+        chances, test_label_doubt = by_value(prior, training.observed), test_label_doubt * (not trust_test)
+    elif trusted is not None or trust_test:
+        raise InputError('trusted and trust_test inform prior="auto" only, and would be ignored with this prior.')
+    else:
+        chances, test_label_doubt = training.read_prior(prior), np.full(len(errors), np.nan)
+    chances[:, known >= 0] = np.eye(len(chances))[:, :1]
+
+    encoder = Encoder(training, errors, Doubt.for_one_prior(training.observed, chances), options)
+    job = Job(encoder, engine, suspects, samples)
+    return Result(Study(job, tests, inputs.row_index(X_test, y_test), known >= 0, test_label_doubt), progress)
+
+
+def _auto_prior(
+    training: Training, verified: Array, clean: list[tuple[Any, Array]], errors: Queries
+) -> tuple[Array, Array]:
+    extra = [(X, labels) for X, labels in [*clean, (errors.X, errors.expected)] if len(labels)]
+    with blamed_on_input("preprocess the trusted rows"):
+        tables = [training.features, *(transformed(training.parts, X) for X, _ in extra)]
+        X = common_space(tables, isinstance(training.classifier, CategoricalNB))
+    labels = np.concatenate([training.observed, *(labels for _, labels in extra)])
+    n_trusted = sum(len(labels) for _, labels in clean)
+    return learn_prior(Evidence(X, labels, verified, n_trusted, len(training.classes)), training.seed)
+
+
+def _read_verified(verified: Any, training: Training) -> Array:
+    """Each training row's verified class, or -1."""
+    known = np.full(len(training.observed), -1)
+    if verified is None:
+        return known
+    if not isinstance(verified, Mapping | pd.Series):
+        raise InputError("verified must be a dict or a Series, from training rows to their true labels.")
+    names, labels = list(verified.keys()), np.array([label for _, label in verified.items()], dtype=object)
+    if not training.index.is_unique:
+        raise InputError("verified needs training rows with an index that names each row once.")
+    rows = training.index.get_indexer(names)
+    if unknown := [name for name, row in zip(names, rows, strict=True) if row < 0]:
+        raise InputError(f"verified names {some(unknown)}, which the training rows' index does not have.")
+    known[rows] = codes = inputs.class_codes(labels, training.classes, "verified")
+    if (clashes := known[rows] != codes).any():
+        raise InputError(f"verified gives row {names[clashes.argmax()]!r} two different labels.")
+    return known
 
 
 def _read_trusted(trusted: Any, training: Training) -> tuple[Any, Array]:

@@ -5,14 +5,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
 from joblib import Parallel, delayed
 
+from psi_exact.budget import Budget, Work
 from psi_exact.encoders.encoder import Encoder
 from psi_exact.engines.choice import score
+from psi_exact.engines.sampling import sample_function
+from psi_exact.errors import TooLargeError
 from psi_exact.network import Network
+from psi_exact.priors import class_of
 from psi_exact.scores import Scores, best_first
 
 MOST_BATCHES = 64
+REFIT_SAMPLES = 1000
 T = TypeVar("T")
 
 
@@ -21,8 +27,9 @@ class Job:
     """Everything that an error's scores follow from, so they can be computed again rather than kept."""
 
     encoder: Encoder
-    engine: str
-    suspects: int | None
+    engine: str = "auto"
+    suspects: int | None = None
+    samples: int | None = None
 
     def __len__(self) -> int:
         return len(self.encoder.queries)
@@ -34,9 +41,31 @@ class Job:
         by_gray_box = score(encoder.gray_network(error), budget=encoder.options.budget)
         return encoder.for_suspects(error, best_first(by_gray_box.log_blame, self.suspects))
 
-    def solve(self, error: int) -> tuple[Network, Scores]:
-        network = self.network(error)
-        return network, score(network, engine=self.engine, budget=self.encoder.options.budget)
+    def solve(self, error: int) -> tuple[Network | None, Scores]:
+        """The network is None where real refits were sampled because none fits the budget."""
+        options, seed = self.encoder.options, self.encoder.training.seed
+        try:
+            network = self.network(error)
+        except TooLargeError:
+            if self.engine != "sampling":
+                raise
+            return None, self._sample_refits(error)
+        return network, score(
+            network, None, self.engine, budget=options.budget, samples=self.samples, random_state=seed
+        )
+
+    def _sample_refits(self, error: int) -> Scores:
+        training, doubt, query = self.encoder.training, self.encoder.doubt, self.encoder.refit_query(error)
+        rows = np.arange(len(doubt.observed))
+        return sample_function(
+            lambda worlds: query.refit_fixes(rows, class_of(worlds.astype(np.intp), doubt.observed)),
+            doubt.chances,
+            doubt.observed,
+            training.classes,
+            samples=self.samples or REFIT_SAMPLES,
+            random_state=training.seed,
+            most_calls=Budget.of(self.encoder.options.budget).limit(Work.REFITS) / training.refit_cost,
+        )
 
     def in_batches(self, work: Callable[["Job", range], T]) -> Iterator[T]:
         """`work` over all errors, in order. The batches do not depend on `n_jobs`, so neither do sums."""

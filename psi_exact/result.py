@@ -14,18 +14,32 @@ from psi_exact.encoders.encoder import require_whole
 from psi_exact.errors import InputError, some
 from psi_exact.job import Job
 from psi_exact.network import Network
+from psi_exact.ranking import priority, shares, shares_of_breaking
+from psi_exact.relabelling import Repair, repair
 from psi_exact.report.displayed import Displayed
 from psi_exact.scores import Scores, best_first
+from psi_exact.study import Study
+from psi_exact.verdicts import checks_to_expect, verdict
 
 KEPT_LABELS = 100  # for each error; longer lists and whole columns are computed again when asked for
 MOST_KEPT_SCORES = 3_000_000
-ERROR_COLUMNS = ["rival", "p_fixed", "log_p_fixed", "exact_for", "engine", "resolution"]
+SUSPECT_TEST_LABEL = 0.8
+ERROR_TYPES = {
+    "rival": object,
+    "p_fixed": float,
+    "log_p_fixed": float,
+    "exact_for": str,
+    "engine": str,
+    "resolution": "Int64",
+    "verdict": str,
+    "checks": "Int64",
+}
 LISTED_SCORES = ["ps", "posterior", "blame"]
 
 
 @dataclass(frozen=True)
 class _Solved:
-    summary: tuple[Any, ...]
+    summary: dict[str, Any]
     listed: dict[str, Array]
     scores: Scores | None
 
@@ -36,16 +50,27 @@ def _listed(scores: Scores, most: int) -> dict[str, Array]:
 
 
 def _solve(job: Job, errors: range) -> tuple[list[_Solved], Array]:
-    """Each error's summary, and their blame added up by suggested class: classes x rows."""
+    """Each error's summary; and their blame, then their shares by suggested class, summed: 1 + classes x rows."""
     classes, rows = job.encoder.training.classes, np.arange(len(job.encoder.doubt.observed))
-    solved, blame = [], np.zeros((len(classes), len(rows)))
+    solved, sums = [], np.zeros((1 + len(classes), len(rows)))
     for error in errors:
         network, scores = job.solve(error)
-        facts = (scores.p_fixed, scores.log_p_fixed, network.exact_for, scores.engine, network.resolution)
+        checks = checks_to_expect(network, scores) if network else None
+        summary = {
+            "rival": network and network.rival,
+            "p_fixed": scores.p_fixed,
+            "log_p_fixed": scores.log_p_fixed,
+            "exact_for": network.exact_for if network else "refit",
+            "engine": scores.engine,
+            "resolution": network and network.resolution,
+            "verdict": verdict(scores.p_fixed, checks),
+            "checks": checks,
+        }
         kept = scores if len(job) * len(rows) <= MOST_KEPT_SCORES else None
-        solved.append(_Solved((network.rival, *facts), _listed(scores, KEPT_LABELS), kept))
-        blame[np.searchsorted(classes, scores.suggested), rows] += scores.blame
-    return solved, blame
+        solved.append(_Solved(summary, _listed(scores, KEPT_LABELS), kept))
+        sums[0] += scores.blame
+        sums[1 + np.searchsorted(classes, scores.suggested), rows] += shares(scores)
+    return solved, sums
 
 
 def _picked(pick: Any, job: Job, errors: range) -> list[Any]:
@@ -64,30 +89,25 @@ class Result(Displayed):
     random_state : the seed that stood in for each `random_state` of None.
     """
 
-    def __init__(self, job: Job, test_rows: Any, progress: Callable[[int, int], object] | None) -> None:
-        self._job = job
-        training, queries = job.encoder.training, job.encoder.queries
+    def __init__(self, study: Study, progress: Callable[[int, int], object] | None) -> None:
+        self._study, self._job = study, study.job
+        job, training = study.job, study.job.encoder.training
         self._classes, self._observed, self._index = training.classes, training.observed, training.index
         self._doubt = np.minimum(job.encoder.doubt.chances[1:].sum(axis=0), 1)
         self.random_state = training.seed
         self._solved: list[_Solved] = []
-        self._blame = np.zeros((len(self._classes), len(self._observed)))
-        for solved, blame in job.in_batches(_solve):
+        self._sums = np.zeros((1 + len(self._classes), len(self._observed)))
+        for solved, sums in job.in_batches(_solve):
             self._solved += solved
-            self._blame += blame
+            self._sums += sums
             if progress:
                 progress(len(self._solved), len(job))
-        errors = pd.DataFrame([s.summary for s in self._solved], test_rows, ERROR_COLUMNS, dtype=object)
-        errors.insert(0, "expected", self._classes[queries.expected])
-        errors.insert(1, "predicted", self._classes[queries.predicted])
-        kinds = {
-            "p_fixed": float,
-            "log_p_fixed": float,
-            "exact_for": str,
-            "engine": str,
-            "resolution": "Int64",
-        }
-        self.errors = errors.astype(kinds)
+        errors = pd.DataFrame([s.summary for s in self._solved], study.error_index, list(ERROR_TYPES), dtype=object)
+        errors.insert(0, "expected", self._classes[job.encoder.queries.expected])
+        errors.insert(1, "predicted", self._classes[job.encoder.queries.predicted])
+        errors["test_label_doubt"] = study.test_label_doubt
+        errors["test_label_suspect"] = study.test_label_doubt > SUSPECT_TEST_LABEL
+        self.errors = errors.astype(ERROR_TYPES)
         self._errors = self.errors.copy()  # the caller may sort or cut theirs
 
     def __repr__(self) -> str:
@@ -181,22 +201,34 @@ class Result(Displayed):
                 "prior": self._doubt[rows],
             }
             | {name: joined(name, self._doubt) for name in LISTED_SCORES}
-            | {name: errors[name].array for name in ("p_fixed", "exact_for", "expected", "predicted")}
+            | {
+                name: errors[name].array
+                for name in ("p_fixed", "exact_for", "verdict", "checks", "expected", "predicted")
+            }
         )
 
     @cached_property
     def ranking(self) -> Any:
-        """By `blame` summed over the errors: how many of them the label is expected to cause."""
-        blame, rows = self._blame.sum(axis=0), np.arange(len(self._observed))
-        chances = self._job.encoder.doubt.class_chances
-        others = np.where(blame > 0, self._blame, chances)
+        """By `priority`: a label's prior, weighed by the errors that it `fixes` and the right rows that it `breaks`.
+
+        Those two share out expected numbers of test rows. `blame` is summed over the errors.
+        """
+        rows, by_class = np.arange(len(self._observed)), self._sums[1:]
+        fixes, breaks = by_class.sum(axis=0), shares_of_breaking(self._job, self._study.tests)
+        others = np.where(fixes > 0, by_class, self._job.encoder.doubt.class_chances)
         others[self._observed, rows] = -1
-        with np.errstate(divide="ignore"):
-            order = best_first(np.log(np.maximum(blame, 1e-320)), len(rows))
         columns = {
             "label": self._classes[self._observed],
             "suggested": self._classes[others.argmax(axis=0)],
             "prior": self._doubt,
-            "blame": blame,
+            "blame": self._sums[0],
+            "fixes": fixes,
+            "breaks": breaks,
+            "priority": priority(self._doubt, fixes, breaks),
         }
-        return pd.DataFrame(columns, self._index).iloc[order]
+        order = best_first(np.log(np.maximum(columns["priority"], 1e-320)), len(rows))
+        return pd.DataFrame(columns, self._index).iloc[order[~self._study.is_verified[order]]]
+
+    def repair(self, test_row: Any) -> Repair:
+        """The smallest and the most probable relabellings that fix an error's network, each tried by a real refit."""
+        return repair(self._study, self._position(test_row))

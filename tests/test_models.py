@@ -254,4 +254,4 @@ def test_check_confirms_a_refit_exact_answer_whose_fix_is_rare(votes):
     result = psi_exact.explain(naive_bayes.BernoulliNB(), X[:12], y[:12], X_test[:1], 1 - y_test[:1], 0.0005)
     assert 0 < result.errors["p_fixed"][0] < 1e-3
     check = result.check(100).loc[0]
-    assert (check.agreement, check.ps_error_low) == (pytest.approx(1), pytest.approx(0, abs=0.02))
+    assert (check.agreement, check.ps_error, check.poor) == (1, 0, False)

@@ -1,0 +1,60 @@
+"""One order of the training labels for all test rows together."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from psi_exact.arrays import Array, log_sum
+from psi_exact.diagram import Diagram
+from psi_exact.encoders.predicting import class_scores
+from psi_exact.encoders.query import Queries
+from psi_exact.engines.choice import score
+from psi_exact.job import Job
+from psi_exact.network import Network
+from psi_exact.scores import Scores
+from psi_exact.threshold import Threshold
+
+FEWEST_RIGHT_ROWS = 20
+PULL = 1.0  # how much an average label's share of the errors counts, against being wrong at all
+
+
+def shares(scores: Scores) -> Array:
+    """`p_fixed`, divided among the labels by their blame. An error that labels cannot explain has little to give."""
+    total = float(log_sum(scores.log_blame))
+    return np.exp(scores.log_blame - total + scores.log_p_fixed) if total > -np.inf else np.zeros(len(scores.blame))
+
+
+def shares_of_breaking(job: Job, tests: Queries) -> Array:
+    """The same for right predictions that the true labels would break, summed over the closest calls."""
+    right = np.flatnonzero(tests.expected == tests.predicted)
+    total = np.zeros(len(job.encoder.doubt.observed))
+    if len(right) and len(job):
+        ordered = np.sort(class_scores(tests.training.classifier, tests.features)[right], axis=1)
+        closest = np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")[: max(len(job), FEWEST_RIGHT_ROWS)]
+        for batch in Job(job.encoder.quickest_for(tests.take(right[closest]))).in_batches(_breaking):
+            total += batch
+    return total
+
+
+def _breaking(job: Job, rows: range) -> Array:
+    budget = job.encoder.options.budget
+    return np.asarray(sum(shares(score(_negated(job.network(row)), budget=budget)) for row in rows))
+
+
+def _negated(network: Network) -> Network:
+    rule = network.rule
+    if isinstance(rule, Threshold):
+        return replace(network, rule=Threshold(rule.rows, -rule.weights, 1 - rule.threshold))
+    if not rule.layers:
+        return replace(network, rule=replace(rule, root=1 - rule.root))
+    return replace(network, rule=Diagram(rule.rows, (*rule.layers[:-1], 1 - rule.layers[-1])))
+
+
+def priority(doubt: Array, fixes: Array, breaks: Array) -> Array:
+    """A label's chance of being wrong, raised by the errors that it would fix and lowered by those it would cause.
+
+    The test rows are only a sample, so a wrong label keeps some worth even if it touches none of them.
+    """
+    unit = float(fixes.sum() + breaks.sum() + 0.1) / max(float(doubt.sum()), 1e-300)
+    net = PULL * (fixes - breaks) / unit / np.maximum(doubt, 1e-300)
+    return np.asarray(doubt * np.where(net >= 0, 1 + net, 1 / (1 + abs(net))))

@@ -16,7 +16,9 @@ from psi_exact.engines.worlds import batch_sizes, draw
 from psi_exact.scores import SCORE_NAMES
 
 FROM_PRIOR = 0.2  # this share of the worlds bounds every weight, and measures the side that is not rare
-SAME = 1e-11  # a relative variance that is round-off, against its terms
+UNSEEN_WORLDS = 4
+ROUND_OFF = 1e-12
+CANCELLED = 1e-10  # a variance this small against its terms is lost in their round-off
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +47,14 @@ class _Ratio:
     def log_value(self) -> Array:
         return np.asarray(np.minimum(self._sums[0] - np.where(self._accepted > 0, self._sums[1], np.inf), 0))
 
-    def estimate(self) -> Estimate:
-        value = np.exp(self.log_value)
+    def estimate(self, unseen: Array | float = 0.0) -> Estimate:
+        """`unseen` over the effective number of worlds is added to the standard error, in quadrature."""
+        value = np.exp(np.where(self.log_value > -ROUND_OFF, 0.0, self.log_value))
         top, bottom = np.where(self._sums[:2] > -np.inf, self._sums[:2], 0.0)
         tops, both, bottoms = np.exp(self._sums[2:] - [2 * top, top + bottom, 2 * bottom])
-        variance = tops - 2 * both + bottoms
-        varies = (value > 0) & (value < 1) & (variance > SAME * tops)
-        variance = np.where(varies, variance, np.inf)
+        variance = tops - 2 * both + bottoms + (unseen * bottoms / np.maximum(value, 1e-150)) ** 2
+        varies = (value > 0) & (value < 1)
+        variance = np.where(varies, np.maximum(variance, CANCELLED * tops), np.inf)
         # Korn and Graubard: a binomial interval, for the number of trials that would give this variance.
         trials = np.where(
             varies, (1 - value) / variance / np.maximum(value, 1e-290), 1 / np.where(bottoms, bottoms, np.inf)
@@ -95,7 +98,9 @@ def by_importance(event: Event, chances: Array, samples: int, rng: np.random.Gen
         if n_values > 2:
             by_value = [np.einsum("wr,wr->r", rare.values, outcomes & kept_is_unfixed) for outcomes in changed]
             log_causes = np.logaddexp(log_causes, log(shares * by_value) + rare.log_unit)
-    estimates = {name: ratio.estimate() for name, ratio in ratios.items()}
+    # Only the worlds that a label decides move its posterior, and a sample may hold too few to show their spread.
+    unseen = {"posterior": UNSEEN_WORLDS * doubt * chances[0]}
+    estimates = {name: ratio.estimate(unseen.get(name, 0.0)) for name, ratio in ratios.items()}
     return Sample(estimates, p_fixed.estimate(), float(p_fixed.log_value[0]), log_causes, samples, n_fixed)
 
 

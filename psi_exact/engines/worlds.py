@@ -7,7 +7,8 @@ import numpy as np
 from psi_exact.arrays import Array
 
 CELLS_AT_ONCE = 2**16  # a batch's arrays stay in the processor's cache
-FEWEST_AT_ONCE = 16
+FEWEST_AT_ONCE = 64  # worlds, to spread each batch's work on the totals
+MOST_CELLS = 2**21
 
 
 def draw(chances: Array, count: int, rng: np.random.Generator) -> Array:
@@ -21,5 +22,6 @@ def draw(chances: Array, count: int, rng: np.random.Generator) -> Array:
 
 
 def batch_sizes(count: int, n_labels: int) -> Iterator[int]:
-    step = max(CELLS_AT_ONCE // max(n_labels, 1), FEWEST_AT_ONCE)
+    cells = min(max(CELLS_AT_ONCE, FEWEST_AT_ONCE * n_labels), MOST_CELLS)
+    step = max(cells // max(n_labels, 1), 1)
     return (min(step, count - start) for start in range(0, count, step))

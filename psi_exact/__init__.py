@@ -9,35 +9,62 @@ if TYPE_CHECKING:
     from psi_exact import encoders
     from psi_exact.engines.choice import score
     from psi_exact.engines.circuit import Circuit, compile
+    from psi_exact.engines.estimates import SampledScores
     from psi_exact.explaining import explain
     from psi_exact.network import Network
     from psi_exact.result import Result
-    from psi_exact.scores import Scores
+    from psi_exact.scores import RationalScores, Scores
+    from psi_exact.validation.bench import bench
+    from psi_exact.validation.case import Case
+    from psi_exact.validation.exporting import export
+    from psi_exact.validation.suite import case_names, load_case
+    from psi_exact.validation.validating import assert_valid, validate
+    from psi_exact.validation.verdict import Verdict
 
 __all__ = [
+    "Case",
     "Circuit",
     "InputError",
     "Network",
     "PsiError",
+    "RationalScores",
     "Result",
+    "SampledScores",
     "Scores",
     "TooLargeError",
     "UnsupportedError",
+    "Verdict",
+    "assert_valid",
+    "bench",
+    "case_names",
     "compile",
     "encoders",
     "explain",
+    "export",
+    "load_case",
     "score",
+    "validate",
 ]
 
 # Loaded on first use, so that `psi-exact --help` does not wait for scikit-learn.
 _HOMES = {
+    "Case": "validation.case",
     "Circuit": "engines.circuit",
     "Network": "network",
+    "RationalScores": "scores",
     "Result": "result",
+    "SampledScores": "engines.estimates",
     "Scores": "scores",
+    "Verdict": "validation.verdict",
+    "assert_valid": "validation.validating",
+    "bench": "validation.bench",
+    "case_names": "validation.suite",
     "compile": "engines.circuit",
     "explain": "explaining",
+    "export": "validation.exporting",
+    "load_case": "validation.suite",
     "score": "engines.choice",
+    "validate": "validation.validating",
 }
 
 

@@ -1,5 +1,5 @@
 """The commands for people who check their own implementation."""
 
-from typing import Any
+from psi_exact.cli import bench, export, validate
 
-COMMANDS: tuple[Any, ...] = ()
+COMMANDS = (validate, bench, export)

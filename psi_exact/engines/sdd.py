@@ -29,7 +29,7 @@ class SddCounter:
     """A diagram loaded into PySDD."""
 
     def __init__(self, diagram: Diagram, n_values: int, budget: Budget) -> None:
-        self._layout = layout = Layout.of(diagram, n_values)
+        self.layout = layout = Layout.of(diagram, n_values)
         _require_room(diagram, layout, budget)
         self._possible = np.stack(
             [diagram.can_reach[k + 1][:, layer].any(axis=2) for k, layer in enumerate(diagram.layers)], axis=2
@@ -48,14 +48,22 @@ class SddCounter:
         # Plain numbers are faster and keep more digits than logarithms, as long as they stay in range.
         total, forced = self._on_a_deep_stack(lambda: self._propagate(weights, log_mode=False))
         rarest_world = np.where(chances > 0, chances, 1).min(axis=0).prod()
-        smallest = forced.min(where=self._possible[outcome], initial=1 if self._layout.is_twin else total)
+        smallest = forced.min(where=self._possible[outcome], initial=1 if self.layout.is_twin else total)
         if np.isfinite(forced).all() and max(rarest_world, smallest) > SAFE_FROM_UNDERFLOW:
             return float(log(np.array(total))), log(forced)
         return self._on_a_deep_stack(lambda: self._propagate(log(weights), log_mode=True))
 
+    def saved(self) -> tuple[str, str]:
+        """The circuit and its vtree, as the library writes them."""
+        with tempfile.TemporaryDirectory(prefix="psi-exact-") as folder:
+            sdd_path, vtree_path = Path(folder, "saved.sdd"), Path(folder, "saved.vtree")
+            self._on_a_deep_stack(lambda: self.root.save(os.fsencode(sdd_path)))
+            self._on_a_deep_stack(lambda: self.root.manager.vtree().save(os.fsencode(vtree_path)))
+            return sdd_path.read_text(), vtree_path.read_text()
+
     def _weights(self, chances: Array, outcome: int) -> Array:
         """In PySDD's order: literals -n to -1, then 1 to n."""
-        layout, n = self._layout, self._layout.outcome
+        layout, n = self.layout, self.layout.outcome
         weights = np.ones(2 * n + 1)
         weights[n + layout.literals[: layout.n_values]] = chances
         weights[n + layout.literals[layout.n_values :]] = 0
@@ -67,7 +75,7 @@ class SddCounter:
         try:
             counter.set_literal_weights_from_array(weights)
             total = float(counter.propagate())
-            literals = self._layout.literals
+            literals = self.layout.literals
             forced = np.full(literals.shape, -np.inf if log_mode else 0.0)
             forced[literals != 0] = [counter.literal_derivative(x) for x in literals[literals != 0].tolist()]
             return total, forced
@@ -76,7 +84,7 @@ class SddCounter:
 
     def _on_a_deep_stack(self, work: Callable[[], T]) -> T:
         """The library recurses once per vtree level, and takes 49 KB a level to merge one label's primes."""
-        megabytes = 16 + self._layout.n_values // 16 + self._layout.outcome // 2048
+        megabytes = 16 + self.layout.n_values // 16 + self.layout.outcome // 2048
         with _ONE_AT_A_TIME, ThreadPoolExecutor(1) as pool:
             usual = threading.stack_size(megabytes * 2**20)
             try:

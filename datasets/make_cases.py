@@ -1,0 +1,190 @@
+"""Write the benchmark cases that are missing from cases/.
+
+    python datasets/make_cases.py
+
+A case that exists is left alone: a solver's next release may round a gray box differently, and published values
+must not move. After adding or replacing one, raise SUITE_VERSION.
+"""
+
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+import psi_exact
+from psi_exact import Case, encoders
+from psi_exact.validation.case_format import FORMAT, VERSION
+
+HERE = Path(__file__).parent
+UCI = "from the UCI Machine Learning Repository, with label errors planted by psi-exact"
+CREDITS = {
+    "votes": f"Congressional Quarterly Almanac, 1984, donated by Jeff Schlimmer; {UCI}",
+    "cars": f"Car Evaluation, by Marko Bohanec and Vladislav Rajkovic, 1988; {UCI}",
+    "spam": f"Spambase, by Mark Hopkins, Erik Reeber, George Forman and Jaap Suermondt, 1999; {UCI}",
+    "adult": f"Adult, by Barry Becker and Ronny Kohavi, 1996; {UCI}",
+}
+STUMP = DecisionTreeClassifier(max_depth=1, random_state=0)
+# name: model, table, training rows, prior
+REFITS = {
+    "refit-bernoulli": (BernoulliNB(), "votes", 10, "1/5"),
+    "refit-bernoulli-16": (BernoulliNB(), "votes", 16, "1/10"),
+    "refit-multinomial": (MultinomialNB(), "votes", 10, "1/4"),
+    "refit-complement": (ComplementNB(), "votes", 10, "1/10"),
+    "refit-categorical": (CategoricalNB(min_categories=4), "cars", 8, "1/5"),
+    "refit-stump": (STUMP, "votes", 10, "1/5"),
+    "refit-stump-cars": (STUMP, "cars", 8, "3/10"),
+    "refit-knn": (KNeighborsClassifier(5), "votes", 10, "1/5"),
+    "refit-knn-distance": (KNeighborsClassifier(5, weights="distance"), "cars", 8, "1/5"),
+    "refit-ridge": (RidgeClassifier(), "votes", 8, "1/5"),
+    "refit-gaussian": (GaussianNB(), "spam", 8, "1/5"),
+}
+# name: model, table, training rows, prior, resolution
+GRAY_BOXES = {
+    "gray-logistic-10": (LogisticRegression(), "votes", 10, "1/10", 100),
+    "gray-ridge-30": (RidgeClassifier(), "votes", 30, "1/10", 100),
+    "gray-bayes-100": (BernoulliNB(), "votes", 100, "1/10", 100),
+    "gray-svm-160": (LinearSVC(), "votes", 160, "1/10", None),
+    "gray-cars-300": (LogisticRegression(), "cars", 300, "1/10", None),
+    "gray-tree-500": (DecisionTreeClassifier(min_samples_leaf=20, random_state=0), "spam", 500, "1/10", None),
+    "gray-forest-500": (RandomForestClassifier(30, min_samples_leaf=5, random_state=0), "spam", 500, "1/10", None),
+    "gray-boosting-1000": (GradientBoostingClassifier(n_estimators=30, random_state=0), "spam", 1000, "1/10", None),
+    "gray-logistic-3000": (LogisticRegression(max_iter=1000), "spam", 3000, "1/10", None),
+    "gray-logistic-10000": (LogisticRegression(max_iter=1000), "adult", 10_000, "1/10", None),
+}
+
+
+def written(description, tags, prior, network, **more):
+    return {"description": description, "tags": tags.split(), **more, "prior": prior, "network": network}
+
+
+def tally(weights, threshold):
+    return {"kind": "threshold", "threshold": threshold, "weights": np.asarray(weights).tolist()}
+
+
+def count_of_changes(n_rows, is_fixed):
+    """A diagram whose node is the number of changed labels so far."""
+    layers = [[[node, node + 1] for node in range(k + 1)] for k in range(n_rows)]
+    layers[-1] = [[int(is_fixed(count)) for count in node] for node in layers[-1]]
+    return {"kind": "diagram", "rows": list(range(n_rows)), "layers": layers}
+
+
+def invented():
+    rng = np.random.default_rng(0)
+    draw = rng.integers
+
+    def many_classes(n_rows, n_classes, threshold):
+        observed, shares = draw(n_classes, size=n_rows), draw(0, 3, size=(n_rows, n_classes))
+        weights = draw(-3, 7, size=shares.shape)
+        weights[np.arange(n_rows), observed] = shares[np.arange(n_rows), observed] = 0
+        shares[np.arange(n_rows), observed] = 50 - shares.sum(axis=1)
+        prior = [[str(Fraction(share, 50)) for share in row] for row in shares.tolist()]
+        description = f"{n_classes} classes, with a weight and a prior for each class of each row."
+        more = {"classes": list(range(n_classes)), "observed": observed.tolist()}
+        return written(description, "many-classes unequal-priors", prior, tally(weights, threshold), **more)
+
+    def rare(power, n_rows, prior):
+        weights = draw(1, 10, n_rows)
+        logs = [
+            psi_exact.score(encoders.threshold(weights, t), float(Fraction(prior))).log_p_fixed
+            for t in range(weights.sum())
+        ]
+        threshold = int(np.argmax(np.array(logs) < -power * np.log(10)))
+        return written(f"The first threshold with p_fixed below 1e-{power}.", "rare", prior, tally(weights, threshold))
+
+    tenths = [f"{k}/10" for k in draw(1, 10, 20)]
+    return {
+        "worked": written(
+            "Any two of three changes fix the error.", "diagnostic unequal-priors", ["9/10", "4/5", "3/10"], tally([1] * 3, 2)
+        ),
+        "diagnostic-240": written(
+            "Many rows that seldom share an accepted world, so that wrong intervals show.",
+            "diagnostic ties", "1/20", tally(draw(3, 9, 240), 85),
+        ),
+        "majority-31": written("All rows are tied, and p_fixed is one half.", "ties", "1/2", tally([1] * 31, 16)),
+        "tied-sums": written("Many worlds land on the threshold itself.", "ties", "1/4", tally([2, 4, 6] * 4, 12)),
+        "signed-20": written("Weights of either sign.", "unequal-priors", tenths, tally(draw(-9, 10, 20), 6)),
+        "certain-labels": written(
+            "Priors of 0 and 1, and a row with no effect.", "unequal-priors",
+            ["0", "1", "1/2", "1/3", "1/1000", "999/1000"], tally([5, 2, 0, 3, 4, 1], 6),
+        ),
+        "one-heavy-row": written("One unlikely row outweighs all others.", "unequal-priors ties",
+            ["1/1000"] + ["1/10"] * 29, tally([40] + [1] * 29, 10)),
+        "never-fixed": written("No world is fixed, so every score is 0.", "ties", "1/5", tally([1, 2, 3], 7)),
+        "parity-8": written("Fixed by an odd number of changes.", "non-monotone ties", "1/5",
+            count_of_changes(8, lambda count: count % 2), observed=[0] * 8),
+        "window-20": written("Fixed by 9 to 11 changes, and not by more.", "non-monotone unequal-priors", tenths,
+            count_of_changes(20, lambda count: 9 <= count <= 11), observed=[0] * 20),
+        "rare-window-40": written("Fixed by 20 or 21 changes of 40.", "non-monotone rare ties", "1/50",
+            count_of_changes(40, lambda count: count in (20, 21)), observed=[0] * 40),
+        "three-classes": many_classes(5, 3, 4),
+        "ten-classes": many_classes(40, 10, 25),
+        "rare-1e-3": rare(3, 30, "1/10"),
+        "rare-1e-10": rare(10, 40, "1/10"),
+        "rare-1e-30": rare(30, 50, "1/20"),
+        "rare-1e-100": rare(100, 70, "1/100"),
+    }  # fmt: skip
+
+
+def table(name, n_rows, scaled):
+    train, test = (pd.read_csv(next((HERE / name).glob(f"{part}.csv*"))) for part in ("train", "test"))
+    if name == "cars" and n_rows == 8:  # its first rows hold two classes only
+        train = train.groupby("label").head(2)
+    both = pd.concat([train[:n_rows], test])
+    y, X = both.pop("label").to_numpy(str), both
+    if scaled:
+        X = pd.get_dummies(X, drop_first=True).to_numpy(float)
+        X = StandardScaler().fit(X[:n_rows]).transform(X)
+    else:
+        X = X.apply(
+            lambda column: column if column.dtype.kind in "if" else pd.factorize(column, sort=True)[0]
+        ).to_numpy()
+    return X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
+
+
+def real(name, model, source, n_rows, prior, resolution=None):
+    """The first misclassified test row that some label decides, with a `p_fixed` from 0.01 to 0.6."""
+    exact_for = "refit" if name in REFITS else "gray-box"
+    X, y, X_test, y_test = table(source, n_rows, scaled=exact_for == "gray-box" and source != "votes")
+    for row in np.flatnonzero((clone(model).fit(X, y).predict(X_test) != y_test) & np.isin(y_test, y)).tolist():
+        network = encoders.encode(
+            model, X, y, X_test[row], y_test[row], float(Fraction(prior)), resolution, exact_for=exact_for
+        )
+        scores = psi_exact.score(network)
+        if 0.01 < scores.p_fixed < 0.6 and scores.ps.max() > 0:
+            break
+    else:
+        raise SystemExit(f"No test row suits {name}.")
+    data = {"table": source, "test_row": row, "expected": str(y_test[row]), "model": type(model).__name__}
+    data["parameters"] = {k: v for k, v in model.get_params().items() if v != type(model)().get_params()[k]}
+    tags = [exact_for] + ["many-classes"] * (len(set(y)) > 2)
+    if exact_for == "refit":
+        data |= {"X": X.tolist(), "x": X_test[row].tolist()}
+    description = f"{model!r} on {n_rows:,} training rows of {source}."
+    return Case.of(network, prior, name=name, description=description, tags=tags, credit=CREDITS[source], data=data)
+
+
+def main():
+    documents = invented()
+    for name in (*documents, *REFITS, *GRAY_BOXES):
+        path = HERE / "cases" / f"{name}.json"
+        if path.exists():
+            continue
+        if name in documents:
+            case = Case({"format": FORMAT, "version": VERSION, "name": name, **documents[name]})
+        else:
+            case = real(name, *(REFITS | GRAY_BOXES)[name])
+        path.write_bytes(case.to_json().encode())
+        print(f"Wrote {path.name}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""`psi-exact bench`: list and recheck the suite, or run a method on it."""
+
+import argparse
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+from psi_exact.cli import case_options
+from psi_exact.cli.text import inert, printable
+from psi_exact.cli.writing import atomic, require_writable
+from psi_exact.errors import InputError
+
+OUT = Path("bench.csv")
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("bench", help="list and recheck the exact cases, or measure a method on them")
+    add, mode = parser.add_argument, parser.add_mutually_exclusive_group()
+    mode.add_argument("--list", action="store_true", help="list the cases without rechecking them")
+    mode.add_argument("--method", help=f"{case_options.METHOD}; by default it runs on the diagnostic set")
+    add("--case", nargs="+", action="extend", default=[], metavar="NAME", help="these cases of the suite")
+    add("--tag", nargs="+", action="extend", default=[], help="the cases with any of these tags, or all")
+    add("--network", nargs="+", action="extend", default=[], type=Path, metavar="FILE", help="cases of your own")
+    case_options.add_runs(parser)
+    add("--out", type=Path, metavar="FILE", help=f"the CSV of a method's runs (default: {OUT}, and a .png beside it)")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.method is not None:
+        return _measure(arguments)
+    if arguments.out or arguments.plot or arguments.samples or arguments.seeds:
+        raise InputError("--out, --plot, --samples and --seeds need --method.")
+    return _list(_chosen(arguments, "all"), recheck=not arguments.list)
+
+
+def _chosen(arguments: argparse.Namespace, usual_tag: str) -> list[Any]:
+    from psi_exact.validation.case import Case
+    from psi_exact.validation.suite import load_case, tagged
+
+    tags = arguments.tag or ([] if arguments.case or arguments.network else [usual_tag])
+    cases = {case.name: case for case in (*map(load_case, arguments.case), *tagged(tags))}
+    return [*cases.values(), *map(Case.read if arguments.method is None else load_case, arguments.network)]
+
+
+def _list(cases: list[Any], recheck: bool) -> int:
+    from psi_exact.scores import RationalScores
+    from psi_exact.validation.suite import SUITE_VERSION
+
+    width = max(len(case.name) for case in cases)
+    print(f"Suite version {SUITE_VERSION}")
+    print(f"{'case':<{width}}    rows  classes    p_fixed  values     {'recheck  ' * recheck}tags")
+    n_wrong = 0
+    for case in cases:
+        wrong = case.recheck() if recheck else []
+        n_wrong += bool(wrong)
+        state = f"WRONG {', '.join(wrong)}" if wrong else "ok" if "exact" in case.document else "computed"
+        line = (
+            f"{case.name:<{width}}  {len(case.observed):>6,}  {len(case.network.classes):>7}  "
+            f"{_from_log(case.exact.log_p_fixed):>9}  "
+            f"{'fractions' if isinstance(case.exact, RationalScores) else 'floats':<9}  "
+            f"{f'{state:<8} ' * recheck}{' '.join(case.tags)}"
+        )
+        print(printable(line), flush=True)
+    if recheck:
+        print(f"{len(cases) - n_wrong} of {len(cases)} cases agree with a fresh computation.")
+    return case_options.FAILED if n_wrong else 0
+
+
+def _from_log(log: float) -> str:
+    if log > -700 or log == -math.inf:
+        return f"{math.exp(log):.3g}"
+    power, rest = divmod(log / math.log(10), 1)
+    return f"{10**rest:.2g}e{power:.0f}"
+
+
+def _measure(arguments: argparse.Namespace) -> int:
+    from psi_exact.cli.methods import named_method
+    from psi_exact.validation.bench import bench
+    from psi_exact.validation.plots import bench_figure
+
+    out = arguments.out or OUT
+    require_writable(out, arguments.network)
+    plot = arguments.plot or out.with_suffix(".png")
+    case_options.require_picture(plot)
+    require_writable(plot, arguments.network)
+    if plot.resolve() == out.resolve():
+        raise InputError(f"The table and the plot would both be written to {out}.")
+    method = named_method(arguments.method, arguments.score, arguments.timeout)
+    runs = bench({arguments.method: method}, _chosen(arguments, "diagnostic"), **case_options.runs_asked(arguments))
+    with atomic(out) as partial:
+        runs.map(inert).to_csv(partial, index=False, lineterminator="\n")
+    with atomic(plot) as partial:
+        bench_figure(runs).savefig(partial)
+
+    last = runs[runs["samples"] == runs["samples"].max()]
+    print(f"Medians at {last['samples'].max():,} samples:")
+    medians = last.groupby(["case", "method"], sort=False)[["rms_error", "seconds"]].median()
+    print(medians.rename(index=printable).to_string(float_format="{:.3g}".format, na_rep="failed"))
+    print(printable(f"Wrote {len(runs):,} runs to {out}, and their plot to {plot}."))
+    failures = runs["failure"].dropna()
+    if len(failures):
+        print(printable(f"{len(failures):,} runs failed. The first: {failures.iloc[0]}"), file=sys.stderr)
+    return case_options.FAILED if len(failures) else 0

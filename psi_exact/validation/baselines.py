@@ -1,0 +1,48 @@
+"""Methods to compare with. Each takes a case, a number of samples and a seed, as an outside one does."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from psi_exact.arrays import Array, log_minus
+from psi_exact.engines.choice import score as score_network
+from psi_exact.scores import Marginals, Scores, scores_from
+from psi_exact.threshold import Threshold
+from psi_exact.validation.case import Case
+from psi_exact.validation.validating import Sampler
+
+
+def baselines(case: Case, score: str) -> dict[str, Sampler]:
+    methods: dict[str, Sampler] = {name: partial(_sampled, name) for name in ("rejection", "importance")}
+    if isinstance(rule := case.network.rule, Threshold) and rule.weights.dtype != object:
+        methods["normal"] = lambda case, *_: getattr(normal_approximation(case, rule), score)
+    methods["zeros"] = lambda case, *_: np.zeros(len(case.observed))
+    return methods
+
+
+def _sampled(method: str, case: Case, samples: int, seed: int) -> Scores:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No world was accepted")  # the table counts the blank rows
+        return score_network(case.network, engine="sampling", samples=samples, method=method, random_state=seed)
+
+
+def normal_approximation(case: Case, rule: Threshold) -> Scores:
+    """The scores if the other rows' sum were normal, with half a step of continuity correction."""
+    network, weights = case.network, rule.weights.astype(float)
+    chances = network.chances[:, rule.rows]
+    means = (chances * weights).sum(axis=0)
+    variances = (chances * (weights - means) ** 2).sum(axis=0)
+    step = max(int(np.gcd.reduce(rule.weights, axis=None)), 1)
+    lead = means.sum() - (-(-rule.threshold // step) - 0.5) * step
+
+    def standardised(shift: Any, variance: Any) -> Array:
+        return np.asarray((lead + shift) / np.sqrt(np.maximum(variance, 1e-12)))
+
+    whole, z = standardised(0, variances.sum()), standardised(weights - means, variances.sum() - variances)
+    fixed_if, unfixed_if = log_ndtr(z), log_ndtr(-z)
+    decides = np.where(z[0] < 0, log_minus(fixed_if[1:], fixed_if[0]), log_minus(unfixed_if[0], unfixed_if[1:]))
+    found = Marginals(log_ndtr(whole), log_ndtr(-whole), rule.rows, fixed_if[1:], unfixed_if[0], decides)
+    return scores_from(found, network.chances, network.observed, network.classes, "normal")

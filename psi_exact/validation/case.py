@@ -1,0 +1,122 @@
+"""A problem with its exact answer, as it is kept in a file."""
+
+import json
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from psi_exact.arrays import Array
+from psi_exact.engines.choice import score
+from psi_exact.engines.circuit import require_network
+from psi_exact.errors import InputError, TooLargeError, UnsupportedError
+from psi_exact.network import Network
+from psi_exact.priors import by_class, class_table
+from psi_exact.scores import RationalScores, Scores
+from psi_exact.threshold import Threshold
+from psi_exact.validation import case_format
+from psi_exact.validation.stored_scores import differences, read_scores, written_scores
+
+MOST_DIGITS = 400  # in a stored fraction's denominator
+RATIONAL_BUDGET = 0.05
+
+
+class Case:
+    """A network, a prior and the exact scores. Classes are given by their positions in `network.classes`.
+
+    Attributes
+    ----------
+    document : the case's JSON.
+    observed : each row's observed class.
+    prior : P(true label), rows x classes.
+    doubt : each row's chance of being wrong.
+    """
+
+    def __init__(self, document: Mapping[str, Any], name: str = "case") -> None:
+        self.network, self._fractions = case_format.read_network(document)
+        self.document, self.name = document, str(document.get("name", name))
+        tags = document.get("tags", [])
+        self.tags = [str(tag) for tag in (tags if isinstance(tags, list) else [tags])]
+        self.observed = self.network.observed
+        self.prior = by_class(self.network.chances, self.observed).T
+        self.doubt: Array = (1 - self._fractions[0]).astype(float)
+        self._stored = read_scores(document["exact"], self.network) if "exact" in document else None
+
+    def __repr__(self) -> str:
+        return f"Case({self.name!r}, {self.network!r})"
+
+    @classmethod
+    def of(cls, network: Network, prior: Any = None, **about: Any) -> "Case":
+        """The case for `network`. `about` may give its name, description, tags, credit and data."""
+        require_network(network)
+        rival = network.rival if isinstance(network.rival, int | float | None) else str(network.rival)
+        made = {"exact_for": network.exact_for, "rival": rival, "resolution": network.resolution}
+        problem = case_format.written_problem(network, network.chances_under(prior, rational=True))
+        header = {"format": case_format.FORMAT, "version": case_format.VERSION}
+        return cls(header | about | {key: value for key, value in made.items() if value is not None} | problem)
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Case":
+        try:
+            return cls(json.loads(Path(path).read_bytes()), Path(path).stem)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not a valid case. {error}") from None
+
+    @cached_property
+    def exact(self) -> Scores:
+        """The stored scores, or else fresh ones: in fractions where those are short and quick."""
+        if self._stored:
+            return self._stored
+        digits = sum(math.log10(math.lcm(*(p.denominator for p in row))) for row in self._fractions.T)
+        if digits <= MOST_DIGITS:
+            with suppress(TooLargeError):
+                return self._rational(RATIONAL_BUDGET)
+        return score(self.network)
+
+    def recheck(self) -> list[str]:
+        """Compute the scores again, in each arithmetic that applies, and name the stored ones that differ."""
+        if not self._stored:
+            return []
+        fresh = [score(self.network), *([self._rational(None)] if isinstance(self._stored, RationalScores) else [])]
+        return sorted({name for scores in fresh for name in differences(self._stored, scores)})
+
+    def _rational(self, budget: float | None) -> Scores:
+        prior = by_class(self._fractions, self.observed).T
+        return score(self.network, prior, arithmetic="rational", budget=budget)
+
+    def to_json(self, *, answers: bool = True) -> str:
+        document = {key: value for key, value in self.document.items() if key != "exact"}
+        document["sha256"] = case_format.checksum(document)
+        if answers:
+            document["exact"] = self.document.get("exact") or written_scores(self.exact, self.network)
+        return case_format.json_text(document) + "\n"
+
+    def fixed(self, labels: Any) -> Array:
+        """`fixed` in each world, given as worlds x rows of classes."""
+        labels = np.asarray(labels)
+        n_rows, n_classes = self.prior.shape
+        is_table = labels.ndim == 2 and labels.shape[1] == n_rows and labels.dtype.kind in "biu"
+        if not is_table or labels.min(initial=0) < 0 or labels.max(initial=0) >= n_classes:
+            raise InputError(f"Worlds must be an array of {n_rows} columns, of integers from 0 to {n_classes - 1}.")
+        values = np.take_along_axis(class_table(self.observed, n_classes).argsort(axis=0), labels.astype(np.intp), 0)
+        return self.network.rule.outcomes(values)
+
+    @cached_property
+    def weights(self) -> Array:
+        """In a threshold case, what each row adds to the tally: rows x classes, with 0 for the observed class."""
+        return by_class(self._threshold_rule.weights, self.observed).T
+
+    @property
+    def threshold(self) -> int:
+        """In a threshold case, the least tally that is fixed."""
+        return self._threshold_rule.threshold
+
+    @property
+    def _threshold_rule(self) -> Threshold:
+        if not isinstance(self.network.rule, Threshold):
+            raise UnsupportedError(f"{self.name} is a diagram, and has no weights or threshold. Use case.fixed.")
+        return self.network.rule

@@ -1,0 +1,151 @@
+"""A network as plain JSON, and back. In a file, classes are numbered in their order, never as values."""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from psi_exact.arrays import Array
+from psi_exact.diagram import Diagram, reduced
+from psi_exact.errors import InputError, require_choice, some
+from psi_exact.network import Network
+from psi_exact.priors import by_class, by_value, class_table, read_prior
+from psi_exact.threshold import Threshold, exact_integers
+
+FORMAT, VERSION = "psi-exact-case", 1
+PROBLEM = ("classes", "observed", "prior", "network")
+ABOUT = ("name", "description", "tags", "credit", "exact_for", "rival", "resolution", "data")
+KEYS = ("format", "version", *ABOUT, *PROBLEM, "sha256", "exact")
+
+
+def checksum(document: Mapping[str, Any]) -> str:
+    problem = {key: document[key] for key in PROBLEM if key in document}
+    return hashlib.sha256(json.dumps(problem, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def json_text(value: Any, indent: str = "") -> str:
+    """A line for each key, and each list on one line."""
+    if not isinstance(value, Mapping) or not value:
+        return json.dumps(value, separators=(",", ":"), allow_nan=False)
+    lines = [f"{indent} {json.dumps(key)}: {json_text(item, indent + ' ')}" for key, item in value.items()]
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+
+def written_problem(network: Network, fractions: Array) -> dict[str, Any]:
+    observed, rule = network.observed, network.rule
+    described: dict[str, Any]
+    if isinstance(rule, Threshold):
+        weights = np.zeros(fractions.shape, dtype=rule.weights.dtype)
+        weights[:, rule.rows] = rule.weights
+        table = weights[1] if len(weights) == 2 else by_class(weights, observed).T
+        described = {"kind": "threshold", "threshold": int(rule.threshold), "weights": table.tolist()}
+    else:
+        value_of_class = class_table(observed, len(fractions)).argsort(axis=0)
+        layers = [layer[value_of_class[:, row]].T.tolist() for row, layer in zip(rule.rows, rule.layers, strict=True)]
+        described = {"kind": "diagram", "rows": rule.rows.tolist(), "layers": layers, "root": int(rule.root)}
+    is_even = (fractions[1:] == fractions[1]).all()
+    prior = (1 - fractions[0] if is_even else by_class(fractions, observed).T).astype(str)
+    return {
+        "classes": [name if isinstance(name, int | float) else str(name) for name in network.classes.tolist()],
+        "observed": observed.tolist(),
+        "prior": str(prior[0]) if prior.ndim == 1 and len(set(prior)) == 1 else prior.tolist(),
+        "network": described,
+    }
+
+
+def read_network(document: Any) -> tuple[Network, Array]:
+    """The network, and its prior in fractions as values x rows."""
+    _require_header(document)
+    classes = document.get("classes", [0, 1])
+    if not isinstance(classes, list) or len(classes) < 2 or not all(isinstance(c, str | int | float) for c in classes):
+        raise InputError('"classes" must list two or more names.')
+    if len(set(classes)) < len(classes):
+        raise InputError('"classes" names a class twice.')
+    described, names = document["network"], np.array(classes)
+    kind = described.get("kind") if isinstance(described, Mapping) else None
+    require_choice('The "kind" of "network"', kind, ("threshold", "diagram"))
+    if "observed" in document or kind == "diagram":
+        observed = _positions(document.get("observed"), '"observed"', (None,), len(classes))
+    else:
+        observed = np.zeros(len(_integers(described.get("weights"), '"weights"', (None,), (None, None))), dtype=np.intp)
+    if not len(observed):
+        raise InputError("A case needs at least one row.")
+    rule = (_threshold if kind == "threshold" else _diagram)(described, observed, len(classes))
+    fractions = read_prior(document["prior"], observed, names, rational=True)
+    exact_for = document.get("exact_for", "network")
+    require_choice('"exact_for"', exact_for, ("network", "refit", "gray-box"))
+    # A model's network may have folded away whatever its prior ruled out.
+    covered = (fractions > 0) | (exact_for == "network")
+    covered[0] = True
+    about = exact_for, document.get("rival"), document.get("resolution")
+    return Network(rule, names, observed, fractions.astype(float), covered, *about), fractions
+
+
+def _require_header(document: Any) -> None:
+    if not isinstance(document, Mapping) or document.get("format") != FORMAT:
+        raise InputError(f'A case is a JSON object with "format": "{FORMAT}".')
+    if document.get("version") != VERSION:
+        raise InputError(
+            f'Its "version" is {document.get("version")!r:.20}, and this release of psi-exact reads version {VERSION}.'
+        )
+    require_keys(document, "A case", ("prior", "network"), KEYS)
+    if "sha256" in document and document["sha256"] != checksum(document):
+        raise InputError(
+            'Its problem does not match its "sha256". If you changed it on purpose, remove "sha256" and "exact".'
+        )
+
+
+def require_keys(given: Any, owner: str, needed: Collection[str], optional: Collection[str] = ()) -> None:
+    if not isinstance(given, Mapping):
+        raise InputError(f"{owner} must be a JSON object.")
+    if unknown := [key for key in given if key not in needed and key not in optional]:
+        raise InputError(f"{owner} has no key {some(unknown)}. Its keys are {some(sorted({*needed, *optional}), 20)}.")
+    if missing := [key for key in needed if key not in given]:
+        raise InputError(f"{owner} needs {some(missing)}.")
+
+
+def _threshold(described: Mapping[str, Any], observed: Array, n_classes: int) -> Threshold:
+    require_keys(described, "A threshold network", ("kind", "weights", "threshold"))
+    given = _integers(described["weights"], '"weights"', (len(observed),), (len(observed), n_classes))
+    weights = by_value(given.T, observed) if given.ndim == 2 else np.stack([0 * given, *[given] * (n_classes - 1)])
+    threshold = int(_integers(described["threshold"], '"threshold"', ())) - int(weights[0].sum())
+    return Threshold(np.arange(len(observed)), exact_integers(weights - weights[0]), threshold)
+
+
+def _diagram(described: Mapping[str, Any], observed: Array, n_classes: int) -> Diagram:
+    require_keys(described, "A diagram network", ("kind", "rows", "layers"), ("root",))
+    rows, given = _positions(described["rows"], '"rows"', (None,), len(observed)), described["layers"]
+    if len(set(rows.tolist())) < len(rows) or not isinstance(given, list) or len(given) != len(rows):
+        raise InputError('A diagram needs one of "layers" for each of "rows", and no row twice.')
+    if not given:
+        return Diagram(rows, (), int(_positions(described.get("root"), '"root"', (), 2)))
+    classes, layers, width = class_table(observed, n_classes), [], 2
+    for k in reversed(range(len(rows))):
+        layer = _positions(given[k], f"Layer {k}", (None if k else 1, n_classes), width)
+        layers.append(layer.T[classes[:, rows[k]]])
+        width = len(layer)
+    _positions(described.get("root", 0), '"root"', (), 1)
+    return reduced(rows, layers, np.array([False, True])).without_idle_rows()
+
+
+def _integers(given: Any, name: str, *shapes: tuple[int | None, ...]) -> Array:
+    array = np.array(given, dtype=object)
+    fits = any(
+        len(shape) == array.ndim and all(size in (None, found) for size, found in zip(shape, array.shape, strict=True))
+        for shape in shapes
+    )
+    if not fits:
+        wanted = " or ".join(" x ".join(str(size or "n") for size in shape) or "one" for shape in shapes)
+        raise InputError(f"{name} must be {wanted} integers, not {given!r:.60}.")
+    if wrong := [item for item in array.flat if type(item) is not int]:
+        raise InputError(f"{name} must hold integers, not {wrong[0]!r:.60}.")
+    return array
+
+
+def _positions(given: Any, name: str, shape: tuple[int | None, ...], count: int) -> Array:
+    array = _integers(given, name, shape)
+    if wrong := [item for item in array.flat if not 0 <= item < count]:
+        raise InputError(f"{name} holds {wrong[0]}, but its numbers run from 0 to {count - 1}.")
+    return array.astype(np.intp)

@@ -1,0 +1,171 @@
+"""Solvers that share no code with us must find our values from our files."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+from oracles import NAMES
+from pysdd.sdd import SddManager, Vtree
+from random_networks import random_network
+
+import psi_exact
+from psi_exact import Case, encoders
+from psi_exact.cli.main import main
+
+RATIOS = {
+    "ps": ("cause", "wrong_and_fixed"),
+    "pn": ("cause", "wrong_and_unfixed_if_kept"),
+    "pns": ("cause", "wrong"),
+    "posterior": ("wrong_and_fixed", "fixed"),
+    "blame": ("cause", "fixed"),
+}
+QUERIES = sorted({query for pair in RATIOS.values() for query in pair})
+TINY = ["worked", "three-classes", "certain-labels", "never-fixed", "refit-knn"]
+SMALL = [*TINY, "parity-8", "refit-bernoulli", "refit-knn-distance", "gray-logistic-10", *range(8)]
+
+
+def case_for(name):
+    if isinstance(name, str):
+        return psi_exact.load_case(name)
+    network, _, prior = random_network(name)
+    return Case.of(network, prior)
+
+
+def some_rows(case):
+    return sorted({0, int(case.exact.ps.argmax())})
+
+
+def assert_row(case, row, found):
+    assert found["fixed"] == pytest.approx(float(case.exact.p_fixed), rel=1e-9, abs=0)
+    for name in NAMES:
+        top, bottom = (found[query] for query in RATIOS[name])
+        score = top / bottom if bottom and (name != "pn" or case.doubt[row] < 1) else 0
+        assert score == pytest.approx(float(getattr(case.exact, name)[row]), rel=1e-9, abs=0), name
+
+
+def ganak(text):
+    counter, lines = pytest.importorskip("pyganak").WeightedCounter(), [line.split() for line in text.splitlines()]
+    assert lines[0] == ["c", "t", "wmc"]
+    assert lines[1][:2] == ["p", "cnf"]
+    clauses = [list(map(int, line)) for line in lines[2:] if line[0] != "c"]
+    assert len(clauses) == int(lines[1][3])
+    assert all(clause.pop() == 0 for clause in clauses)
+    counter.new_vars(int(lines[1][2]))
+    counter.add_clauses(clauses)
+    for line in lines:
+        if line[:3] == ["c", "p", "weight"]:
+            counter.set_lit_weight(int(line[3]), float(line[4]))
+    return counter.count()
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_ganak_counts_the_cnf(name):
+    case = case_for(name)
+    for row in some_rows(case):
+        assert_row(case, row, {query: ganak(psi_exact.export(case, "cnf", row=row, query=query)) for query in QUERIES})
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("name", [*TINY, 1, 5])
+def test_problog_solves_the_program(name):
+    problog, case = pytest.importorskip("problog"), case_for(name)
+    for row in some_rows(case):
+        program = problog.program.PrologString(psi_exact.export(case, "problog", row=row))
+        found = problog.get_evaluatable("ddnnf").create_from(program).evaluate()
+        assert_row(case, row, {str(term): chance for term, chance in found.items()})
+
+
+@pytest.mark.parametrize("name", [*SMALL, "window-20", "majority-31", "rare-window-40"])
+def test_pyagrum_infers_on_the_twin_network(name, tmp_path):
+    gum, case, path = pytest.importorskip("pyagrum"), case_for(name), tmp_path / "twin.bifxml"
+    for row in some_rows(case):
+        path.write_text(psi_exact.export(case, "xmlbif", row=row))
+        network = gum.loadBN(str(path))
+        engine = gum.LazyPropagation(network)
+        engine.setNumberOfThreads(1)
+        engine.addJointTarget({"wrong", "fixed", "fixed_if_kept"})
+        joint = engine.jointPosterior({"wrong", "fixed", "fixed_if_kept"})
+        events = {
+            "fixed": {"fixed": "yes"},
+            "wrong": {"wrong": "yes"},
+            "wrong_and_fixed": {"wrong": "yes", "fixed": "yes"},
+            "wrong_and_unfixed_if_kept": {"wrong": "yes", "fixed_if_kept": "no"},
+            "cause": {"wrong": "yes", "fixed": "yes", "fixed_if_kept": "no"},
+        }
+        assert_row(case, row, {query: np.sum(joint[states]) for query, states in events.items()})
+
+
+def some_worlds(case):
+    n_rows, n_classes = case.prior.shape
+    return np.random.default_rng(0).integers(n_classes, size=(40, n_rows))
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_the_sdd_files_hold_the_circuit(name, tmp_path):
+    case, path = case_for(name), tmp_path / "circuit.sdd"
+    (tmp_path / "case.json").write_text(case.to_json())
+    assert main(["export", "--network", str(tmp_path / "case.json"), "--out", str(path)]) == 0
+    text = path.read_text()
+    manager = SddManager.from_vtree(Vtree.from_file(bytes(path.with_suffix(".vtree"))))
+    counter = manager.read_sdd_file(bytes(path)).wmc(log_mode=False)
+    for literal, weight in re.findall(r"^c weight (\S+) (\S+)", text, re.M):
+        counter.set_literal_weight(int(literal), float(weight))
+    count = counter.propagate()
+    del counter
+    assert count == pytest.approx(float(case.exact.p_fixed), rel=1e-12)
+
+    meanings = np.array(re.findall(r"literal (\S+) says row (\d+) is of class (\d+)", text), dtype=int)
+    outcome = int(re.search(r"variable (\d+) is true", text)[1])
+    for world in some_worlds(case):
+        on, nodes = {outcome, *(x for x, row, c in meanings if world[row] == c)}, {}
+        for kind, *fields in (line.split() for line in text.splitlines() if line[0] in "FTLD"):
+            node, *rest = map(int, fields)
+            if kind == "D":
+                nodes[node] = any(
+                    nodes[prime] and nodes[sub] for prime, sub in zip(rest[2::2], rest[3::2], strict=True)
+                )
+            else:
+                nodes[node] = (abs(rest[1]) in on) == (rest[1] > 0) if kind == "L" else kind == "T"
+        assert nodes[node] == case.fixed([world])[0]
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_the_drawing_decides_every_world(name):
+    case = case_for(name)
+    text = psi_exact.export(case, "dot")
+    rows = dict(re.findall(r'(\w+) \[label="row (\d+)"', text))
+    edges = {(a, int(c)): b for a, b, c in re.findall(r'(\w+) -> (\w+) \[label="class (\d+)"', text)}
+    (root,) = set(re.findall(r"^  (\w+) \[", text, re.M)) - set(edges.values())
+    for world in some_worlds(case):
+        node = root
+        while node in rows:
+            node = edges[node, world[int(rows[node])]]
+        assert (node == "fixed") == case.fixed([world])[0]
+
+
+def test_a_circuit_exports_as_its_network():
+    circuit = psi_exact.compile(encoders.threshold([1, 1, 1], 2, prior=[0.9, 0.8, 0.3]))
+    assert math.isclose(ganak(psi_exact.export(circuit, "cnf")), 0.798)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ("--case worked", 2, "Give --format"),
+        ("--case workd --out a.cnf", 2, "Did you mean 'worked'"),
+        ("--case worked --out a.cnf --row 3", 2, "from 0 to 2"),
+        ("--case worked --out a.cnf --query cause", 2, "which row"),
+        ("--case worked --out a.sdd --row 0", 2, "row is for"),
+        ("--case worked --format sdd", 2, "two files"),
+        ("--network a.cnf --out a.cnf", 2, "input file"),
+        ("--case gray-logistic-3000 --out a.cnf --budget 0.01", 3, "would fit"),
+        ("--case diagnostic-240 --out a.cnf --format dot", 3, "cannot be read"),
+    ],
+)
+def test_a_refusal_writes_nothing(options, status, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.cnf").write_text("mine")
+    assert main(["export", *options.split()]) == status
+    assert message in capsys.readouterr().err
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.cnf", "mine")]

@@ -1,74 +1,133 @@
-"""`psi-exact explain`: its options, and the order of its steps."""
+"""The options of `psi-exact explain`."""
 
 import argparse
+import ast
+import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 MODEL_NAMES = ("naive-bayes", "stump", "knn", "logistic", "ridge", "svm", "tree", "forest", "boosting")
+TYPES = ("number", "category", "text")
 
 
 def register(commands: Any) -> None:
-    parser = commands.add_parser("explain", help="name the training labels behind each misclassified test row")
-    add = parser.add_argument
-    add("train", type=Path, metavar="TRAIN", help="CSV file of training rows")
-    add("test", type=Path, metavar="TEST", help="CSV file of test rows")
-    add("--label", required=True, metavar="COLUMN", help="the column that holds the class")
-    add("--model", choices=MODEL_NAMES, default="naive-bayes")
-    add("--id", metavar="COLUMN", help="the column that names rows (default: position, from 0)")
-    add("--prior", type=_prior, default="auto", metavar="auto|P", help="the chance that a label is wrong")
-    add("--trusted", type=Path, metavar="FILE", help="rows whose labels are known to be right")
-    add("--exact-for", choices=("auto", "refit", "gray-box"), default="auto")
-    add("--engine", choices=("auto", "sdd", "lifted"), default="auto")
-    add("--resolution", type=int, metavar="N", help="a gray box's units per standard deviation")
-    add("--budget", type=float, metavar="TIMES", help="a multiple of a minute and 4 GB for each error")
-    add("--jobs", type=int, metavar="N", help="processes to use")
-    add("--seed", type=int, default=0, metavar="N")
-    add("--top", type=_positive, default=5, metavar="N", help="labels to list for each error (default: 5)")
-    add("--out", type=Path, metavar="FILE", help="write the listed labels of all errors as CSV")
+    summary = "name the training labels behind each misclassified test row"
+    parser = commands.add_parser(
+        "explain", help=summary, description=summary, usage="%(prog)s TRAIN [TEST] --label COLUMN [options]"
+    )
+    parser.add_argument(
+        "train", type=Path, metavar="TRAIN", help="training rows: CSV, TSV, either gzipped, xlsx or Parquet"
+    )
+    parser.add_argument(
+        "test", type=Path, nargs="?", metavar="TEST", help="test rows; without it, TRAIN's cross-validated errors"
+    )
+    for title, add_options in _GROUPS.items():
+        add_options(parser.add_argument_group(title).add_argument)
     parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from psi_exact.cli.steps import explain_files
+
+    explain_files(arguments)
+    return 0
+
+
+def _column_options(add: Callable[..., object]) -> None:
+    add("--label", required=True, metavar="COLUMN", help="the column that holds the class")
+    add("--id", metavar="COLUMN", help="the column that names rows (default: position, from 0)")
+    add("--ignore", action="append", default=[], metavar="COLUMN,...", help="columns that are no features")
+    add("--type", action="append", default=[], type=_type, metavar="COLUMN=TYPE", help="number, category or text")
+    add("--as-typed", action="store_true", help="keep spellings such as Spam and spam, or 1 and 1.0, apart")
+
+
+def _model_options(add: Callable[..., object]) -> None:
+    add("--model", choices=MODEL_NAMES, metavar="NAME", help=f"{', '.join(MODEL_NAMES)} (default: {MODEL_NAMES[0]})")
+    add("--param", action="append", default=[], type=_parameter, metavar="NAME=VALUE", help="set in the classifier")
+    add("--model-file", type=Path, metavar="FILE", help="your own model, saved by skops")
+    add("--trust-type", action="append", default=[], metavar="NAME", help="a type that skops may load")
+    add("--let-pickle-run-code", action="store_true", help="load a pickle, which runs any code in it")
+
+
+def _score_options(add: Callable[..., object]) -> None:
+    add("--rows", action="append", metavar="ROW,...", help="test rows to explain; positions may be ranges, as in 0-99")
+    add("--prior", type=_prior, default="auto", metavar="auto|P", help="the chance that a label is wrong")
+    add("--trusted", type=Path, metavar="FILE", help="further rows whose labels are known to be right")
+    add("--verified", type=Path, action="append", default=[], metavar="FILE", help="training labels already checked")
+    add("--exact-for", choices=("auto", "refit", "gray-box"), default="auto", help="what the scores are exact for")
+    add("--engine", choices=("auto", "sdd", "lifted"), default="auto", help="how they are counted")
+    add("--resolution", type=_whole(1), metavar="N", help="a gray box's units per standard deviation")
+    add("--budget", type=float, metavar="TIMES", help="a multiple of a minute and 4 GB for each error")
+    add("--folds", type=_whole(2), metavar="N", help="folds, when there is no TEST (default: 5)")
+    add("--jobs", type=int, metavar="N", help="processes to use (default: 1; -1 for every core)")
+    add("--seed", type=_whole(0, 2**32 - 1), default=0, metavar="N", help="for every random choice (default: 0)")
+
+
+def _output_options(add: Callable[..., object]) -> None:
+    add("--top", type=_whole(1), default=5, metavar="N", help="labels to list for each error (default: 5)")
+    add("--show", type=_whole(1), metavar="N", help="errors to show (default: 5, and 20 in the report)")
+    add("--out", type=Path, metavar="FILE", help="write the listed labels of all errors as .csv or .json")
+    add("--report", type=Path, metavar="FILE.html", help="write a page to read, and to mark rows in")
+    add("--quiet", action="store_true", help="show no progress bar")
+
+
+def _file_options(add: Callable[..., object]) -> None:
+    add("--encoding", metavar="NAME", help="such as cp1251 or shift-jis")
+    add("--separator", type=_separator, metavar="CHARACTER", help="between cells; also tab or space")
+    add("--decimal", choices=("point", "comma"), help="settles a number such as 1,234")
+    add("--no-quotes", action="store_true", help="quotation marks are plain text")
+    add("--sheet", metavar="NAME", help="the workbook's sheet to read")
+    add("--test-sheet", metavar="NAME", help="TEST's sheet, if it is another")
+
+
+_GROUPS = {
+    "columns": _column_options,
+    "model": _model_options,
+    "scores": _score_options,
+    "output": _output_options,
+    "unclear files": _file_options,
+}
 
 
 def _prior(text: str) -> str | float:
     try:
-        return text if text == "auto" else float(text)
+        if text == "auto" or 0 <= float(text) <= 1:
+            return text if text == "auto" else float(text)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is neither auto nor a number such as 0.1") from None
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is neither auto nor a number between 0 and 1, such as 0.1")
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
-    return int(text)
+def _whole(least: int, most: float = math.inf) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            span = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number {span}")
+        return int(text)
+
+    return whole_number
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from psi_exact.cli import models, output, tables
-    from psi_exact.explaining import explain
+def _type(text: str) -> tuple[str, str]:
+    name, _, kind = text.rpartition("=")
+    if not name or kind not in TYPES:
+        raise argparse.ArgumentTypeError(f"{text!r} is not COLUMN= and one of {', '.join(TYPES)}")
+    return name, kind
 
-    paths = [path for path in (arguments.train, arguments.test, arguments.trusted) if path]
-    if arguments.out:
-        output.require_writable(arguments.out, paths)
-    train, test, *trusted = tables.read_tables(paths, arguments.label, arguments.id)
-    result = explain(
-        models.pipeline(arguments.model, train[0]),
-        *train,
-        *test,
-        prior=arguments.prior,
-        trusted=trusted[0] if trusted else None,
-        exact_for=arguments.exact_for,
-        engine=arguments.engine,
-        resolution=arguments.resolution,
-        budget=arguments.budget,
-        n_jobs=arguments.jobs,
-        random_state=arguments.seed,
-    )
-    top = result.top(arguments.top)
-    if arguments.out:
-        output.write_csv(top, arguments.out)
-    print(
-        f"{arguments.model} on {len(train[1]):,} training rows gets "
-        f"{len(result.errors):,} of {len(test[1]):,} test rows wrong."
-    )
-    for line in output.describe(result.errors, top):
-        print(line)
-    return 0
+
+def _parameter(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not name or not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    try:
+        return name, ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
+    except (ValueError, SyntaxError, TypeError):
+        return name, math.inf if value == "inf" else value
+
+
+def _separator(text: str) -> str:
+    character = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(character) != 1 or character in '"\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character that can separate cells, nor tab or space")
+    return character

@@ -1,19 +1,46 @@
-"""The command's entry point. Commands import their heavy libraries only when they run."""
+"""The commands, their messages and their exit codes. A command imports its heavy libraries only when it runs."""
 
 import argparse
+import io
+import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
 from psi_exact.cli import explain, truth
-from psi_exact.cli.text import printable
+from psi_exact.cli.text import Note, printable
 from psi_exact.errors import PsiError, TooLargeError
 
 COMMANDS = (explain, *truth.COMMANDS)
-BAD_INPUT, TOO_LARGE, INTERRUPTED = 2, 3, 130
+BAD_INPUT, TOO_LARGE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        code = _run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
+        return PIPE_CLOSED
+    except OSError as error:
+        _say(f"{error.filename}: {error.strerror}." if error.filename else error)
+        return BAD_INPUT
+    except PsiError as error:
+        _say(error)
+        return TOO_LARGE if isinstance(error, TooLargeError) else BAD_INPUT
+    except MemoryError:
+        _say("This machine has too little memory for the job.")
+        return TOO_LARGE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return code
+
+
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="psi-exact", description="Find the training labels behind a classifier's wrong predictions."
     )
@@ -21,11 +48,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in COMMANDS:
         command.register(commands)
-    arguments = parser.parse_args(argv)
-    try:
+    return parser
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    said: set[str] = set()
+
+    def say_once(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            _say(f"note: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", Note)
+        warnings.showwarning = say_once
         return int(arguments.run(arguments))
-    except (PsiError, OSError) as error:
-        print(f"psi-exact: {printable(error)}", file=sys.stderr)
-        return TOO_LARGE if isinstance(error, TooLargeError) else BAD_INPUT
-    except KeyboardInterrupt:
-        return INTERRUPTED
+
+
+def _say(message: object) -> None:
+    print("psi-exact:", printable(str(message).replace("\n", " ")), file=sys.stderr)

@@ -1,53 +1,126 @@
-"""CSV files as feature tables and labels."""
+"""The user's files as rows with names, labels and typed features."""
 
-from collections import Counter
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 
+from psi_exact.cli.columns import CATEGORY, FEATURES, IGNORED, NUMBER, kind_of
+from psi_exact.cli.limits import require_within
+from psi_exact.cli.numerals import Numbers
+from psi_exact.cli.reading import Sheet
+from psi_exact.cli.spellings import usual_spellings
+from psi_exact.cli.text import note
 from psi_exact.errors import InputError, some
 
+ROWS_TO_JUDGE_CLASSES = 30
 
-def read_tables(paths: list[Path], label: str, id_column: str | None) -> list[tuple[Any, Any]]:
-    """(X, y) for each file. The first is the training file, which settles the columns and their types."""
-    frames = [_read(path, label, id_column) for path in paths]
-    columns = frames[0].columns
-    if len(columns) < 2:
-        raise InputError(f"{paths[0]} has no feature column.")
-    numeric = [name for name in columns.drop(label) if _numbers(frames[0][name].dropna()).notna().all()]
-    tables = []
-    for path, frame in zip(paths, frames, strict=True):
-        if missing := columns.difference(frame.columns).tolist():
-            raise InputError(f"{path} lacks the training file's columns {some(missing)}.")
-        X = frame[columns.drop(label)].astype(object).fillna("")
-        for name in numeric:
-            X[name] = _numbers(frame[name])
-            if len(text := frame[name][X[name].isna()].dropna()):
-                raise InputError(f"{path}: the numeric column {name!r} holds {text.iloc[0]!r}.")
-        tables.append((X, frame[label]))
+
+@dataclass(frozen=True)
+class Table:
+    """`X` holds the feature columns, and `contents` all columns as typed but the label and the id."""
+
+    X: Any
+    y: Any
+    contents: Any
+
+    def take(self, rows: Any) -> "Table":
+        return Table(self.X.iloc[rows], self.y.iloc[rows], self.contents.iloc[rows])
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What the user said about the columns."""
+
+    label: str
+    id: str | None
+    ignored: Sequence[str]
+    types: dict[str, str]
+    decimal: str | None
+    as_typed: bool
+
+
+def column_kinds(train: Sheet, schema: Schema) -> dict[str, str]:
+    """The kind of each column but the label and the id, in the file's order."""
+    ignored = [names for given in schema.ignored for names in ([given] if train.name(given) else given.split(","))]
+    stated = {train.column(name).name: kind for name, kind in schema.types.items()}
+    stated |= {train.column(name.strip()).name: IGNORED for name in ignored}
+    if schema.id is not None and train.column(schema.id).name == train.column(schema.label).name:
+        raise InputError("--id and --label name the same column.")
+    numbers = Numbers(train, schema.decimal)
+    return {name: stated.get(name) or kind_of(name, cells, numbers) for name, cells in _contents(train, schema).items()}
+
+
+def read_tables(sheets: dict[str, Sheet], kinds: dict[str, str], schema: Schema) -> dict[str, Table]:
+    """A table for each of "train", and if they are there "test" and "trusted"."""
+    features = {name: kind for name, kind in kinds.items() if kind in FEATURES}
+    tables = {part: _table(sheet, features, schema, part != "trusted") for part, sheet in sheets.items()}
+    _require_classes(sheets["train"], tables["train"].y, schema.label)
+    if not features:
+        left_out = some([f"{name}: {kind}" for name, kind in kinds.items()]) or "none"
+        raise InputError(f"{sheets['train'].path} has no feature column (left out: {left_out}). --type makes one.")
+    categories = [name for name in features if features[name] == CATEGORY]
+    if not schema.as_typed:
+        tables = _respelt(tables, categories, schema.label)
+    classes = sorted(set(tables["train"].y))
+    if len(classes) < 2:
+        raise InputError(f"{sheets['train'].path} needs at least two classes, but has only {some(classes)}.")
+    for part, table in tables.items():
+        if (unseen := ~table.y.isin(classes).to_numpy()).any():
+            raise InputError(
+                f"{sheets[part].place(sheets[part].cells.index[unseen][0])} has the class {table.y[unseen].iloc[0]!r}, "
+                f"which no training row has. The training classes are {some(classes, 20)}."
+            )
+        if strange := [name for name in categories if table.X[name].isin(tables["train"].X[name]).mean() < 0.5]:
+            note(f"Most rows of {sheets[part].path} have a value in {some(strange)} that no training row has.")
     return tables
 
 
-def _numbers(cells: Any) -> Any:
-    return pd.to_numeric(cells, errors="coerce").astype(float)
+def _contents(sheet: Sheet, schema: Schema) -> Any:
+    if sheet.cells.empty:
+        raise InputError(f"{sheet.path} has a header, but no rows.")
+    return sheet.cells.drop(columns={sheet.name(name) for name in (schema.label, schema.id) if name} - {None})
 
 
-def _read(path: Path, label: str, id_column: str | None) -> Any:
-    try:
-        cells = pd.read_csv(path, header=None, dtype=str, keep_default_na=False, encoding="utf-8-sig")
-    except ValueError as error:
-        raise InputError(f"{path} is not a UTF-8 CSV file: {str(error).strip()}") from None
-    cells = cells.apply(lambda column: column.str.strip()).replace("", None).dropna(how="all")
-    header = cells.iloc[0].fillna("").tolist()
-    if repeated := [name for name, count in Counter(header).items() if count > 1]:
-        raise InputError(f"{path} has more than one column named {some(repeated)}.")
-    for name in (label, id_column):
-        if name is not None and name not in header:
-            raise InputError(f"{path} has no column {name!r}. Its columns are {some(header, 20)}.")
-    frame = cells.iloc[1:].set_axis(header, axis=1).reset_index(drop=True)
-    if id_column is not None:
-        frame = frame.set_index(id_column)
-        if frame.index.hasnans or frame.index.has_duplicates:
-            raise InputError(f"{path}: column {id_column!r} must give each row a name of its own.")
-    return frame
+def _table(sheet: Sheet, features: dict[str, str], schema: Schema, named: bool) -> Table:
+    contents, labels = _contents(sheet, schema), sheet.column(schema.label)
+    if len(unlabelled := labels.index[labels == ""]):
+        others = f", nor have {len(unlabelled) - 1:,} more" if len(unlabelled) > 1 else ""
+        raise InputError(f"{sheet.place(unlabelled[0])} has no label{others}. Fill it in, or delete the row.")
+    advice = " The training file has it: add it here, or leave it out with --ignore."
+    columns = {name: sheet.column(name, advice) for name in features}
+    contents = contents.rename(columns={cells.name: name for name, cells in columns.items()})
+    columns |= Numbers(sheet, schema.decimal).read([name for name in features if features[name] == NUMBER])
+    index = _ids(sheet, schema.id) if named and schema.id else pd.RangeIndex(len(labels))
+    return Table(*(part.set_axis(index) for part in (pd.DataFrame(columns, labels.index), labels, contents)))
+
+
+def _ids(sheet: Sheet, name: str) -> Any:
+    ids = sheet.column(name)
+    if len(bad := ids[(ids == "") | ids.duplicated()]):
+        fault = f"repeats the id {bad.iloc[0]!r}" if bad.iloc[0] else "has no id"
+        raise InputError(f"{sheet.place(bad.index[0])} {fault}. --id must give each row a name of its own.")
+    return pd.Index(ids.to_numpy(), dtype=object)
+
+
+def _require_classes(train: Sheet, labels: Any, name: str) -> None:
+    n_classes = labels.nunique()
+    if len(labels) >= ROWS_TO_JUDGE_CLASSES and 2 * n_classes > len(labels):
+        raise InputError(
+            f"{train.path}: column {name!r} has {n_classes:,} values in {len(labels):,} rows, so it holds "
+            "measurements or names, not classes. Is it the right --label?"
+        )
+    require_within(train.path, "classes", n_classes)
+
+
+def _respelt(tables: dict[str, Table], categories: list[str], label: str) -> dict[str, Table]:
+    usual = usual_spellings(chain.from_iterable(table.y for table in tables.values()), label)
+    tables = {part: replace(table, y=table.y.map(usual)) for part, table in tables.items()}
+    for name in categories:
+        usual = usual_spellings(chain.from_iterable(table.X[name] for table in tables.values()), name)
+        if any(value != spelling for value, spelling in usual.items()):
+            for table in tables.values():
+                table.X[name] = table.X[name].map(usual)
+    return tables

@@ -1,13 +1,13 @@
 """Output files: checked before the work starts, and written whole or not at all."""
 
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from psi_exact.errors import InputError
+from psi_exact.report.saving import atomic, beside
+
+__all__ = ["atomic", "require_writable"]
 
 
 def require_writable(path: Path, inputs: Iterable[Path]) -> None:
@@ -22,24 +22,7 @@ def require_writable(path: Path, inputs: Iterable[Path]) -> None:
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
     try:
-        with _beside(target) as trial:
+        with beside(target) as trial:
             trial.touch()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-@contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """A temporary path with the same name, which replaces `path` if the block ends without an exception."""
-    target = Path(os.path.realpath(path))
-    with _beside(target) as partial:
-        yield partial
-        if target.exists():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-
-
-@contextmanager
-def _beside(target: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix=".psi-exact-", dir=target.parent) as folder:
-        yield Path(folder, target.name)

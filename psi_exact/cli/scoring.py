@@ -1,0 +1,100 @@
+"""Calling `explain`: once for a test file, or once for each fold of a single file."""
+
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from psi_exact.cli.inputs import Inputs
+from psi_exact.cli.tables import Table
+from psi_exact.cli.text import note
+from psi_exact.encoders.inputs import take_rows
+from psi_exact.errors import InputError, PsiError, some
+from psi_exact.explaining import explain
+from psi_exact.result import Result
+
+FOLDS = 5
+_ARGUMENT = re.compile(r'\b(exact_for|engine|suspects|samples|budget|resolution|prior)=(?:"([\w-]+)"|(\d+(?:\.\d+)?))?')
+
+
+def splits(inputs: Inputs, options: Namespace) -> list[tuple[Table, Table]]:
+    """Pairs of training rows and chosen test rows."""
+    if inputs.test:
+        return [(inputs.train, inputs.test.take(inputs.chosen))]
+    table = inputs.train
+    checked = replace(table, y=pd.Series(dict(table.y) | inputs.verified, table.y.index, table.y.dtype))
+    folds = _folds(table.y, options.folds or FOLDS, options.seed)
+    return [
+        (table.take(folds != fold), checked.take((folds == fold) & inputs.chosen))
+        for fold in np.unique(folds[inputs.chosen & (folds >= 0)])
+    ]
+
+
+def _folds(labels: Any, n_folds: int, seed: int) -> Any:
+    """Each class is dealt out evenly. The only row of a class is in fold -1, which is never tested."""
+    classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    if (counts == 1).any():
+        note(
+            f"The classes {some(classes[counts == 1].tolist())} have one row each. It is trained on, and never tested."
+        )
+    order = np.random.default_rng(seed).permutation(len(labels))
+    folds = np.empty(len(labels), dtype=int)
+    folds[order[np.argsort(codes[order], kind="stable")]] = np.arange(len(labels)) % min(n_folds, len(labels))
+    return np.where(counts[codes] > 1, folds, -1)
+
+
+def score(inputs: Inputs, pairs: list[tuple[Table, Table]], options: Namespace) -> list[Result]:
+    if not pairs:
+        raise InputError("No row can be tested, since each is the only one of its class.")
+    results = []
+    for k, (train, test) in enumerate(pairs):
+        with progress_bar(f"scoring fold {k + 1} of {len(pairs)}" if len(pairs) > 1 else "scoring", options) as bar:
+            results.append(_explained(inputs, train, test, options, bar))
+    return results
+
+
+def _explained(inputs: Inputs, train: Table, test: Table, options: Namespace, bar: Any) -> Result:
+    def progress(done: int, total: int) -> None:
+        bar.total = total
+        bar.update(done - bar.n)
+
+    # All tested rows, so that the model does not depend on which of them were chosen.
+    tables = [train, inputs.tested, *filter(None, [inputs.trusted])]
+    model, (X_train, X_tested, *X_trusted) = inputs.model.prepare(tables)
+    return explain(
+        model,
+        X_train,
+        train.y,
+        take_rows(X_tested, inputs.tested.y.index.get_indexer(test.y.index)),
+        test.y,
+        prior=options.prior,
+        trusted=(X_trusted[0], inputs.trusted.y) if inputs.trusted else None,
+        exact_for=options.exact_for,
+        engine=options.engine,
+        resolution=options.resolution,
+        budget=options.budget,
+        n_jobs=options.jobs,
+        random_state=options.seed,
+        progress=progress,
+    )
+
+
+def progress_bar(task: str, options: Namespace, errors: Any = None) -> Any:
+    """On stderr, and only if that is a terminal."""
+    return tqdm(errors, task, unit=" errors", leave=False, disable=options.quiet or None)
+
+
+@contextmanager
+def in_terms_of_options() -> Iterator[None]:
+    """The library's refusals name Python arguments, where this user needs options."""
+    try:
+        yield
+    except PsiError as error:
+        message = _ARGUMENT.sub(lambda m: f"--{m[1].replace('_', '-')} {m[2] or m[3] or ''}".rstrip(), str(error))
+        raise type(error)(message.replace("n_jobs", "--jobs")) from None

@@ -1,0 +1,78 @@
+"""The steps of `psi-exact explain`, in order."""
+
+import os
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from psi_exact.cli import scoring, terminal
+from psi_exact.cli.inputs import Inputs, read_inputs
+from psi_exact.cli.out_file import WRITERS
+from psi_exact.cli.text import note
+from psi_exact.cli.writing import atomic, require_writable
+from psi_exact.errors import InputError, some
+from psi_exact.report.findings import Findings
+from psi_exact.report.page import render
+from psi_exact.report.wording import counted
+
+ERRORS_IN_TERMINAL, ERRORS_IN_REPORT = 5, 20
+
+
+def explain_files(options: Namespace) -> None:
+    _require_compatible(options)
+    _require_outputs(options)
+    inputs = read_inputs(options)
+    pairs = scoring.splits(inputs, options)
+    with scoring.in_terms_of_options():
+        findings = Findings(scoring.score(inputs, pairs, options), options.top)
+    if options.rows and not len(findings.errors):
+        note(f"The model gets the chosen rows right: {some(inputs.tested.y.index[inputs.chosen])}.")
+    facts = [_headline(inputs, findings, sum(len(test.y) for _, test in pairs), options), *inputs.model.describe()]
+    written = _write(inputs, findings, facts, options)
+    print("\n".join(terminal.describe(findings, options.show or ERRORS_IN_TERMINAL, facts, written)))
+
+
+def _require_compatible(options: Namespace) -> None:
+    clashes = {
+        "--model-file goes with neither --model nor --param": options.model_file and (options.model or options.param),
+        "--trusted informs --prior auto only": options.trusted and options.prior != "auto",
+        "--folds is for one file alone, without TEST": options.folds and options.test,
+    }
+    for clash, found in clashes.items():
+        if found:
+            raise InputError(f"{clash}.")
+
+
+def _require_outputs(options: Namespace) -> None:
+    given = [options.train, options.test, options.trusted, options.model_file, *options.verified]
+    for option, suffixes in (("out", tuple(WRITERS)), ("report", (".html", ".htm"))):
+        if path := getattr(options, option):
+            require_writable(path, filter(None, given))
+            if path.suffix.lower() not in suffixes:
+                raise InputError(f"--{option} {path}: the name must end in {' or '.join(suffixes)}.")
+    if options.out and options.report and os.path.realpath(options.out) == os.path.realpath(options.report):
+        raise InputError("--out and --report lead to the same file.")
+
+
+def _headline(inputs: Inputs, findings: Findings, n_tested: int, options: Namespace) -> str:
+    model = options.model_file.name if options.model_file else options.model or "naive-bayes"
+    if inputs.test:
+        setting = f"trained on {counted(len(inputs.train.y), 'row')}"
+    else:
+        setting = f"cross-validated in {min(options.folds or scoring.FOLDS, len(inputs.train.y))} folds"
+    tested = counted(n_tested, "chosen test row" if options.rows else "test row")
+    return f"{model}, {setting}, gets {len(findings.errors):,} of {tested} wrong."
+
+
+def _write(inputs: Inputs, findings: Findings, facts: list[str], options: Namespace) -> list[Path]:
+    """Neither file takes its place until both are whole."""
+    train = inputs.train
+    with ExitStack() as files:
+        if options.out:
+            write = WRITERS[options.out.suffix.lower()]
+            write(files.enter_context(atomic(options.out)), findings, train.contents, inputs.tested.contents)
+        if options.report:
+            shown = options.show or ERRORS_IN_REPORT
+            page = render(findings, shown, train.contents, train.y, inputs.tested.contents, facts, inputs.verified)
+            files.enter_context(atomic(options.report)).write_text(page, encoding="utf-8", errors="backslashreplace")
+    return [path for path in (options.out, options.report) if path]

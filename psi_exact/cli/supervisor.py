@@ -1,0 +1,56 @@
+"""The installed command. It runs the work in a child, since PySDD heeds no signal and can end its process."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from types import FrameType
+
+import psutil
+
+GRACE = 0.5  # seconds for a process to tidy up
+CRASHED = 70
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+# -P keeps the user's own modules off the path. -W quiets joblib about the locks of workers that were stopped.
+WORKER = [sys.executable, "-P", "-W", "ignore:resource_tracker", "-m", "psi_exact.cli"]
+
+
+def supervise() -> int:
+    # Under nohup, hanging up stays ignored.
+    heeded = [n for n in STOP_SIGNALS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
+    with tempfile.TemporaryDirectory(prefix="psi-exact-", ignore_cleanup_errors=True) as scratch:
+        environment = {"JOBLIB_TEMP_FOLDER": scratch, **os.environ, "TMPDIR": scratch}
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so Ctrl-C brings no traceback from any child
+        worker = subprocess.Popen([*WORKER, *sys.argv[1:]], env=environment, close_fds=False)
+        try:
+            for number in heeded:
+                signal.signal(number, leave)
+            code = worker.wait()
+        except SystemExit:
+            stop_children()
+            print("\npsi-exact: stopped.", file=sys.stderr)
+            raise
+    if code < 0:
+        reason = signal.strsignal(-code)
+        print(f"psi-exact: the work ended abruptly ({reason}), perhaps for lack of memory.", file=sys.stderr)
+        return CRASHED
+    return code
+
+
+def leave(number: int, _: FrameType | None) -> None:
+    """Unwind, so that temporary files are removed, and let no second signal cut that short."""
+    for other in STOP_SIGNALS:
+        signal.signal(other, signal.SIG_IGN)
+    raise SystemExit(128 + number)
+
+
+def stop_children() -> None:
+    """Ask, then kill the eldest, which lets joblib's tracker free its locks, then kill whatever is left."""
+    family = psutil.Process().children(recursive=True)
+    for members, stop in ((family, "terminate"), (family[:1], "kill"), (family, "kill")):
+        for process in members:
+            with suppress(psutil.NoSuchProcess):
+                getattr(process, stop)()
+        psutil.wait_procs(family, GRACE if stop == "terminate" else GRACE / 2)

@@ -1,0 +1,34 @@
+"""Rows in any form that a model takes, as a table to read."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+MOST_ENTRIES = 30
+
+
+def as_table(X: Any, index: Any) -> Any:
+    """A sparse row becomes one cell that lists its first entries."""
+    if sparse.issparse(X):
+        X = sparse.csr_array(X)
+        cells = [_entries(X.indices[a:b], X.data[a:b]) for a, b in zip(X.indptr, X.indptr[1:], strict=False)]
+        return pd.DataFrame({"entries other than 0": cells}, index)
+    if isinstance(X, np.ndarray) and X.ndim > 2:
+        X = X.reshape(len(X), np.prod(X.shape[1:]))
+    table = pd.DataFrame(X).set_axis(index)
+    if isinstance(table.columns, pd.RangeIndex):
+        table = table.add_prefix("column ")
+    return table
+
+
+def shown(cell: Any) -> str:
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return ""
+    return f"{cell:.10g}" if isinstance(cell, float) else str(cell)
+
+
+def _entries(columns: Any, values: Any) -> str:
+    listed = ", ".join(f"{column}: {value:.3g}" for column, value in zip(columns[:MOST_ENTRIES], values, strict=False))
+    return listed if len(columns) <= MOST_ENTRIES else f"{listed} and {len(columns) - MOST_ENTRIES:,} more"

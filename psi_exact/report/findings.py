@@ -1,0 +1,86 @@
+"""What there is to show of one result, or of one result for each fold of a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from psi_exact.errors import InputError, some
+
+
+@dataclass(frozen=True)
+class Case:
+    """One error: its row of `errors`, its rows of `top`, and the result that it is from."""
+
+    name: Any
+    error: Any
+    listed: Any
+    result: Any
+
+
+@dataclass
+class Findings:
+    """The results' errors have different names, and each lists `n_listed` labels."""
+
+    results: Sequence[Any]
+    n_listed: int
+    checked: Any = field(default_factory=pd.DataFrame)
+
+    def __post_init__(self) -> None:
+        require_own_names(self.errors.index, "test")
+
+    @cached_property
+    def errors(self) -> Any:
+        return _joined([result.errors for result in self.results])
+
+    @cached_property
+    def top(self) -> Any:
+        return _joined([result.top(self.n_listed) for result in self.results]).reset_index(drop=True)
+
+    @cached_property
+    def ranking(self) -> Any:
+        """Over folds, blame adds up, and the fold that blames a row most suggests its label."""
+        if len(self.results) == 1:
+            return self.results[0].ranking
+        rows = pd.concat([result.ranking for result in self.results]).sort_values(
+            "blame", ascending=False, kind="stable"
+        )
+        merged = rows.groupby(level=0, sort=False).agg(
+            {"label": "first", "suggested": "first", "prior": "mean", "blame": "sum"}
+        )
+        return merged.sort_values("blame", ascending=False, kind="stable")
+
+    def ranked(self, most: int) -> Any:
+        """The top of the ranking, without rows that no error blames."""
+        return self.ranking[self.ranking["blame"] > 0].head(most)
+
+    @cached_property
+    def owners(self) -> Any:
+        """For each row of `top`, the position of its error."""
+        return self.errors.index.to_flat_index().get_indexer(self.top["test_row"])
+
+    def case(self, position: int) -> Case:
+        name = self.errors.index[position]
+        result = next(result for result in self.results if name in result.errors.index)
+        return Case(name, self.errors.iloc[position], self.top[self.owners == position], result)
+
+    def cases(self, most: int) -> list[Case]:
+        """First the errors in which one label is most likely to be wrong and the cause: blame x p_fixed."""
+        clearest = np.zeros(len(self.errors))
+        np.maximum.at(clearest, self.owners, self.top["blame"] * self.top["p_fixed"])
+        return [self.case(k) for k in np.argsort(-clearest.astype(np.float32), kind="stable")[:most]]
+
+
+def require_own_names(index: Any, part: str) -> None:
+    if index.has_duplicates:
+        raise InputError(
+            f"Rows are shown by their index, and the {part} index repeats {some(index[index.duplicated()].unique())}. "
+            "Explain the data with an index that names each row once, such as reset_index(drop=True) gives."
+        )
+
+
+def _joined(tables: list[Any]) -> Any:
+    return pd.concat([table for table in tables if len(table)] or tables[:1])

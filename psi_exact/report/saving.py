@@ -1,0 +1,39 @@
+"""Saving a file: whole or not at all, and with text that a spreadsheet keeps as text."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+VERIFIED_COLUMNS = ("train_row", "label", "verified_label")
+
+_FORMULA = re.compile(r"\s*[=+\-@']|[\t\r]")
+_NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?")
+
+
+def inert(cell: object) -> object:
+    """With an apostrophe before text that a spreadsheet would run. An apostrophe gets one too, to be reversible."""
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A temporary path with the same name, which replaces `path` if the block ends without an exception."""
+    target = Path(os.path.realpath(path))
+    with beside(target) as partial:
+        yield partial
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+
+
+@contextmanager
+def beside(target: Path) -> Iterator[Path]:
+    """A path on the same file system, gone when the block ends."""
+    with tempfile.TemporaryDirectory(prefix=".psi-exact-", dir=target.parent) as folder:
+        yield Path(folder, target.name)

@@ -1,13 +1,14 @@
 """The caller's rows and labels: checked, copied, and otherwise left in their own format."""
 
 import copy
+import warnings
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing
-from sklearn.utils.multiclass import type_of_target
 
 from psi_exact.arrays import Array
 from psi_exact.errors import InputError, some
@@ -43,35 +44,61 @@ def row_index(X: Any, y: Any) -> Any:
 
 
 def require_same_index(first: Any, second: Any, names: str) -> None:
-    if isinstance(first, PANDAS) and isinstance(second, PANDAS) and not first.index.equals(second.index):
-        raise InputError(
-            f"{names} have different indexes, so their rows may not match. Align them with .loc, or pass "
-            ".to_numpy() to match rows by position."
-        )
+    if not isinstance(first, PANDAS) or not isinstance(second, PANDAS) or first.index.equals(second.index):
+        return
+    pairs = enumerate(zip(first.index.tolist(), second.index.tolist(), strict=False))
+    difference = next(
+        (f"at position {k} one has {ours!r} and the other {theirs!r}" for k, (ours, theirs) in pairs if ours != theirs),
+        f"they have {len(first):,} and {len(second):,} rows",
+    )
+    raise InputError(
+        f"{names} have different indexes, so their rows may not match: {difference}. Align them with .loc, or pass "
+        ".to_numpy() to match rows by position."
+    )
 
 
 def read_labels(X: Any, y: Any, part: str) -> Array:
     """`y` as a flat array with a class for each row of `X`."""
     n_rows = count_rows(X, f"X_{part}")
-    labels = np.array(y)
-    if labels.dtype.kind == "U" and isinstance(y, list | tuple):
-        labels = np.array(y, dtype=object)  # NumPy would spell a NaN or a number as text
+    # From a list, NumPy would spell a NaN or a number among text as text.
+    labels = np.array(y, dtype=object if isinstance(y, list | tuple) else None)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
-        raise InputError(f"y_{part} must hold one label per row, but has shape {labels.shape}.")
+        found = f"has shape {labels.shape}" if labels.ndim else f"is {y!r:.60}"
+        raise InputError(f"y_{part} must hold one label per row, but {found}.")
     if len(labels) != n_rows:
         raise InputError(f"X_{part} has {n_rows:,} rows, but y_{part} has {len(labels):,} labels.")
     require_same_index(X, y, f"X_{part} and y_{part}")
     if (missing := pd.isna(labels)).any():
         raise InputError(f"y_{part} has no label in rows {some(row_index(X, y)[missing].tolist())}.")
+    if odd := [k for k, label in enumerate(labels.tolist()) if not _is_class(label)]:
+        raise InputError(
+            f"y_{part} must hold classes: text, whole numbers or booleans. It has {some(labels[odd].tolist(), 3)} "
+            f"in rows {some(row_index(X, y)[odd].tolist(), 3)}."
+        )
     if labels.dtype == object:
         if len({isinstance(label, str) for label in labels}) > 1:
             raise InputError(f"y_{part} mixes text and numbers: {some(list(dict.fromkeys(labels)))}.")
         labels = np.array(labels.tolist())
-    if n_rows and type_of_target(labels) not in ("binary", "multiclass"):
-        raise InputError(f"y_{part} must hold classes, not values such as {some(labels.tolist(), 3)}.")
+    if labels.dtype.kind == "U":
+        _warn_of_near_twins(set(labels.tolist()), part)
     return labels
+
+
+def _is_class(label: object) -> bool:
+    if isinstance(label, str | int | np.integer | np.bool_):
+        return True
+    return isinstance(label, float | np.floating) and float(label).is_integer()
+
+
+def _warn_of_near_twins(classes: set[str], part: str) -> None:
+    """The caller's model takes them as they are, so they cannot be merged here."""
+    counts = Counter(name.strip().casefold() for name in classes)
+    if twins := sorted(name for name in classes if counts[name.strip().casefold()] > 1):
+        warnings.warn(
+            f"y_{part} has the separate classes {some(twins)}, which differ only in case or spaces.", stacklevel=4
+        )
 
 
 def class_codes(labels: Array, classes: Array, name: str) -> Array:

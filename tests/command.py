@@ -81,12 +81,12 @@ def shop():
     return table[:55].copy(), table[55:].copy()
 
 
-AWKWARD_IDS = ["=1+1", "'=1+1", "007", "7", '"a", b', "<script>alert(1)</script>", "@é\x1b[31m", "-x", "[bold]$a$"]
+AWKWARD_IDS = ["=1+1", "'=1+1", "007", "7", '"a", b', "<script>alert(1)</script>", "@é\x1b[31m", "-x", "[b]$a$"]
 AWKWARD_CLASSES = ["</script><img src=x onerror=alert(1)>", "=HYPERLINK(1)\x1b[2J"]
 
 
 def awkward():
-    """Nine training rows and one error, with markup, formulas and escape codes in every place that takes text."""
+    """Nine training rows and two errors, with markup, formulas and escape codes in every place that takes text."""
     train = pd.DataFrame(
         {
             "name": AWKWARD_IDS,
@@ -94,4 +94,4 @@ def awkward():
             "label": np.repeat(AWKWARD_CLASSES, [5, 4]),
         }
     )
-    return train, train[:1].assign(label=AWKWARD_CLASSES[1])
+    return train, train.iloc[[0, -1]].assign(label=AWKWARD_CLASSES[::-1])

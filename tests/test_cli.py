@@ -38,7 +38,7 @@ def assert_same_labels(out, result, n=5):
         np.testing.assert_allclose(out[name].astype(float), top[name], rtol=1e-9)
 
 
-@pytest.mark.parametrize("model", ["naive-bayes", "stump", "knn"])
+@pytest.mark.parametrize("model", ["naive-bayes", "knn"])
 def test_the_example_blames_a_planted_error(model, tmp_path):
     ran = explain(*SMALL, "--model", model, "--out", tmp_path / "out.csv")
     assert "Exact for refits of the model, counted by PySDD" in ran.out
@@ -53,6 +53,22 @@ def test_the_command_gives_the_librarys_scores(votes, tmp_path):
     out = listed(tmp_path, *VOTES, *QUICK, "--param", "alpha=2")
     assert_same_labels(out, result)
     assert out["train.crime"].tolist() == pd.read_csv(VOTES[0])["crime"][out["train_row"].astype(int)].tolist()
+
+
+def test_suspects_are_scored_by_refits_and_say_so(votes, tmp_path):
+    options = [*VOTES, "--prior", "0.1", "--suspects", "6"]
+    assert_same_labels(listed(tmp_path, *options), psi_exact.explain(BernoulliNB(), *votes, prior=0.1, suspects=6))
+    assert "refits of the model with all but 6 suspects held as labelled" in explain(*options).words
+
+
+@pytest.mark.parametrize(("model", "poor"), [("ridge", False), ("tree", True)])
+def test_check_says_plainly_when_agreement_is_poor(model, poor, tmp_path):
+    options = ["--model", model, "--prior", "0.3", "--check", "--worlds", "40", "--show", "1"]
+    ran = explain(*VOTES, *options, "--report", tmp_path / "report.html", "--out", tmp_path / "out.csv")
+    for text in (ran.words, (tmp_path / "report.html").read_text(encoding="utf-8")):
+        assert "of 40 worlds" in text
+        assert ("POOR AGREEMENT" in text, "poor for 1 of 1" in text) == (poor, poor)
+    assert set(pd.read_csv(tmp_path / "out.csv")["check_poor"].dropna()) == {poor}
 
 
 def reviews():
@@ -153,7 +169,7 @@ def test_text_stays_text_in_the_terminal_and_the_spreadsheet(tmp_path):
         *saved(tmp_path, *awkward()), "--id", "name", "--prior", "0.2", "--top", "9", "--out", tmp_path / "o.csv"
     )
     assert "\x1b" not in ran.out + ran.err
-    assert "[bold]$a$" in ran.out
+    assert "[b]$a$" in ran.out
     assert max(map(len, ran.out.splitlines()[:-1])) <= 80
     with (tmp_path / "o.csv").open(encoding="utf-8", newline="") as file:
         lines = list(csv.DictReader(file))

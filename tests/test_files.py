@@ -88,8 +88,6 @@ def test_ids_and_labels_stay_as_typed(clean):
 
 
 UNCLEAR = {
-    "--no-quotes": (as_csv(TRAIN.assign(id="x"), sep="\t").replace("\tx\n", '\t"x\n', 1), ["--no-quotes"]),
-    "--separator": (as_csv(sep="^"), ["--separator", "^"]),
     "--sheet": (workbook(old=TEST, new=TRAIN), ["--sheet", "new"]),
     "--ignore": (as_csv(TRAIN.assign(batch=["a", "b"] * 27 + ["a"])), ["--ignore", "batch"]),
 }
@@ -101,6 +99,16 @@ def test_an_unclear_file_names_the_option_that_settles_it(option, clean, tmp_pat
     with pytest.raises(AssertionError, match=option):
         scores(tmp_path, content)
     pd.testing.assert_frame_equal(scores(tmp_path, content, *options), clean)
+
+
+@pytest.mark.parametrize(("separator", "options"), [("\t", ["--no-quotes"]), ("^", ["--separator", "^"])])
+def test_an_odd_dialect_names_the_option_that_settles_it(separator, options, clean, tmp_path):
+    paths = saved(tmp_path, TRAIN, TEST)
+    for path, table in zip(paths, (TRAIN, TEST), strict=True):
+        text = as_csv(table.assign(id="x"), sep=separator).replace("\tx\n", '\t"x\n', 1)
+        path.write_text(text, encoding="utf-8")
+    assert options[0] in refusal(*paths, *OPTIONS)
+    assert listed(tmp_path, *paths, *OPTIONS, *options).loc[:, :"predicted"].equals(clean)
 
 
 def test_a_number_that_reads_two_ways_needs_the_decimal_mark(tmp_path):
@@ -190,7 +198,7 @@ def test_spellings_of_one_class_are_merged_aloud(usual, stray, tmp_path):
     paths = saved(tmp_path, train, test)
     assert listed(tmp_path, *paths, *OPTIONS).equals(expected)
     assert f"{usual} = {stray.strip()}" in explain(*paths, *OPTIONS).err
-    assert stray.strip() in set(listed(tmp_path, *paths, *OPTIONS, "--as-typed", "--top", "55")["suggested"])
+    assert stray.strip() in set(listed(tmp_path, *paths, *OPTIONS, "--as-typed", "--top", "55")["label"])
 
 
 @pytest.mark.parametrize(

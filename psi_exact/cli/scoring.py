@@ -17,6 +17,7 @@ from psi_exact.cli.text import note
 from psi_exact.encoders.inputs import take_rows
 from psi_exact.errors import InputError, PsiError, some
 from psi_exact.explaining import explain
+from psi_exact.report.findings import Findings
 from psi_exact.result import Result
 
 FOLDS = 5
@@ -81,8 +82,15 @@ def _explained(inputs: Inputs, train: Table, test: Table, options: Namespace, ba
         budget=options.budget,
         n_jobs=options.jobs,
         random_state=options.seed,
+        suspects=options.suspects,
         progress=progress,
     )
+
+
+def check(findings: Findings, n_errors: int, options: Namespace) -> Findings:
+    cases = progress_bar("checking", options, findings.cases(n_errors))
+    checks = [case.result.check(options.worlds, [case.name]) for case in cases]
+    return replace(findings, checked=pd.concat(checks)) if checks else findings
 
 
 def progress_bar(task: str, options: Namespace, errors: Any = None) -> Any:

@@ -24,7 +24,10 @@ def explain_files(options: Namespace) -> None:
     inputs = read_inputs(options)
     pairs = scoring.splits(inputs, options)
     with scoring.in_terms_of_options():
-        findings = Findings(scoring.score(inputs, pairs, options), options.top)
+        findings = Findings(scoring.score(inputs, pairs, options), options.top, suspects=options.suspects)
+        if options.check:
+            n_shown = options.show or (ERRORS_IN_REPORT if options.report else ERRORS_IN_TERMINAL)
+            findings = scoring.check(findings, n_shown, options)
     if options.rows and not len(findings.errors):
         note(f"The model gets the chosen rows right: {some(inputs.tested.y.index[inputs.chosen])}.")
     facts = [_headline(inputs, findings, sum(len(test.y) for _, test in pairs), options), *inputs.model.describe()]
@@ -36,6 +39,9 @@ def _require_compatible(options: Namespace) -> None:
     clashes = {
         "--model-file goes with neither --model nor --param": options.model_file and (options.model or options.param),
         "--trusted informs --prior auto only": options.trusted and options.prior != "auto",
+        "--suspects gives scores for refits, not for --exact-for gray-box": (
+            options.suspects and options.exact_for == "gray-box"
+        ),
         "--folds is for one file alone, without TEST": options.folds and options.test,
     }
     for clash, found in clashes.items():

@@ -33,7 +33,7 @@ def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator
     cases = findings.cases(n_errors)
     for case in cases:
         yield _text("")
-        yield _text(wording.heading(case.name, case.error))
+        yield _text(wording.heading(case))
         yield from map(_indented, _case(case))
     if unshown := len(findings.errors) - len(cases):
         yield _text("")
@@ -43,11 +43,13 @@ def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator
         yield _text("")
         yield _text(f"Check these first, for all {len(findings.errors):,} errors:")
         yield _indented(_table(ranked.rename_axis("train_row").reset_index(), ["prior", "blame"]))
+    for warning in wording.overall_warnings(findings):
+        yield _text("")
+        yield _text(warning)
 
 
 def _case(case: Case) -> Iterator[Any]:
-    yield _text(wording.verdict(case.error))
-    yield _text(wording.exactness(case.error))
+    yield from (_text(remark.text) for remark in wording.remarks(case))
     if len(case.listed):
         yield _table(case.listed, ["prior", "ps", "posterior", "blame"])
 

@@ -13,12 +13,14 @@ from psi_exact.errors import InputError, some
 
 @dataclass(frozen=True)
 class Case:
-    """One error: its row of `errors`, its rows of `top`, and the result that it is from."""
+    """One error: its row of `errors`, its rows of `top`, its row of `check()` if any, and the result it is from."""
 
     name: Any
     error: Any
     listed: Any
+    check: Any
     result: Any
+    suspects: int | None
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Findings:
     results: Sequence[Any]
     n_listed: int
     checked: Any = field(default_factory=pd.DataFrame)
+    suspects: int | None = None
 
     def __post_init__(self) -> None:
         require_own_names(self.errors.index, "test")
@@ -65,7 +68,8 @@ class Findings:
     def case(self, position: int) -> Case:
         name = self.errors.index[position]
         result = next(result for result in self.results if name in result.errors.index)
-        return Case(name, self.errors.iloc[position], self.top[self.owners == position], result)
+        check = self.checked.loc[name] if name in self.checked.index else None
+        return Case(name, self.errors.iloc[position], self.top[self.owners == position], check, result, self.suspects)
 
     def cases(self, most: int) -> list[Case]:
         """First the errors in which one label is most likely to be wrong and the cause: blame x p_fixed."""

@@ -1,5 +1,6 @@
 """Blame as bar charts."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from psi_exact.report.findings import Case
 
 
 def plot_cases(cases: Sequence[Case]) -> Any:
-    heights = [1.4 + 0.28 * len(case.listed) for case in cases] or [1]
+    heights = [1.6 + 0.28 * len(case.listed) for case in cases] or [1]
     figure, panels = pyplot.subplots(
         len(heights), squeeze=False, figsize=(9, sum(heights)), height_ratios=heights, layout="constrained"
     )
@@ -18,13 +19,14 @@ def plot_cases(cases: Sequence[Case]) -> Any:
         panels[0, 0].set_axis_off()
         panels[0, 0].set_title("No test row is misclassified.")
     for axes, case in zip(panels[:, 0], cases, strict=False):
-        listed, error = case.listed, case.error
+        listed = case.listed
         bars = axes.barh(range(len(listed)), listed["blame"], color="#2458c5")
         axes.bar_label(bars, [wording.figure(blame) for blame in listed["blame"]], padding=3)
         names = [f"{row.train_row!s:.24}: {row.label!s:.20} → {row.suggested!s:.20}" for row in listed.itertuples()]
         # Without parse_math=False, text between two dollar signs is typeset as a formula.
         axes.set_yticks(range(len(listed)), names, parse_math=False)
-        heading = f"{wording.heading(case.name, error)}\n{wording.verdict(error)}\n{wording.exactness(error)}"
+        lines = [wording.heading(case), *(remark.text for remark in wording.remarks(case))]
+        heading = "\n".join(textwrap.fill(line, 100) for line in lines)
         axes.set_title(heading, loc="left", fontsize="small", parse_math=False)
         axes.set_xlabel("blame")
         axes.invert_yaxis()

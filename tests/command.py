@@ -16,7 +16,8 @@ from psi_exact.cli.main import main
 INSTALLED = shutil.which("psi-exact", path=Path(sys.executable).parent)
 SMALL = [ROOT / "datasets" / "votes_small" / name for name in ("train.csv", "test.csv")]
 VOTES = [ROOT / "datasets" / "votes" / name for name in ("train.csv", "test.csv")]
-QUICK = ["--prior", "0.1", "--exact-for", "gray-box"]
+SAVED_BY_THE_PAGE = ROOT / "tests" / "saved_by_the_page.csv"  # users keep such files: later versions must read it
+QUICK = ["--prior", "0.1", "--exact-for", "gray-box", "--resolution", "100"]
 
 
 @dataclass

@@ -26,6 +26,7 @@ from psi_exact.cli.explain import MODEL_NAMES
 from psi_exact.cli.features import bin_edges
 from psi_exact.cli.models import CLASSIFIERS
 
+AS_QUICK = {"prior": 0.1, "exact_for": "gray-box", "resolution": 100}
 PLANTED = set(pd.read_csv(SMALL[0].with_name("planted.csv"), dtype=str)["train_row"])
 
 
@@ -49,26 +50,52 @@ def test_the_example_blames_a_planted_error(model, tmp_path):
 
 
 def test_the_command_gives_the_librarys_scores(votes, tmp_path):
-    result = psi_exact.explain(BernoulliNB(alpha=2), *votes, prior=0.1, exact_for="gray-box")
+    result = psi_exact.explain(BernoulliNB(alpha=2), *votes, **AS_QUICK)
     out = listed(tmp_path, *VOTES, *QUICK, "--param", "alpha=2")
     assert_same_labels(out, result)
     assert out["train.crime"].tolist() == pd.read_csv(VOTES[0])["crime"][out["train_row"].astype(int)].tolist()
 
 
 def test_suspects_are_scored_by_refits_and_say_so(votes, tmp_path):
-    options = [*VOTES, "--prior", "0.1", "--suspects", "6"]
-    assert_same_labels(listed(tmp_path, *options), psi_exact.explain(BernoulliNB(), *votes, prior=0.1, suspects=6))
+    options = [*VOTES, "--prior", "0.1", "--resolution", "100", "--suspects", "6"]
+    assert_same_labels(
+        listed(tmp_path, *options), psi_exact.explain(BernoulliNB(), *votes, prior=0.1, resolution=100, suspects=6)
+    )
     assert "refits of the model with all but 6 suspects held as labelled" in explain(*options).words
 
 
 @pytest.mark.parametrize(("model", "poor"), [("ridge", False), ("tree", True)])
 def test_check_says_plainly_when_agreement_is_poor(model, poor, tmp_path):
-    options = ["--model", model, "--prior", "0.3", "--check", "--worlds", "40", "--show", "1"]
+    options = ["--model", model, "--prior", "0.3", "--resolution", "100", "--check", "--worlds", "40", "--show", "1"]
     ran = explain(*VOTES, *options, "--report", tmp_path / "report.html", "--out", tmp_path / "out.csv")
     for text in (ran.words, (tmp_path / "report.html").read_text(encoding="utf-8")):
         assert "of 40 worlds" in text
         assert ("POOR AGREEMENT" in text, "poor for 1 of 1" in text) == (poor, poor)
     assert set(pd.read_csv(tmp_path / "out.csv")["check_poor"].dropna()) == {poor}
+
+
+def test_the_verdict_is_shown_and_written(votes, tmp_path):
+    errors = psi_exact.explain(BernoulliNB(), *votes, **AS_QUICK).errors
+    out, words = listed(tmp_path, *VOTES, *QUICK), explain(*VOTES, *QUICK, "--show", "99").words
+    assert out["verdict"].tolist() == errors["verdict"][out["test_row"].astype(int)].tolist()
+    for verdict, n in errors["verdict"].value_counts().items():
+        assert words.count(f"Verdict: {verdict}") == n
+
+
+def test_sampled_scores_are_never_called_exact(tmp_path):
+    ran = explain(*VOTES, *QUICK, "--engine", "sampling", "--samples", "500", "--report", tmp_path / "report.html")
+    for text in (ran.words, (tmp_path / "report.html").read_text(encoding="utf-8")):
+        assert "NOT EXACT: these scores are estimates" in text
+        assert "Exact for" not in text
+
+
+def test_trusted_test_rows_inform_the_prior_even_if_they_are_not_chosen(tmp_path):
+    options, test = [*QUICK[2:], "--rows", "0-9"], pd.read_csv(SMALL[1])
+    test[10:].to_csv(tmp_path / "rest.csv", index=False)
+    trusting = listed(tmp_path, *SMALL, *options, "--trust-test")["prior"]
+    assert not listed(tmp_path, *SMALL, *options)["prior"].equals(trusting)
+    split = [*saved(tmp_path, pd.read_csv(SMALL[0]), test[:10]), "--trusted", tmp_path / "rest.csv"]
+    assert listed(tmp_path, *split, *options, "--trust-test")["prior"].equals(trusting)
 
 
 def reviews():
@@ -95,13 +122,13 @@ def test_every_model_takes_numbers_categories_text_and_gaps(model, tmp_path):
 def test_naive_bayes_counts_the_words_of_a_text_column(tmp_path):
     train, test = reviews()
     model = make_pipeline(CountVectorizer(), MultinomialNB())
-    result = psi_exact.explain(model, *train.T.to_numpy(), *test.T.to_numpy(), prior=0.1, exact_for="gray-box")
+    result = psi_exact.explain(model, *train.T.to_numpy(), *test.T.to_numpy(), **AS_QUICK)
     assert_same_labels(listed(tmp_path, *saved(tmp_path, train, test), *QUICK), result)
 
 
 def test_naive_bayes_is_accurate_on_adult(tmp_path):
     files = [ROOT / "datasets" / "adult" / name for name in ("train.csv.gz", "test.csv.gz")]
-    out = listed(tmp_path, *files, "--rows", "0-299", "--prior", "0.1")
+    out = listed(tmp_path, *files, "--rows", "0-299", *QUICK)
     assert 20 < out["test_row"].nunique() < 0.2 * 300
     assert set(out["engine"]) == {"lifted"}
 
@@ -114,9 +141,9 @@ def test_a_common_value_has_a_bin_of_its_own():
 
 def test_rows_chooses_errors_and_changes_no_score(tmp_path):
     paths = saved(tmp_path, *shop())
-    every = listed(tmp_path, *paths, "--id", "code")
+    every = listed(tmp_path, *paths, "--id", "code", *QUICK)
     names = every["test_row"].unique()[[0, 2]]
-    chosen = listed(tmp_path, *paths, "--id", "code", "--rows", ",".join(names))
+    chosen = listed(tmp_path, *paths, "--id", "code", *QUICK, "--rows", ",".join(names))
     assert chosen.equals(every[every["test_row"].isin(names)].reset_index(drop=True))
 
 
@@ -134,7 +161,7 @@ def test_one_file_alone_is_cross_validated(tmp_path):
     out = listed(tmp_path, *saved(tmp_path, table), *QUICK, "--folds", "16")
     X, y = table.drop(columns="label") == "y", table["label"]
     results = {
-        row: psi_exact.explain(BernoulliNB(), X.drop(row), y.drop(row), X.loc[[row]], y[[row]], 0.1, None, "gray-box")
+        row: psi_exact.explain(BernoulliNB(), X.drop(row), y.drop(row), X.loc[[row]], y[[row]], **AS_QUICK)
         for row in table.index
     }
     assert set(out["test_row"].astype(int)) == {row for row, result in results.items() if len(result.errors)} != set()

@@ -10,7 +10,7 @@ import psi_exact
 
 
 def blame(X, y, X_test, y_test):
-    result = psi_exact.explain(BernoulliNB(), X, y, X_test, y_test, prior=0.1, exact_for="gray-box")
+    result = psi_exact.explain(BernoulliNB(), X, y, X_test, y_test, prior=0.1, exact_for="gray-box", resolution=100)
     return result, result.blame.to_numpy()
 
 
@@ -41,7 +41,7 @@ def test_every_form_gives_the_same_scores_and_can_be_shown(votes, rows, labels):
     X, y, X_test, y_test = votes
     result, scores = blame(ROWS[rows](X), LABELS[labels](y), ROWS[rows](X_test), LABELS[labels](y_test))
     np.testing.assert_allclose(scores, blame(*votes)[1], atol=1e-12)
-    assert "ranking" in result._repr_html_()
+    assert "top(3)" in result._repr_html_()
     if rows == "repeats":
         with pytest.raises(psi_exact.InputError, match="index repeats 0, 1, 2"):
             result.to_html()

@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from command import AWKWARD_CLASSES, AWKWARD_IDS, QUICK, VOTES, awkward, explain, listed, saved
+from command import AWKWARD_CLASSES, AWKWARD_IDS, QUICK, SAVED_BY_THE_PAGE, VOTES, awkward, explain, listed, saved
 from playwright.sync_api import sync_playwright
 from sklearn.naive_bayes import BernoulliNB
 
@@ -77,7 +77,9 @@ def test_the_page_shows_each_errors_labels_beside_the_test_row(open_report, widt
 def test_marks_are_shared_kept_over_a_reload_and_saved(open_report, tmp_path):
     page = open_report(*VOTES, *QUICK)
     assert page.get_by_role("button").is_disabled()
-    first, second, third = page.locator(".ranking tbody th").all_text_contents()[:3]
+    under_errors = page.locator(".scores tbody th").all_text_contents()
+    ranked = page.locator(".ranking tbody th").all_text_contents()
+    first, second, third = sorted(ranked, key=lambda row: row not in under_errors)[:3]
     labels = pd.read_csv(VOTES[0])["label"]
     for row, choice in ((first, 2), (second, 1), (third, 1), (third, 0)):
         page.locator(f'.ranking select[data-row="{row}"]').select_option(index=choice)
@@ -97,6 +99,29 @@ def test_text_stays_text_in_the_page(open_report, tmp_path):
     assert (page.locator("script").count(), page.locator("img, main b").count()) == (2, 0)
 
 
+def test_awkward_ids_go_through_the_page_and_back_round_after_round(open_report, tmp_path):
+    options = [*saved(tmp_path, *awkward()), "--id", "name", "--prior", "0.2", "--top", "9"]
+    page = open_report(*options)
+    for row in range(4):
+        page.locator(f'.ranking select[data-row="{row}"]').select_option(index=1)
+    first = save(page, tmp_path / "first.csv")
+    page = open_report(*options, "--verified", first)
+    assert set(page.locator(".ranking tbody th").all_text_contents()) == set(AWKWARD_IDS[4:])
+    for row in range(4, 9):
+        page.locator(f'.ranking select[data-row="{row}"]').select_option(index=1 + (row == 6))
+    second = save(page, tmp_path / "second.csv")
+    assert second.read_bytes() == SAVED_BY_THE_PAGE.read_bytes()
+
+
+def test_the_page_gives_each_errors_repair(result):
+    page = result.to_html()
+    for row in result.errors.index:
+        smallest = result.repair(row).smallest
+        section = page.partition(f"Test row <bdi>{row}</bdi>")[2].partition("</section>")[0]
+        assert f"change {len(smallest.changes)} label" in section
+        assert ("does NOT fix" not in section) == smallest.confirmed
+
+
 def test_a_bad_batch_is_named(tmp_path):
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(600, 2)), columns=["u", "v"]).assign(
@@ -104,7 +129,18 @@ def test_a_bad_batch_is_named(tmp_path):
     )
     spoilt = (table["batch"] == "c") & (table.index < 400) & (table["u"] > 0)
     table["label"] = (table["u"] > 0) ^ spoilt
-    options = ["--ignore", "batch", "--model", "logistic", "--report", tmp_path / "report.html"]
+    options = [
+        "--ignore",
+        "batch",
+        "--model",
+        "logistic",
+        "--resolution",
+        "100",
+        "--show",
+        "1",
+        "--report",
+        tmp_path / "report.html",
+    ]
     assert explain(*saved(tmp_path, table[:400], table[400:]), *options).code == 0
     assert "batch is c" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -126,7 +162,7 @@ def test_patterns_are_found_in_ranges_and_stretches_but_not_in_noise():
 def result(votes):
     X, y, X_test, y_test = votes
     classes = np.array(["<i>$\\oops{$", "b"])
-    return psi_exact.explain(BernoulliNB(), X, classes[y], X_test, classes[y_test], prior=0.1)
+    return psi_exact.explain(BernoulliNB(), X, classes[y], X_test, classes[y_test], prior=0.1, resolution=100)
 
 
 def test_to_html_writes_what_it_returns(result, tmp_path):

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from psi_exact.cli.numerals import Numbers, Readings, is_missing, number
+from psi_exact.cli.numerals import is_missing, number
 from psi_exact.cli.reading import UNNAMED
 from psi_exact.cli.text import note
 
@@ -12,7 +12,7 @@ ID, DATE, EMPTY, IGNORED = ("looks like an id", "dates", "empty", "ignored")
 
 FEW_VALUES = 10  # up to here, numbers among words are categories, such as 2, 3, 4 and "5more"
 ENOUGH_ROWS = 12  # below this, values that never repeat may be chance
-SAMPLE = 2_000
+SAMPLE = 300
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # scripts without spaces, in which a character counts as a word
 
 _ID_NAME = re.compile(
@@ -26,10 +26,11 @@ _DATE = re.compile(
     r"([ t]\d\d?:\d\d.{0,22})?",
     re.IGNORECASE,
 )
+_WHOLE = re.compile(r"-?\d+(\.0+)?")
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 
 
-def kind_of(name: str, cells: Any, numbers: Numbers) -> str:
+def kind_of(name: str, cells: Any) -> str:
     """From the column's name and cells. The labels play no part."""
     filled = cells[cells != ""]
     distinct = [cell for cell in filled.unique() if not is_missing(cell)]
@@ -44,7 +45,7 @@ def kind_of(name: str, cells: Any, numbers: Numbers) -> str:
     are_codes = any(re.fullmatch(r"0\d+", cell) for cell in numeric) and all(map(str.isdecimal, numeric))
     if numeric and not are_codes:
         if len(numeric) == len(sample):
-            return ID if _numbers_the_rows(name, numbers.readings(name), len(cells)) else NUMBER
+            return ID if _numbers_the_rows(name, cells) else NUMBER
         if len(numeric) > FEW_VALUES and 5 * len(numeric) > len(sample):
             return NUMBER  # with strays, which reading it will name
     words = sum(len(_WORD.findall(cell)) for cell in sample) / len(sample)
@@ -56,11 +57,11 @@ def kind_of(name: str, cells: Any, numbers: Numbers) -> str:
     return ID if len(distinct) >= max(0.9 * len(filled), ENOUGH_ROWS) else CATEGORY
 
 
-def _numbers_the_rows(name: str, readings: Readings, n_rows: int) -> bool:
-    values = [value for value in readings.best.values() if value is not None and value.is_integer()]
-    if len(values) < max(n_rows, ENOUGH_ROWS):
+def _numbers_the_rows(name: str, cells: Any) -> bool:
+    if len(cells) < ENOUGH_ROWS or not all(map(_WHOLE.fullmatch, cells)) or not cells.is_unique:
         return False
-    if max(values) - min(values) < 2 * n_rows:
+    values = cells.astype(float)
+    if values.max() - values.min() < 2 * len(cells):
         return True
     note(
         f"Column {name!r} is a feature, with another whole number in every row. If it is an id, pass --id or --ignore."

@@ -5,6 +5,7 @@ import csv
 import datetime
 import gzip
 import io
+import re
 import unicodedata
 import warnings
 import zipfile
@@ -25,6 +26,7 @@ from psi_exact.errors import InputError, PsiError
 
 SEPARATORS = [",", ";", "\t", "|"]
 SAMPLE_LINES, SAMPLE_CHARACTERS = 30, 30_000
+_QUOTED = re.compile('"[^"]*"')
 
 Row = tuple[int, list[str]]
 
@@ -107,6 +109,8 @@ def _delimited(path: Path, content: bytes, form: Format) -> Grid:
     lines = io.StringIO(text, newline=None)
     head = list(islice(lines, SAMPLE_LINES))
     separator = form.separator or _separator("".join(head)[:SAMPLE_CHARACTERS])
+    if text.count(separator) > MOST["cells"]:  # far quicker than finding out row by row
+        require_within(path, "cells", _QUOTED.sub("", text).count(separator))
     csv.field_size_limit(MOST["bytes unpacked"])
     quoting: Any = csv.QUOTE_MINIMAL if form.quotes else csv.QUOTE_NONE
     reader = csv.reader(chain(head, lines), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)

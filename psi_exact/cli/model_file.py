@@ -13,7 +13,7 @@ from psi_exact.cli.columns import FEATURES, IGNORED, NUMBER, TEXT
 from psi_exact.cli.formats import parsed_as
 from psi_exact.cli.limits import require_within
 from psi_exact.cli.models import describe_columns, one_line
-from psi_exact.cli.numerals import Readings
+from psi_exact.cli.numerals import readings
 from psi_exact.cli.reading import Sheet
 from psi_exact.cli.spellings import value_key
 from psi_exact.cli.tables import Table
@@ -76,7 +76,7 @@ class OwnModel:
         def kind(name: str) -> str:
             if name not in columns:
                 return UNUSED
-            return kinds[name] if name in stated else NUMBER if Readings.of(train.cells[name]).marks else TEXT
+            return kinds[name] if name in stated else NUMBER if readings(train.cells[name]) else TEXT
 
         return cls(model, {name: kind(name) for name in kinds}, columns)
 

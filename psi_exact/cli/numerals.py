@@ -3,17 +3,17 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from itertools import takewhile
+from typing import Any, cast
 
 from psi_exact.cli.formats import StoredNumber
 from psi_exact.cli.reading import Sheet
 from psi_exact.errors import InputError
 
 MISSING = {"", "-", "--", "?", ".", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "\\n"}
-SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 _CURRENCY = re.compile("[$€£¥₹]")
+_PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _NOTATIONS = {
     mark: re.compile(
         rf"[+-]?(([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|[+-]?inf(inity)?"
@@ -23,12 +23,12 @@ _NOTATIONS = {
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING or cell.lower() in SPREADSHEET_ERRORS
+    return cell.lower() in MISSING
 
 
 def number(cell: str, mark: str) -> float | None:
     """The value of `cell` if `mark` is the decimal mark, or None if it is then no number."""
-    if isinstance(cell, StoredNumber):
+    if isinstance(cell, StoredNumber) or (mark == "." and _PLAIN.fullmatch(cell)):
         return float(cell)
     text = unicodedata.normalize("NFKC", cell).lower().replace("\N{MINUS SIGN}", "-")
     text = _CURRENCY.sub("", text, count=1).strip()
@@ -39,65 +39,49 @@ def number(cell: str, mark: str) -> float | None:
     return float(re.sub(rf"[^\w+\-{mark}]", "", text).replace(",", "."))
 
 
-@dataclass(frozen=True)
-class Readings:
-    """A column's distinct cells under each decimal mark. Missing cells are left out."""
+def readings(cells: Any) -> dict[str, dict[str, float]]:
+    """The values of a column's distinct cells, under each decimal mark that makes them all numbers or missing."""
+    distinct = [cell for cell in cells.unique() if not is_missing(cell)]
+    found = {}
+    for mark in _NOTATIONS:
+        values = list(takewhile(lambda value: value is not None, (number(cell, mark) for cell in distinct)))
+        if len(values) == len(distinct):
+            found[mark] = dict(zip(distinct, values, strict=True))
+    return cast(dict[str, dict[str, float]], found)
 
-    by_mark: dict[str, dict[str, float | None]]
 
-    @classmethod
-    def of(cls, cells: Any) -> "Readings":
-        distinct = [cell for cell in cells.unique() if not is_missing(cell)]
-        return cls({mark: {cell: number(cell, mark) for cell in distinct} for mark in _NOTATIONS})
-
-    @cached_property
-    def marks(self) -> list[str]:
-        """Those under which every cell is a number."""
-        return [mark for mark, values in self.by_mark.items() if None not in values.values()]
-
-    @cached_property
-    def best(self) -> dict[str, float | None]:
-        return min(self.by_mark.values(), key=lambda values: list(values.values()).count(None))
-
-    @property
-    def strays(self) -> list[str]:
-        return [cell for cell, value in self.best.items() if value is None]
+def _first_stray(cells: Any) -> str:
+    """A cell that is no number, under the decimal mark that fits the most cells."""
+    distinct = [cell for cell in cells.unique() if not is_missing(cell)]
+    return str(min(([cell for cell in distinct if number(cell, mark) is None] for mark in _NOTATIONS), key=len)[0])
 
 
 class Numbers:
     """The numeric columns of one file. Those that fit just one decimal mark settle it for the others."""
 
-    def __init__(self, sheet: Sheet, decimal: str | None) -> None:
+    def __init__(self, sheet: Sheet, names: list[str], decimal: str | None) -> None:
         self._sheet, self._decimal = sheet, decimal
-        self._readings: dict[str, Readings] = {}
+        self._readings = {name: readings(sheet.column(name)) for name in names}
+        self._settled = {mark for marks in self._readings.values() if len(marks) == 1 for mark in marks}
 
-    def readings(self, name: str) -> Readings:
-        if name not in self._readings:
-            self._readings[name] = Readings.of(self._sheet.column(name))
-        return self._readings[name]
-
-    def read(self, names: list[str]) -> dict[str, Any]:
-        """Each column as floats, NaN where a cell is missing."""
-        settled = {marks[0] for name in names if len(marks := self.readings(name).marks) == 1}
-        return {name: self._column(name, settled) for name in names}
-
-    def _column(self, name: str, settled: set[str]) -> Any:
-        readings = self.readings(name)
-        if not readings.marks:
+    def column(self, name: str) -> Any:
+        """As floats, NaN where a cell is missing."""
+        if not self._readings[name]:
             advice = f"Correct it, or pass --type {name}=category or --ignore {name}."
-            raise self._refusal(name, readings.strays[0], f"but is otherwise a column of numbers. {advice}")
-        values = readings.by_mark[self._mark(name, settled)]
+            stray = _first_stray(self._sheet.column(name))
+            raise self._refusal(name, stray, f"but is read as a column of numbers. {advice}")
+        values = self._readings[name][self._mark(name)]
         if infinite := [cell for cell, value in values.items() if not math.isfinite(value or 0)]:
             raise self._refusal(name, infinite[0], "which no model can use. Empty the cell to mark it as missing.")
         if len(currencies := {sign: cell for cell in values for sign in _CURRENCY.findall(cell)}) > 1:
             raise self._refusal(name, [*currencies.values()][1], f"but also amounts in {next(iter(currencies))}.")
         return self._sheet.column(name).map(values).astype(float)
 
-    def _mark(self, name: str, settled: set[str]) -> str:
-        readings, separator = self.readings(name), self._sheet.separator
-        point, comma = readings.by_mark.values()
-        if len(readings.marks) == 1 or point == comma:
-            return readings.marks[0]
+    def _mark(self, name: str) -> str:
+        found, settled, separator = self._readings[name], self._settled, self._sheet.separator
+        if len(found) == 1 or found["."] == found[","]:
+            return next(iter(found))
+        point, comma = found.values()
         unclear = [cell for cell in point if point[cell] != comma[cell]]
         if self._decimal or len(settled) == 1:
             return self._decimal or next(iter(settled))

@@ -17,7 +17,6 @@ from psi_exact.cli.text import note
 from psi_exact.encoders.inputs import take_rows
 from psi_exact.errors import InputError, PsiError, some
 from psi_exact.explaining import explain
-from psi_exact.report.findings import Findings
 from psi_exact.result import Result
 
 FOLDS = 5
@@ -65,8 +64,9 @@ def _explained(inputs: Inputs, train: Table, test: Table, options: Namespace, ba
         bar.total = total
         bar.update(done - bar.n)
 
+    trusted = _trusted(inputs, options)
     # All tested rows, so that the model does not depend on which of them were chosen.
-    tables = [train, inputs.tested, *filter(None, [inputs.trusted])]
+    tables = [train, inputs.tested, *filter(None, [trusted])]
     model, (X_train, X_tested, *X_trusted) = inputs.model.prepare(tables)
     return explain(
         model,
@@ -75,7 +75,7 @@ def _explained(inputs: Inputs, train: Table, test: Table, options: Namespace, ba
         take_rows(X_tested, inputs.tested.y.index.get_indexer(test.y.index)),
         test.y,
         prior=options.prior,
-        trusted=(X_trusted[0], inputs.trusted.y) if inputs.trusted else None,
+        trusted=(X_trusted[0], trusted.y) if trusted else None,
         exact_for=options.exact_for,
         engine=options.engine,
         resolution=options.resolution,
@@ -83,19 +83,24 @@ def _explained(inputs: Inputs, train: Table, test: Table, options: Namespace, ba
         n_jobs=options.jobs,
         random_state=options.seed,
         suspects=options.suspects,
+        verified={row: label for row, label in inputs.verified.items() if row in train.y.index} or None,
+        trust_test=options.trust_test,
+        samples=options.samples,
         progress=progress,
     )
 
 
-def check(findings: Findings, n_errors: int, options: Namespace) -> Findings:
-    cases = progress_bar("checking", options, findings.cases(n_errors))
-    checks = [case.result.check(options.worlds, [case.name]) for case in cases]
-    return replace(findings, checked=pd.concat(checks)) if checks else findings
+def _trusted(inputs: Inputs, options: Namespace) -> Table | None:
+    """--trust-test also covers the test rows that --rows keeps from `explain`."""
+    unchosen = inputs.tested.take(~inputs.chosen & options.trust_test)
+    tables = [table for table in (inputs.trusted, unchosen) if table and len(table.y)]
+    return Table.joined(tables) if tables else None
 
 
-def progress_bar(task: str, options: Namespace, errors: Any = None) -> Any:
+def progress_bar(task: str, options: Namespace, errors: Any = None, counting: bool = True) -> Any:
     """On stderr, and only if that is a terminal."""
-    return tqdm(errors, task, unit=" errors", leave=False, disable=options.quiet or None)
+    form = None if counting else "{desc}..."
+    return tqdm(errors, task, unit=" errors", bar_format=form, leave=False, disable=options.quiet or None)
 
 
 @contextmanager

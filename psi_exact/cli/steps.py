@@ -3,12 +3,11 @@
 import os
 from argparse import Namespace
 from contextlib import ExitStack
-from pathlib import Path
 
 from psi_exact.cli import scoring, terminal
 from psi_exact.cli.inputs import Inputs, read_inputs
 from psi_exact.cli.out_file import WRITERS
-from psi_exact.cli.text import note
+from psi_exact.cli.text import note, printable
 from psi_exact.cli.writing import atomic, require_writable
 from psi_exact.errors import InputError, some
 from psi_exact.report.findings import Findings
@@ -25,20 +24,37 @@ def explain_files(options: Namespace) -> None:
     pairs = scoring.splits(inputs, options)
     with scoring.in_terms_of_options():
         findings = Findings(scoring.score(inputs, pairs, options), options.top, suspects=options.suspects)
-        if options.check:
-            n_shown = options.show or (ERRORS_IN_REPORT if options.report else ERRORS_IN_TERMINAL)
-            findings = scoring.check(findings, n_shown, options)
+        _look_into(findings, options)
+        facts = [_headline(inputs, findings, sum(len(test.y) for _, test in pairs), options), *inputs.model.describe()]
+        if inputs.verified:
+            corrected = sum(inputs.train.y.loc[row] != label for row, label in inputs.verified.items())
+            facts.append(f"Verified: {counted(len(inputs.verified), 'label')}, {corrected:,} corrected")
+        with scoring.progress_bar("ranking", options, counting=False):
+            lines = terminal.describe(findings, options.show or ERRORS_IN_TERMINAL, facts)
+            _write(inputs, findings, facts, options)
     if options.rows and not len(findings.errors):
         note(f"The model gets the chosen rows right: {some(inputs.tested.y.index[inputs.chosen])}.")
-    facts = [_headline(inputs, findings, sum(len(test.y) for _, test in pairs), options), *inputs.model.describe()]
-    written = _write(inputs, findings, facts, options)
-    print("\n".join(terminal.describe(findings, options.show or ERRORS_IN_TERMINAL, facts, written)))
+    written = [printable(f"Wrote {path}") for path in (options.out, options.report) if path]
+    print(*lines, *[""] * bool(written), *written, sep="\n")
+
+
+def _look_into(findings: Findings, options: Namespace) -> None:
+    """Checks and repairs take real refits, so only the errors that are shown get them."""
+    cases = findings.cases(options.show or (ERRORS_IN_REPORT if options.report else ERRORS_IN_TERMINAL))
+    if options.check:
+        findings.add_checks(scoring.progress_bar("checking", options, cases), options.worlds)
+    if options.report:
+        findings.add_repairs(scoring.progress_bar("repairing", options, cases))
 
 
 def _require_compatible(options: Namespace) -> None:
     clashes = {
         "--model-file goes with neither --model nor --param": options.model_file and (options.model or options.param),
-        "--trusted informs --prior auto only": options.trusted and options.prior != "auto",
+        "--trusted and --trust-test inform --prior auto only": (
+            (options.trusted or options.trust_test) and options.prior != "auto"
+        ),
+        "--trust-test needs a TEST file": options.trust_test and not options.test,
+        "--samples is for --engine sampling": options.samples and options.engine != "sampling",
         "--suspects gives scores for refits, not for --exact-for gray-box": (
             options.suspects and options.exact_for == "gray-box"
         ),
@@ -70,7 +86,7 @@ def _headline(inputs: Inputs, findings: Findings, n_tested: int, options: Namesp
     return f"{model}, {setting}, gets {len(findings.errors):,} of {tested} wrong."
 
 
-def _write(inputs: Inputs, findings: Findings, facts: list[str], options: Namespace) -> list[Path]:
+def _write(inputs: Inputs, findings: Findings, facts: list[str], options: Namespace) -> None:
     """Neither file takes its place until both are whole."""
     train = inputs.train
     with ExitStack() as files:
@@ -81,4 +97,3 @@ def _write(inputs: Inputs, findings: Findings, facts: list[str], options: Namesp
             shown = options.show or ERRORS_IN_REPORT
             page = render(findings, shown, train.contents, train.y, inputs.tested.contents, facts, inputs.verified)
             files.enter_context(atomic(options.report)).write_text(page, encoding="utf-8", errors="backslashreplace")
-    return [path for path in (options.out, options.report) if path]

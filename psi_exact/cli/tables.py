@@ -29,6 +29,11 @@ class Table:
     def take(self, rows: Any) -> "Table":
         return Table(self.X.iloc[rows], self.y.iloc[rows], self.contents.iloc[rows])
 
+    @classmethod
+    def joined(cls, tables: Sequence["Table"]) -> "Table":
+        parts = zip(*((table.X, table.y, table.contents) for table in tables), strict=True)
+        return cls(*(pd.concat(part, ignore_index=True) for part in parts))
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -49,8 +54,7 @@ def column_kinds(train: Sheet, schema: Schema) -> dict[str, str]:
     stated |= {train.column(name.strip()).name: IGNORED for name in ignored}
     if schema.id is not None and train.column(schema.id).name == train.column(schema.label).name:
         raise InputError("--id and --label name the same column.")
-    numbers = Numbers(train, schema.decimal)
-    return {name: stated.get(name) or kind_of(name, cells, numbers) for name, cells in _contents(train, schema).items()}
+    return {name: stated.get(name) or kind_of(name, cells) for name, cells in _contents(train, schema).items()}
 
 
 def read_tables(sheets: dict[str, Sheet], kinds: dict[str, str], schema: Schema) -> dict[str, Table]:
@@ -92,7 +96,9 @@ def _table(sheet: Sheet, features: dict[str, str], schema: Schema, named: bool) 
     advice = " The training file has it: add it here, or leave it out with --ignore."
     columns = {name: sheet.column(name, advice) for name in features}
     contents = contents.rename(columns={cells.name: name for name, cells in columns.items()})
-    columns |= Numbers(sheet, schema.decimal).read([name for name in features if features[name] == NUMBER])
+    numeric = [name for name in features if features[name] == NUMBER]
+    numbers = Numbers(sheet, numeric, schema.decimal)
+    columns |= {name: numbers.column(name) for name in numeric}
     index = _ids(sheet, schema.id) if named and schema.id else pd.RangeIndex(len(labels))
     return Table(*(part.set_axis(index) for part in (pd.DataFrame(columns, labels.index), labels, contents)))
 

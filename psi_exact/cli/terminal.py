@@ -3,7 +3,6 @@
 import io
 import shutil
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -18,14 +17,13 @@ from psi_exact.report.findings import Case, Findings
 NARROWEST = 72
 
 
-def describe(findings: Findings, n_errors: int, facts: Sequence[str], written: Sequence[Path]) -> list[str]:
+def describe(findings: Findings, n_errors: int, facts: Sequence[str]) -> list[str]:
     page = io.StringIO()
     width = max(shutil.get_terminal_size().columns, NARROWEST)
     console = Console(file=page, width=width, height=25, color_system=None, force_jupyter=False, legacy_windows=False)
     for block in _blocks(findings, n_errors, facts):
         console.print(block)
-    lines = [line.rstrip() for line in page.getvalue().splitlines()]
-    return [*lines, "", *(printable(f"Wrote {path}") for path in written)] if written else lines
+    return [line.rstrip() for line in page.getvalue().splitlines()]
 
 
 def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator[Any]:
@@ -38,11 +36,10 @@ def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator
     if unshown := len(findings.errors) - len(cases):
         yield _text("")
         yield _text(f"Not shown: {wording.counted(unshown, 'less clear error')}. Use --show, --out or --report.")
-    ranked = findings.ranked(findings.n_listed)
-    if len(findings.errors) > 1 and len(ranked):
+    if len(findings.errors) > 1 and len(ranked := findings.ranked(findings.n_listed)):
         yield _text("")
         yield _text(f"Check these first, for all {len(findings.errors):,} errors:")
-        yield _indented(_table(ranked.rename_axis("train_row").reset_index(), ["prior", "blame"]))
+        yield _indented(_table(ranked.rename_axis("train_row").reset_index(), ["prior", "blame", "priority"]))
     for warning in wording.overall_warnings(findings):
         yield _text("")
         yield _text(warning)

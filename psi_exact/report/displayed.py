@@ -24,7 +24,7 @@ class Displayed:
         Parameters
         ----------
         top : labels to list for each error.
-        errors : errors to show, the clearest first. The ranking always covers all of them.
+        errors : errors to show, the clearest first. Each costs two refits for its repairs. The ranking covers all.
         checked : what `check()` returned, to show each gray box's agreement with refits.
         """
         from psi_exact.report.page import render
@@ -37,7 +37,10 @@ class Displayed:
             f"{wording.counted(len(self.errors), 'error')} of a model trained on {wording.counted(len(index), 'row')}."
         )
         train, test = as_table(self.training_data, index), as_table(self.error_data, self.errors.index)
-        page = render(findings, errors, train, self.ranking["label"].reindex(index), test, [headline], {})
+        labels = self.prior.idxmax(axis=1)  # right for the verified rows, which the ranking leaves out
+        labels.iloc[index.get_indexer(self.ranking.index)] = self.ranking["label"].to_numpy()
+        findings.add_repairs(findings.cases(errors))
+        page = render(findings, errors, train, labels, test, [headline], {})
         if path is not None:
             with atomic(Path(path)) as partial:
                 partial.write_text(page, encoding="utf-8")
@@ -56,7 +59,7 @@ class Displayed:
         return plot_cases([findings.case(self.errors.index.get_loc(test_row))])
 
     def _repr_html_(self: Any) -> str:
-        tables = {"errors": self.errors, "ranking": self.ranking}
+        tables = {"errors": self.errors, "top(3)": self.top(3).loc[:, :"p_fixed"]}
         parts = [
             f"<p><b>{name}</b>: {wording.counted(len(table), 'row')}</p>"
             + table.head(ROWS_IN_NOTEBOOK).to_html(float_format=wording.figure, border=0)

@@ -1,6 +1,6 @@
 """What there is to show of one result, or of one result for each fold of a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_exact.errors import InputError, some
+from psi_exact.errors import InputError, PsiError, some
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Findings:
     n_listed: int
     checked: Any = field(default_factory=pd.DataFrame)
     suspects: int | None = None
+    repairs: dict[Any, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_own_names(self.errors.index, "test")
@@ -45,20 +46,28 @@ class Findings:
 
     @cached_property
     def ranking(self) -> Any:
-        """Over folds, blame adds up, and the fold that blames a row most suggests its label."""
+        """Over folds, numbers of test rows add up, the rest is averaged, and a row's best fold suggests its label."""
         if len(self.results) == 1:
             return self.results[0].ranking
-        rows = pd.concat([result.ranking for result in self.results]).sort_values(
-            "blame", ascending=False, kind="stable"
-        )
-        merged = rows.groupby(level=0, sort=False).agg(
-            {"label": "first", "suggested": "first", "prior": "mean", "blame": "sum"}
-        )
-        return merged.sort_values("blame", ascending=False, kind="stable")
+        rows = _by_priority(pd.concat([result.ranking for result in self.results]))
+        merges = {"label": "first", "suggested": "first", "prior": "mean", "priority": "mean"}
+        return _by_priority(rows.groupby(level=0, sort=False).agg(dict.fromkeys(rows.columns, "sum") | merges))
 
     def ranked(self, most: int) -> Any:
-        """The top of the ranking, without rows that no error blames."""
-        return self.ranking[self.ranking["blame"] > 0].head(most)
+        """The top of the ranking, without rows that are not in doubt."""
+        return self.ranking[self.ranking["prior"] > 0].head(most if len(self.errors) else 0)
+
+    def add_checks(self, cases: Iterable[Case], worlds: int) -> None:
+        if checks := [case.result.check(worlds, [case.name]) for case in cases]:
+            self.checked = pd.concat(checks)
+
+    def add_repairs(self, cases: Iterable[Case]) -> None:
+        """An error whose repair is refused keeps the refusal in its place."""
+        for case in cases:
+            try:
+                self.repairs[case.name] = case.result.repair(case.name)
+            except PsiError as refusal:
+                self.repairs[case.name] = str(refusal)
 
     @cached_property
     def owners(self) -> Any:
@@ -84,6 +93,10 @@ def require_own_names(index: Any, part: str) -> None:
             f"Rows are shown by their index, and the {part} index repeats {some(index[index.duplicated()].unique())}. "
             "Explain the data with an index that names each row once, such as reset_index(drop=True) gives."
         )
+
+
+def _by_priority(rows: Any) -> Any:
+    return rows.sort_values("priority", ascending=False, kind="stable")
 
 
 def _joined(tables: list[Any]) -> Any:

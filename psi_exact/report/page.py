@@ -29,12 +29,16 @@ def render(
     facts: Sequence[str],
     verified: Mapping[Any, Any],
 ) -> str:
-    """`train` and `test` are the rows' contents by name, `labels` the training labels, and `facts` a headline first."""
+    """`train` and `test` are the rows' contents by name, `labels` the training labels, and `facts` a headline first.
+
+    `findings` holds the repairs of its first `n_errors` cases.
+    """
     require_own_names(train.index, "training")
     cases, ranked, suspects = findings.cases(n_errors), findings.ranked(RANKED_ROWS), suspects_of(findings.ranking)
     train, labels, test = (table.set_axis(table.index.to_flat_index()) for table in (train, labels, test))
     places = {name: k for k, name in enumerate(train.index)}
     markable = {*verified, *ranked.index, *(name for case in cases for name in case.listed["train_row"])}
+    unverified = train.index.isin(findings.ranking.index.to_flat_index())
     columns = train.columns[:MOST_COLUMNS]
     test_columns = test.columns.get_indexer(columns) if test.columns.is_unique else range(len(columns))
 
@@ -62,8 +66,8 @@ def render(
         ],
         test_cells=test_cells,
         n_suspects=len(suspects),
-        n_others=len(train) - len(suspects),
-        patterns=common_patterns(train, labels, suspects.to_flat_index()),
+        n_others=len(findings.ranking) - len(suspects),
+        patterns=common_patterns(train[unverified], labels[unverified], suspects.to_flat_index()),
     )
     return page
 

@@ -1,5 +1,6 @@
 """What the rows at the top of the ranking have in common."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, starmap
 from typing import Any
@@ -17,7 +18,7 @@ MOST_PATTERNS = 6
 RANGES = 10
 
 
-Grouping = tuple[Array, list[str]]  # each row's group, and each group's description
+Grouping = tuple[Array, Callable[[int], str]]  # each row's group, and how to describe a group
 
 
 @dataclass(frozen=True, order=True)
@@ -38,52 +39,52 @@ def common_patterns(contents: Any, labels: Any, suspects: Any) -> list[Pattern]:
     is_suspect = contents.index.isin(suspects)
     if not is_suspect.any():
         return []
-    sources = [[_by_value("the label", labels)], [_by_position(contents.index)]]
+    sources = [_of_column("the label", labels)[:1], [_by_position(contents.index)]]
     patterns, n_tests = [], 0
     for groupings in chain(sources, starmap(_of_column, contents.items())):
         n_tests += sum(int((np.bincount(groups) > 1).sum()) for groups, _ in groupings)
-        found = [pattern for grouping in groupings for pattern in _lifted(*grouping, is_suspect)]
+        found = [pattern for grouping in groupings for pattern in _surest(*grouping, is_suspect)]
         patterns += sorted(found)[:1]
     return sorted(pattern for pattern in patterns if pattern.chance * n_tests <= FALSE_ALARM)[:MOST_PATTERNS]
 
 
-def _lifted(groups: Array, descriptions: list[str], is_suspect: Array) -> list[Pattern]:
-    n_rows, n_suspects = len(groups), int(is_suspect.sum())
-    totals, among = (np.bincount(part, minlength=len(descriptions)) for part in (groups, groups[is_suspect]))
+def _surest(groups: Array, describe: Callable[[int], str], is_suspect: Array) -> list[Pattern]:
+    n_rows, n_suspects, totals = len(groups), int(is_suspect.sum()), np.bincount(groups)
+    among = np.bincount(groups[is_suspect], minlength=len(totals))
     others = totals - among
     lifted = np.flatnonzero((among > 1) & (among * (n_rows - n_suspects) >= LEAST_LIFT * others * n_suspects))
+    if not len(lifted):
+        return []
     chances = hypergeom.sf(among[lifted] - 1, n_rows, totals[lifted], n_suspects)
-    return [
-        Pattern(float(chance), descriptions[k], int(among[k]), int(others[k]))
-        for k, chance in zip(lifted, chances, strict=True)
-    ]
+    k = int(lifted[chances.argmin()])
+    return [Pattern(float(chances.min()), describe(k), int(among[k]), int(others[k]))]
 
 
 def _of_column(name: object, cells: Any) -> list[Grouping]:
-    by_value = _by_value(name, cells)
-    groups = by_value[0]
-    firsts = cells.iloc[np.unique(groups, return_index=True)[1]]
-    numbers = np.asarray(pd.to_numeric(firsts.astype(object).map(shown), errors="coerce"), dtype=float)
-    return [by_value, _by_range(name, numbers[groups])] if np.isfinite(numbers).sum() > RANGES else [by_value]
+    try:
+        groups, values = pd.factorize(cells, use_na_sentinel=False)
+    except TypeError:  # cells such as lists
+        groups, values = pd.factorize(cells.map(str))
+    groupings: list[Grouping] = [(groups, lambda k: f"{name} is {shown(values[k])[:80] or 'empty'}")]
+    if len(values) > RANGES:
+        numbers = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce").astype(float).to_numpy()
+        if np.isfinite(numbers).sum() > RANGES:
+            groupings.append(_by_range(name, numbers[groups]))
+    return groupings
 
 
 def _by_position(index: Any) -> Grouping:
-    groups = pd.factorize(np.arange(len(index)) * RANGES // len(index))[0]
-    stretches = [index[groups == k] for k in np.unique(groups)]
-    return groups, [f"the row lies between rows {rows[0]} and {rows[-1]}" for rows in stretches]
-
-
-def _by_value(name: object, cells: Any) -> Grouping:
-    groups, values = pd.factorize(cells if cells.dtype != object else cells.map(shown), use_na_sentinel=False)
-    return groups, [f"{name} is {shown(value)[:80] or 'empty'}" for value in values]
+    groups = np.arange(len(index)) * RANGES // len(index)
+    return groups, lambda k: f"the row lies between rows {index[groups == k][0]} and {index[groups == k][-1]}"
 
 
 def _by_range(name: object, numbers: Array) -> Grouping:
     known = np.isfinite(numbers)
     edges = np.quantile(numbers[known], np.arange(1, RANGES) / RANGES)
-    groups = pd.factorize(np.where(known, np.searchsorted(edges, numbers), -1))[0]
-    ends = pd.Series(numbers).groupby(groups).agg(["min", "max"]).to_numpy()
-    return groups, [
-        f"{name} is from {shown(low)} to {shown(high)}" if low < high else f"{name} is {shown(low) or 'empty'}"
-        for low, high in ends
-    ]
+    groups = np.where(known, np.searchsorted(edges, numbers), RANGES)
+
+    def describe(k: int) -> str:
+        low, high = shown(numbers[groups == k].min()), shown(numbers[groups == k].max())
+        return f"{name} is {low or 'no number'}" if low == high else f"{name} is from {low} to {high}"
+
+    return groups, describe

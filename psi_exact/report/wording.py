@@ -3,8 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
-from psi_exact.report.findings import Case, Findings
+import pandas as pd
 
+from psi_exact.report.findings import Case, Findings
+from psi_exact.verdicts import MANY
+
+MOST_CHANGES = 12
 ENGINE_NAMES = {"sdd": "PySDD", "lifted": "the lifted engine"}
 
 
@@ -37,6 +41,8 @@ def heading(case: Case) -> str:
 def remarks(case: Case) -> list[Remark]:
     """The verdict first, then what the scores can be trusted for."""
     found = [Remark("verdict", _verdict(case.error)), _exactness(case)]
+    if case.error["test_label_suspect"]:
+        found.append(Remark("warning", "The test row's own label looks wrong. Check it first."))
     if case.check is not None:
         found.append(_agreement(case.check))
     if not len(case.listed):
@@ -46,6 +52,8 @@ def remarks(case: Case) -> list[Remark]:
 
 def overall_warnings(findings: Findings) -> list[str]:
     found = []
+    if (findings.errors["engine"] == "sampling").any():
+        found.append("All scores here, and the ranking made from them, are estimates from sampling.")
     if n_poor := int(findings.checked["poor"].sum()) if len(findings.checked) else 0:
         found.append(
             f"Agreement with real refits is poor for {n_poor:,} of {counted(len(findings.checked), 'checked error')}. "
@@ -54,8 +62,41 @@ def overall_warnings(findings: Findings) -> list[str]:
     return found
 
 
+def repair_sentences(repair: Any) -> list[str]:
+    """From a `Repair`, or from the reason why there is none."""
+    if isinstance(repair, str):
+        return [f"No repair was computed. {repair}"]
+    if repair.smallest is None:
+        return ["Repair: no relabelling that this prior allows fixes the network that was scored."]
+    if _changes(repair.smallest) == _changes(repair.most_probable):
+        return [f"Smallest and most probable repair: {_relabelling(repair.smallest)}"]
+    return [
+        f"Smallest repair: {_relabelling(repair.smallest)}",
+        f"Most probable repair: {_relabelling(repair.most_probable)}",
+    ]
+
+
+def _changes(relabelling: Any) -> dict[Any, Any]:
+    return dict(relabelling.changes["suggested"].items())
+
+
+def _relabelling(relabelling: Any) -> str:
+    changes = [f"{row} to {label}" for row, label in _changes(relabelling).items()]
+    rest = f" and {len(changes) - MOST_CHANGES:,} more" if len(changes) > MOST_CHANGES else ""
+    outcome = "fixes the error" if relabelling.confirmed else "does NOT fix the error"
+    return (
+        f"change {counted(len(changes), 'label')} ({', '.join(changes[:MOST_CHANGES])}{rest}). A real refit {outcome}. "
+        f"Of the rows tested with it, {len(relabelling.also_fixes):,} more come right "
+        f"and {len(relabelling.breaks):,} go wrong."
+    )
+
+
 def _verdict(error: Any) -> str:
-    return f"p_fixed = {p_fixed(error)}."
+    equals = "estimated at" if error["engine"] == "sampling" else "="
+    sentence = f"Verdict: {error['verdict']} (p_fixed {equals} {p_fixed(error)})."
+    if error["verdict"] == MANY and pd.notna(error["checks"]):
+        sentence += f" Expect to check about {counted(error['checks'], 'label')}."
+    return sentence
 
 
 def _exactness(case: Case) -> Remark:
@@ -66,6 +107,8 @@ def _exactness(case: Case) -> Remark:
         subject = f"refits of the model with all but {counted(case.suspects, 'suspect')} held as labelled"
     else:
         subject = "refits of the model"
+    if error["engine"] == "sampling":
+        return Remark("warning", f"NOT EXACT: these scores are estimates from sampled worlds, for {subject}.")
     return Remark("quiet", f"Exact for {subject}, counted by {ENGINE_NAMES[error['engine']]}.")
 
 

@@ -14,7 +14,7 @@ from psi_exact.threshold import Threshold
 
 RESOLUTION = 4000
 MOST_LEAN = 0.9
-WIDEST_EFFECT = 8  # in standard deviations; under a tiny prior the scale follows the effects instead
+WIDEST_EFFECT = 2  # in standard deviations; under a tiny prior the scale follows the effects instead
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ def duel(query: Query, rival: int, n_classes: int, pull: Array, rival_pull: Arra
 
 def rounded(margin: Margin, query: Query, rival: int, doubt: Doubt, resolution: int) -> tuple[Threshold, bool]:
     """The margin in whole units, and whether that took any rounding."""
-    effects = by_value(margin.effects, doubt.observed)
+    effects = by_value(_with_bystanders_pooled(margin.effects, query, rival, doubt), doubt.observed)
     effects = ((effects - effects[0]) * doubt.covered).take(doubt.rows, axis=1)
     chances = doubt.chances.take(doubt.rows, axis=1)
     margin, effects = _leaning(margin, effects, chances, query.predicted == query.expected)
@@ -60,6 +60,18 @@ def rounded(margin: Margin, query: Query, rival: int, doubt: Doubt, resolution: 
     threshold = min(threshold, 0) if query.predicted == query.expected else max(threshold, 1)
     rule = Threshold(doubt.rows, weights.astype(np.int64), threshold)
     return rule.restricted(in_doubt(weights)), not is_whole
+
+
+def _with_bystanders_pooled(effects: Array, query: Query, rival: int, doubt: Doubt) -> Array:
+    """A row's changes to classes outside the duel all get their mean effect, so many classes cost as four do."""
+    if doubt.n_classes <= 3:
+        return effects
+    outside = doubt.observed_classes == 0
+    outside[[query.expected, rival]] = False
+    lowest = effects.min(axis=0, where=outside, initial=effects.max())
+    chances = doubt.class_chances * outside
+    above = np.einsum("cr,cr->r", chances, effects - lowest) / np.maximum(chances.sum(axis=0), 1e-300)
+    return np.where(outside, lowest + above, effects)
 
 
 def _leaning(margin: Margin, effects: Array, chances: Array, is_right: bool) -> tuple[Margin, Array]:

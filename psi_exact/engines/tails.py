@@ -82,10 +82,10 @@ def upper_tails(weights: Array, chances: Array, threshold: int, budget: Budget) 
     tilted = tilt(weights, chances, threshold - 0.5)
 
     mean = float(np.einsum("vr,vr->", tilted.chances, weights))
-    stray = reach(highest - lowest, tilted.variances) + 1
-    low, high = min(max(low, int(mean - stray)), threshold), max(min(high, int(mean + stray)), threshold)
+    below, above = reach(weights, tilted, highest - lowest) + 1
+    low, high = min(max(low, int(mean - below)), threshold), max(min(high, int(mean + above)), threshold)
     widest = int(np.ptp(weights, axis=0).max())
-    size = 1 << (high - low + 4 * widest + 1).bit_length()
+    size = 1 << (high - low + 2 * widest + 1).bit_length()
     budget.require(Work.SPECTRUM, size)
 
     # Each row's most likely value changes places with value 0.
@@ -97,7 +97,7 @@ def upper_tails(weights: Array, chances: Array, threshold: int, budget: Budget) 
         return table
 
     start = threshold - int(tilted.mode.sum())
-    window = high + 2 * widest - threshold + 1
+    window = high + widest - threshold + 1
     total, error, tails, row_errors = leave_one_out_tails(
         swapped(weights - tilted.mode), swapped(tilted.chances), tilted.rate, start, window, size, budget
     )

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from psi_exact.arrays import Array, log
+from psi_exact.arrays import Array, log, log_sum
 
-NEGLIGIBLE = 44.0  # exp(-44) is below 1e-19
+NEGLIGIBLE = 40.0  # exp(-40) is 4e-18
+WIDEST_ROWS = 32
+TRIAL_RATES = 9 * 0.6 ** np.arange(10)  # per standard deviation; 9 suits a normal sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +55,19 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
     return Tilt(rate, chances, mode, log_norms, variances)
 
 
-def reach(ranges: Array, variances: Array) -> float:
-    """How far the sum strays from its mean, but for a negligible chance.
+def reach(weights: Array, tilted: Tilt, ranges: Array) -> Array:
+    """How far the sum strays below and above its mean, but for a negligible chance.
 
-    Bernstein's inequality follows the widest row, so it is tried with each of the widest few set aside.
+    This is Chernoff's bound, with the widest rows taken as they are and the others by Bennett's inequality.
     """
-    few = min(len(ranges), 32)
-    widest = np.sort(np.partition(ranges, -few)[-few:])[::-1].astype(float)
-    linear = NEGLIGIBLE * widest / 3
-    set_aside = widest.cumsum() - widest
-    return float((set_aside + linear + np.sqrt(linear**2 + 2 * NEGLIGIBLE * variances.sum())).min())
+    others, widest = np.split(
+        np.argpartition(ranges, max(len(ranges) - WIDEST_ROWS - 1, 0)), [max(len(ranges) - WIDEST_ROWS, 0)]
+    )
+    bound, variance = float(ranges[others].max(initial=1)), float(tilted.variances[others].sum())
+    chances = tilted.chances[:, widest]
+    offsets = weights[:, widest] - (chances * weights[:, widest]).sum(axis=0)
+    rates = TRIAL_RATES / math.sqrt(tilted.variances.sum() + 0.25)
+    exponents = log(chances)[:, None, None] + np.array([-rates, rates])[..., None] * offsets[:, None, None]
+    steps = np.minimum(rates * bound, 600)
+    cumulants = log_sum(exponents).sum(axis=-1) + variance * (np.expm1(steps) - steps) / bound**2
+    return np.asarray(((cumulants + NEGLIGIBLE) / rates).min(axis=1, where=steps < 600, initial=2.0**62))

@@ -91,9 +91,10 @@ def _fractions(prior: Any) -> Array:
 
 def as_written(chances: Array, observed: Array) -> Array:
     """A prior in decimals that gives `chances`, without the round-off that spreading it over the classes added."""
-    is_even = (chances[1:] == chances[1]).all()
-    prior = chances[1:].sum(axis=0) if is_even else by_class(chances, observed).T
-    return np.asarray(np.char.mod("%.15g", prior))
+    doubt: Array = np.char.mod("%.15g", chances[1:].sum(axis=0))
+    if (chances[1:] == chances[1]).all() and np.allclose(1 - doubt.astype(float), chances[0], rtol=1e-12, atol=0):
+        return doubt
+    return np.asarray(np.char.mod("%.15g", by_class(chances, observed).T))
 
 
 def _per_class(prior: Mapping[Any, Any], classes: list[Any], observed: Array) -> list[Any]:

@@ -64,6 +64,8 @@ def test_far_below_the_smallest_float():
 def test_the_encoded_prior_is_read_as_it_was_written():
     network = encoders.threshold([1, 1], 2, prior=0.7)
     assert psi_exact.score(network, arithmetic="rational").p_fixed == F(49, 100)
+    nearly_certain = encoders.threshold([-1], 0, prior=[[1e-20, 1]])
+    assert float(psi_exact.score(nearly_certain, arithmetic="rational").p_fixed) == 1e-20
 
 
 @pytest.mark.parametrize(

@@ -136,6 +136,13 @@ def test_a_function_is_run_at_several_budgets(sampler, fault):
         psi_exact.assert_valid(sampler)
 
 
+def test_too_few_accepted_worlds_do_not_count_against_the_slope():
+    verdict = validate(right, "rare-1e-3", samples=[100, 1000, 20_000])
+    assert verdict.passed
+    assert "not measured" in str(verdict)
+    assert validate(right, WORKED, samples=[1, 3, 1000, 10_000]).convergence.samples == [1000, 10_000]
+
+
 def test_bare_estimates_of_a_function_are_tested_for_their_slope_only():
     verdict = validate(lambda *run: right(*run)["estimate"], WORKED)
     assert verdict.passed
@@ -147,6 +154,7 @@ def test_bare_estimates_of_a_function_are_tested_for_their_slope_only():
     [
         (GOOD, 0, "The smallest bias that it could have seen is 0.068"),
         ("Row,Estimate,StdErr\n2,.265,.01\n0,.72,.01\n1,,\n", 0, "1 untested"),
+        (GOOD.replace("\n1,", "\n,,,\n1,"), 0, "PASS: ps on 3 rows"),
         (GOOD.replace("0.265,265,1000", "NaN,0,0"), 0, "1 untested"),
         (GOOD.replace("0.265,265", "0.365,365"), 1, "row 2: estimate 0.365, exact 0.265306"),
         (GOOD.replace("265,1000", "265,100000"), 2, "not the worlds drawn"),

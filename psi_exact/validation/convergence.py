@@ -10,18 +10,20 @@ from scipy.stats import linregress
 
 from psi_exact.arrays import Array
 from psi_exact.validation.plots import convergence_figure
+from psi_exact.validation.reported import Reported
 from psi_exact.validation.stored_scores import ROUND_OFF
 
 EXPECTED_SLOPE = -0.5
+SETTLED_VARIANCE = 5  # of a row's count of hits
 TOLERATED_SLOPE = -0.4  # rows with few accepted worlds flatten the curve a little
 
 
 @dataclass(frozen=True, eq=False)
 class Convergence:
-    """`errors` is budgets x seeds: each run's root mean square error over the rows that it answered.
+    """`errors` is budgets x seeds: each run's root mean square error over the rows with enough accepted worlds.
 
-    `slope` is that of log error against log samples, and is None where the errors are 0. `fault` says why the
-    check failed, and is empty if it did not.
+    `slope` is that of log error against log samples, and is None where there are no such rows or no errors.
+    `fault` says why the check failed, and is empty if it did not.
     """
 
     samples: Sequence[int]
@@ -31,16 +33,23 @@ class Convergence:
     fault: str
 
     @classmethod
-    def of(cls, samples: Sequence[int], runs: Array, exact: Array, level: float) -> "Convergence":
-        """`runs` is budgets x seeds x rows of estimates."""
-        answered = (~np.isnan(runs)).sum(axis=2)
-        errors = np.sqrt(np.nansum((runs - exact) ** 2, axis=2) / np.where(answered, answered, np.nan))
-        if (errors[-1] <= ROUND_OFF * exact.max()).all():
+    def of(cls, samples: Sequence[int], runs: Sequence[Reported], exact: Array, level: float) -> "Convergence":
+        """`runs` holds equally many for each budget, in order."""
+        shape = len(samples), -1, len(exact)
+        squares = (np.reshape([run.estimate for run in runs], shape) - exact) ** 2
+        settled: Any = np.reshape([_is_settled(run, exact) for run in runs], shape).all(axis=1)
+        settled = np.logical_and.accumulate(settled[::-1])[::-1]
+        if not settled[-2].any():
+            fault = "Too few runs gave estimates to show how the error falls." if runs[-1].is_bare else ""
+            return cls(samples, np.sqrt(squares.mean(axis=2)), None, None, fault)
+        first = int(np.argmax(2 * settled.sum(axis=1) >= settled[-2].sum()))
+        samples, errors = samples[first:], np.sqrt(squares[first:, :, settled[first]].mean(axis=2))
+        budgets, _ = np.nonzero(errors > ROUND_OFF * exact.max())
+        if len(budgets) < 4 or len(set(budgets)) < 2:
             return cls(samples, errors, None, None, "")
-        budgets, _ = np.nonzero(errors > 0)
-        if len(set(budgets)) < 2 or len(budgets) < 4:
-            return cls(samples, errors, None, None, "Too few runs accepted a world to show how the error falls.")
-        line = linregress(np.log(np.array(samples, dtype=float)[budgets]), np.log(errors[errors > 0]))
+        line = linregress(
+            np.log(np.array(samples, dtype=float)[budgets]), np.log(errors[errors > ROUND_OFF * exact.max()])
+        )
         slope, stderr = float(line.slope), float(line.stderr)
         fault = ""
         if slope > max(TOLERATED_SLOPE, EXPECTED_SLOPE - stdtrit(len(budgets) - 2, level) * stderr):
@@ -52,3 +61,12 @@ class Convergence:
     def plot(self) -> Any:
         """A matplotlib figure of the errors against the samples."""
         return convergence_figure(self.samples, self.errors)
+
+
+def _is_settled(run: Reported, exact: Array) -> Array:
+    """The rows that saw enough of both outcomes. Before that, even a right sampler's error hardly falls."""
+    if run.is_bare:
+        return run.answered
+    stderr = np.where(run.stderr > 0, run.stderr, np.nan).clip(1e-150)
+    trials = np.where(np.isnan(run.hits), abs(run.estimate * (1 - run.estimate)) / stderr**2, run.trials)
+    return np.asarray(run.answered & (trials * exact * (1 - exact) >= SETTLED_VARIANCE))

@@ -41,15 +41,20 @@ class Reported:
 def read_reported(given: Any, n_rows: int, score: str) -> Reported:
     columns = _columns(given, score)
     if "estimate" not in columns:
-        raise InputError(f"The estimates need a column named estimate, and have {some(list(columns), 10) or 'none'}.")
+        raise InputError(
+            f"The estimates need a header with a column named estimate, and have {some(list(columns), 10) or 'none'}."
+        )
     length = np.size(columns["estimate"])
     numbers = {name: _numbers(columns[name], name, length) for name in COLUMNS if name in columns}
-    order = _row_order(numbers.get("row", np.arange(length)), n_rows)
+    # An empty line between named rows is no row.
+    lines = np.flatnonzero(~np.isnan(list(numbers.values())).all(axis=0) | ("row" not in numbers))
+    order = lines[_row_order(numbers.get("row", np.arange(length))[lines], n_rows)]
     estimate, hits, trials, stderr, df = (numbers.get(name, np.full(length, np.nan))[order] for name in COLUMNS[1:])
     reported = Reported(np.where(trials == 0, np.nan, estimate), hits, trials, stderr, df)
     _refuse(np.isnan(estimate) & (trials > 0), "has accepted worlds but a blank estimate")
     _refuse((trials < 0) | (stderr < 0) | (df <= 0), "has trials or stderr below 0, or df not above 0")
     counted = ~np.isnan(hits) & ~np.isnan(estimate)
+    _refuse(counted & np.isnan(trials), "has hits but no trials")
     whole = (hits % 1 == 0) & (trials % 1 == 0) & (hits >= 0) & (hits <= trials)
     _refuse(counted & ~whole, "needs whole hits from 0 to trials. A weighted sampler gives stderr instead")
     share = hits / np.maximum(trials, 1)

@@ -99,8 +99,7 @@ def validate(
     runs = [
         read_reported(estimates(case, int(n), k), len(values), score) for k, n in enumerate(np.repeat(budgets, seeds))
     ]
-    table = np.reshape([run.estimate for run in runs], (len(budgets), seeds, -1))
-    convergence = Convergence.of(budgets, table, values, level / 2)
+    convergence = Convergence.of(budgets, runs, values, level / 2)
     verdict = judged(runs[-1], truth, score, level / 2, top)
     faults = (*verdict.faults, convergence.fault) if convergence.fault else verdict.faults
     p_value = verdict.p_value and min(2 * verdict.p_value, 1)

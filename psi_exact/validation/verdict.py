@@ -77,6 +77,8 @@ class Verdict:
             lines.append(
                 f"{'error slope':<23}{found.slope:.2f} +/- {found.slope_stderr:.2f} ({EXPECTED_SLOPE} is right)"
             )
+        elif found:
+            lines.append(f"{'error slope':<23}not measured: too few accepted worlds, or no error")
         return "\n".join(lines)
 
     def _sensitivity(self) -> str:

@@ -2,7 +2,7 @@
 
 For each model, table and kind of noise, worlds are drawn from the prior and the real model is refitted in each.
 Agreement is the share of (world, error) pairs in which the gray box says `fixed` just when the refit predicts the
-expected class, over the errors whose `p_fixed` lies between 0.05 and 0.95.
+expected class, over the errors whose `p_fixed` lies between 0.05 and 0.95 in 400 other worlds.
 """
 
 import argparse
@@ -15,7 +15,11 @@ from joblib import Parallel, delayed
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
 from sklearn.base import clone
 
-import psi_exact
+from psi_exact.encoders.doubt import Doubt
+from psi_exact.encoders.encoder import Encoder, Options
+from psi_exact.encoders.query import Queries
+from psi_exact.encoders.training import Training
+from psi_exact.engines.worlds import draw
 from psi_exact.priors import class_of
 
 MODELS = {
@@ -39,7 +43,7 @@ MODELS = {
     "AdaBoostClassifier": ensemble.AdaBoostClassifier(random_state=0),
 }
 TABLES = {"two": ["adult", "spam", "cancer"], "many": ["cars", "digits", "household"]}
-MOST_ERRORS = 60
+MOST_ERRORS, SCREENING_WORLDS = 150, 400
 
 
 def prior_for(noise, y):
@@ -57,24 +61,26 @@ def measure(name, table_name, noise, n_worlds, seed):
     train, test = table.split(seed, min(1000, len(table.y) // 2), 2000)
     X, X_test = (part.counts if name.endswith("NB") and name != "GaussianNB" else part.X for part in (train, test))
     prior = prior_for(noise, train.y)
-    rows = np.flatnonzero(clone(model).fit(X, train.y).predict(X_test) != test.y)[: 3 * MOST_ERRORS]
-    result = psi_exact.explain(model, X, train.y, X_test[rows], test.y[rows], prior, exact_for="gray-box")
-    errors = result.errors.index[result.errors["p_fixed"].between(0.05, 0.95)][:MOST_ERRORS]
-    if not len(errors):
+    training = Training(model, X, train.y, None, 0)
+    doubt, predicted = Doubt.for_one_prior(train.y, training.read_prior(prior)), training.fitted.predict(X_test)
+    rows = np.flatnonzero(predicted != test.y)[:MOST_ERRORS]
+    queries = Queries(training, X_test[rows], test.y[rows], predicted[rows])
+    encoder = Encoder(training, queries, doubt, Options("gray-box", None, None, None))
+    worlds = draw(doubt.chances, n_worlds + SCREENING_WORLDS, np.random.default_rng(seed + 1))
+    gray = np.column_stack([encoder.network(k).rule.outcomes(worlds) for k in range(len(rows))])
+    either_way = abs(gray[n_worlds:].mean(axis=0) - 0.5) <= 0.45
+    if not either_way.any():
         return 0, 0
-    networks = [result.network(error) for error in errors]
-    draws = np.random.default_rng(seed + 1).random((n_worlds, 1, len(train.y)))
-    worlds = (draws > networks[0].chances.cumsum(axis=0)[:-1]).sum(axis=1)
-    real = [clone(model).fit(X, class_of(world, train.y)).predict(X_test[rows[errors]]) for world in worlds]
-    gray = np.column_stack([network.rule.outcomes(worlds) for network in networks])
-    return (gray == (np.array(real) == test.y[rows[errors]])).mean(), len(errors)
+    rows, labels = rows[either_way], class_of(worlds[:n_worlds].astype(int), train.y)
+    real = np.array([clone(model).fit(X, world).predict(X_test[rows]) for world in labels])
+    return (gray[:n_worlds, either_way] == (real == test.y[rows])).mean(), len(rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=list(MODELS), choices=list(MODELS))
     parser.add_argument("--classes", nargs="+", default=list(TABLES), choices=list(TABLES))
-    parser.add_argument("--worlds", type=int, default=30)
+    parser.add_argument("--worlds", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()

@@ -123,8 +123,8 @@ def main():
     parser.add_argument("--folder", type=Path, help="holds the sentiment and music files; they are left out without it")
     parser.add_argument("--tables", nargs="+", default=REPORTED, choices=REPORTED + TUNED_ON)
     parser.add_argument("--models", nargs="+", default=list(MODELS), choices=list(MODELS))
-    parser.add_argument("--seeds", type=int, default=2)
-    parser.add_argument("--errors", type=int, default=8, help="for each table, noise, model and seed")
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--errors", type=int, default=5, help="for each table, noise, model and seed")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--out", type=Path, help="a CSV file for every measurement")
     options = parser.parse_args()
@@ -134,7 +134,7 @@ def main():
         if options.folder or name not in NEED_FOLDER
         for noise in (["real"] if name == "music" else ["uniform", "clustered", "one-way"])
         for model in options.models
-        for seed in range(options.seeds * (2 if name == "music" else 1))
+        for seed in range(options.seeds * (3 if name == "music" else 1))
     ]
     found = pd.concat(Parallel(options.jobs)(delayed(run)(*arguments) for arguments in runs), ignore_index=True)
     if options.out:

@@ -15,7 +15,6 @@ from psi_exact.scores import Scores
 from psi_exact.threshold import Threshold
 
 FEWEST_RIGHT_ROWS = 20
-PULL = 1.0  # how much an average label's share of the errors counts, against being wrong at all
 
 
 def shares(scores: Scores) -> Array:
@@ -56,5 +55,5 @@ def priority(doubt: Array, fixes: Array, breaks: Array) -> Array:
     The test rows are only a sample, so a wrong label keeps some worth even if it touches none of them.
     """
     unit = float(fixes.sum() + breaks.sum() + 0.1) / max(float(doubt.sum()), 1e-300)
-    net = PULL * (fixes - breaks) / unit / np.maximum(doubt, 1e-300)
+    net = (fixes - breaks) / unit / np.maximum(doubt, 1e-300)
     return np.asarray(doubt * np.where(net >= 0, 1 + net, 1 / (1 + abs(net))))

@@ -84,11 +84,10 @@ def _relabelling(relabelling: Any) -> str:
     changes = [f"{row} to {label}" for row, label in _changes(relabelling).items()]
     rest = f" and {len(changes) - MOST_CHANGES:,} more" if len(changes) > MOST_CHANGES else ""
     outcome = "fixes the error" if relabelling.confirmed else "does NOT fix the error"
-    return (
-        f"change {counted(len(changes), 'label')} ({', '.join(changes[:MOST_CHANGES])}{rest}). A real refit {outcome}. "
-        f"Of the rows tested with it, {len(relabelling.also_fixes):,} more come right "
-        f"and {len(relabelling.breaks):,} go wrong."
-    )
+    effects = {"fixes": len(relabelling.also_fixes), "breaks": len(relabelling.breaks)}
+    sides = "".join(f" It {verb} {counted(n, 'other test row')}." for verb, n in effects.items() if n)
+    listed = ", ".join(changes[:MOST_CHANGES]) + rest
+    return f"change {counted(len(changes), 'label')} ({listed}). A real refit {outcome}.{sides}"
 
 
 def _verdict(error: Any) -> str:

@@ -1,0 +1,81 @@
+"""Every example in the README and the docs runs, and what they state of the command is so."""
+
+import inspect
+import re
+import shlex
+import sys
+
+import pytest
+from command import run
+from conftest import ROOT
+
+import psi_exact
+from psi_exact.cli.limits import MOST
+
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+NUMBER = r"\d+\.\d+(?:e-\d+)?"
+
+# What suite.md's examples expect the reader to bring.
+READERS_FILES = {
+    "mine.py": "def sampler(case, samples, seed):\n    return [0.5] * len(case.observed)\n",
+    "sampler": "#!/bin/sh\nprintf 'row,estimate\\n0,0.7\\n1,0.7\\n2,0.3\\n'\n",
+}
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+def blocks(page):
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text(page))
+
+
+def commands(block):
+    lines = block.replace("\\\n", " ")
+    return [shlex.split(line, comments=True) for line in re.findall(r"(?m)(?:^|&& \.venv/bin/)psi-exact (.*)", lines)]
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    (tmp_path / "datasets").symlink_to(ROOT / "datasets")
+    for name, content in READERS_FILES.items():
+        (tmp_path / name).write_text(content)
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("MPLBACKEND", "agg")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.usefixtures("readers_folder")
+def test_the_examples_run(page):
+    names = {"__name__": "__main__"}
+    for language, block in blocks(page):
+        if language == "python":
+            exec(compile(block, str(page), "exec"), names)
+        for command in commands(block) if language == "sh" else ():
+            ran = run(*command)
+            assert ran.code == 0, f"{command}: {ran.err}"
+
+
+@pytest.mark.usefixtures("readers_folder")
+def test_the_readme_shows_the_real_output():
+    (_, example), (_, shown) = blocks(README)[:2]
+    real, advice = run(*commands(example)[0]).out, "Run python docs/refresh.py"
+    assert "Exact for refits of the model, counted by PySDD" in real
+    assert re.sub(NUMBER, "", real).split() == re.sub(NUMBER, "", shown).split(), advice
+    # The learnt prior is computed in single precision, whose last digits differ between processors.
+    figures = [list(map(float, re.findall(NUMBER, output))) for output in (real, shown)]
+    assert figures[0] == pytest.approx(figures[1], abs=0.005), advice
+
+
+def test_the_manual_has_every_option_argument_and_limit():
+    manual, option = text(ROOT / "docs" / "command-line.md"), r"--[a-z][a-z-]+"
+    assert set(re.findall(option, manual)) == set(re.findall(option, run("explain", "--help").out)) - {"--help"}
+    assert [unit for unit, most in MOST.items() if f"| {unit} | {most:,} |" not in manual] == []
+    api = text(ROOT / "docs" / "python-api.md")
+    assert [
+        name for name in list(inspect.signature(psi_exact.explain).parameters)[5:] if f"| `{name}` |" not in api
+    ] == []

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 import tables
 from joblib import Parallel, delayed
-from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
-from sklearn.base import clone
-
 from psi_exact.encoders.doubt import Doubt
 from psi_exact.encoders.encoder import Encoder, Options
 from psi_exact.encoders.query import Queries
 from psi_exact.encoders.training import Training
+from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
+from sklearn.base import clone
+
 from psi_exact.engines.worlds import draw
 from psi_exact.priors import class_of
 

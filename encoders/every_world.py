@@ -1,18 +1,20 @@
 """Any classifier at all, exact for refits, by refitting it in every world."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
-from psi_exact.encoders.doubt import Doubt
+from psi_exact.encoders.doubt import Doubt, Worlds
 from psi_exact.encoders.query import Queries, Query
+from psi_exact.encoders.training import Training
 from psi_exact.encoders.truth_table import TruthTable
 
 from psi_exact.arrays import Array
 from psi_exact.budget import Budget, Work
 from psi_exact.diagram import Diagram
+from psi_exact.parallel import spread
 
-WORLDS_PER_TASK = 64
+WORLDS_PER_TASK = 16
 ALWAYS_REFITTED = 2**12  # under the standard budget, however slow one refit is
 
 
@@ -32,10 +34,14 @@ class EveryWorld:
         worlds, training = self._worlds, self._queries.training
         X = training.refit_input(self._queries.X)
         tasks = np.array_split(np.arange(int(worlds.count)), 1 + int(worlds.count) // WORLDS_PER_TASK)
-        calls = (delayed(training.refit_predictions)(worlds.rows, worlds.labels(numbers), X) for numbers in tasks)
-        return np.concatenate(Parallel(self._n_jobs if len(tasks) > 1 else 1)(calls))
+        return np.concatenate(list(spread(_refitted, (training, worlds, X), tasks, self._n_jobs)))
 
     def rule(self, query: Query) -> Diagram:
         table = TruthTable(self._worlds)
         table.fill(0, self._predictions[:, query.position] == query.expected)
         return table.diagram(self._budget)
+
+
+def _refitted(shared: tuple[Training, Worlds, Any], numbers: Array) -> Array:
+    training, worlds, X = shared
+    return training.refit_predictions(worlds.rows, worlds.labels(numbers), X)

@@ -5,8 +5,10 @@ from psi_exact.encoders.doubt import Worlds
 from psi_exact.encoders.tally import CELLS_AT_ONCE, Tally, UnsettledTieError, distinct_columns
 
 from psi_exact.arrays import Array
-from psi_exact.budget import Budget, Work
+from psi_exact.budget import Budget, Work, require_memory
 from psi_exact.diagram import Diagram, reduced
+
+BYTES_PER_EDGE = 50
 
 
 class _Packing:
@@ -45,19 +47,37 @@ class _Packing:
         return np.asarray(np.concatenate([[self._total - sums.sum(axis=0)], sums])[:, self._places] + self._base)
 
 
+class _Layer:
+    """Unreduced layers are the memory peak. Where each option's children rise, a bit for each child says it all."""
+
+    def __init__(self, children: Array, width_below: int, is_rising: bool) -> None:
+        self.width_below, self._stored, self._is_packed = width_below, children, is_rising
+        if is_rising:
+            reached = np.zeros((len(children), width_below), dtype=bool)
+            for option, places in enumerate(children):
+                reached[option][places] = True
+            self._stored = np.packbits(reached, axis=1)
+
+    def children(self) -> Array:
+        if not self._is_packed:
+            return self._stored
+        return np.array([np.flatnonzero(np.unpackbits(bits).view(bool)) for bits in self._stored], dtype=np.int32)
+
+
 def merged(tally: Tally, worlds: Worlds, budget: Budget) -> Diagram:
     packing = _Packing(tally)
     words, total = packing.start(), 0
-    layers: list[Array] = []
+    layers: list[_Layer] = []
     edges_left = sum(map(len, worlds.options))
     for k, options in enumerate(worlds.options):
         # No later layer is narrower, so a hopeless job shows early. One wide layer is the memory peak.
         edges = words.shape[1] * len(options)
         ahead = max(total + words.shape[1] * edges_left, 4 * edges)
         budget.require(Work.TALLIES, ahead * (2 * packing.n_words - 1) / 2)
+        require_memory(BYTES_PER_EDGE * edges * packing.n_words)
         total, edges_left = total + edges, edges_left - len(options)
         words, places = _distinct((packing.steps(k, options)[..., None] + words[:, None]).reshape(len(words), -1))
-        layers.append(places.reshape(len(options), -1))
+        layers.append(_Layer(places.reshape(len(options), -1), words.shape[1], is_rising=packing.n_words == 1))
 
     budget.require(Work.TABLE_CELLS, words.shape[1] * tally.base.size)
     fixed, unsure = np.empty(words.shape[1], dtype=bool), np.zeros(words.shape[1], dtype=bool)
@@ -72,7 +92,7 @@ def merged(tally: Tally, worlds: Worlds, budget: Budget) -> Diagram:
         tally.require_refits(int(unsure.sum()), budget)
         fixed[unsure] = tally.settled(_examples(np.flatnonzero(unsure), layers, worlds), budget)
 
-    by_value = (layers.pop()[options] for options in worlds.option_of_value[::-1])
+    by_value = (layers.pop().children()[options] for options in worlds.option_of_value[::-1])
     return reduced(worlds.rows, by_value, fixed).without_idle_rows()
 
 
@@ -90,12 +110,12 @@ def _distinct(words: Array) -> tuple[Array, Array]:
     return ordered.compress(is_new, axis=1), places
 
 
-def _examples(nodes: Array, layers: list[Array], worlds: Worlds) -> Array:
+def _examples(nodes: Array, layers: list[_Layer], worlds: Worlds) -> Array:
     """The labels of one world that leads to each of the last layer's `nodes`."""
     labels = np.empty((len(nodes), len(layers)), dtype=np.intp)
     for k, layer in reversed(list(enumerate(layers))):
-        edge = np.empty(int(layer.max()) + 1, dtype=np.int32)
-        edge[layer.ravel()] = np.arange(layer.size, dtype=np.int32)
-        options, nodes = np.divmod(edge[nodes], layer.shape[1])
+        children, edge = layer.children(), np.empty(layer.width_below, dtype=np.int32)
+        edge[children.ravel()] = np.arange(children.size, dtype=np.int32)
+        options, nodes = np.divmod(edge[nodes], children.shape[1])
         labels[:, k] = worlds.options[k][options]
     return labels

@@ -7,7 +7,7 @@ from psi_exact.encoders.doubt import Worlds
 from psi_exact.encoders.tally import CELLS_AT_ONCE, Tally, distinct_columns
 
 from psi_exact.arrays import Array, distinct
-from psi_exact.budget import Budget, Work
+from psi_exact.budget import Budget, Work, require_memory
 from psi_exact.diagram import Diagram, merge_equal
 
 WORD = 16
@@ -65,6 +65,7 @@ class TruthTable:
     """A bit per world. The worlds of the rows from `split` on share a word."""
 
     def __init__(self, worlds: Worlds) -> None:
+        require_memory(2 * worlds.count)
         self._worlds = worlds
         self.split = _last_rows_within(worlds, WORD)
         self._bits = (1 << np.arange(math.prod(map(len, worlds.options[self.split :])))).astype(np.uint16)

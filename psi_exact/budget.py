@@ -1,6 +1,7 @@
 """How much work a call may do, in counted sizes, so that the answer never depends on the machine's speed."""
 
 import math
+import os
 from dataclasses import dataclass
 from enum import Enum
 from numbers import Real
@@ -52,6 +53,16 @@ class Budget:
                 f"This needs at least {min(amount, 1e300):.3g} {work.unit}, "
                 f"and budget={self.scale:.3g} allows {self.limit(work):.3g}."
             )
+
+
+def require_memory(needed: float) -> None:
+    """No budget buys more than the machine has, and running out could end the process."""
+    if (
+        needed > 1e9
+        and hasattr(os, "sysconf")
+        and needed > (present := os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    ):
+        raise TooLargeError(f"This needs {needed / 1e9:.3g} GB, and the machine has {present / 1e9:.3g} GB.")
 
 
 QUICK = Budget(1 / 10)

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.special import softmax
 from scipy.stats import binomtest
 
@@ -18,6 +17,7 @@ from psi_exact.engines.worlds import draw
 from psi_exact.errors import UnsupportedError
 from psi_exact.job import Job
 from psi_exact.network import Network
+from psi_exact.parallel import spread
 from psi_exact.priors import class_of
 from psi_exact.scores import best_first
 from psi_exact.threshold import Threshold
@@ -25,7 +25,7 @@ from psi_exact.threshold import Threshold
 LABELS_CHECKED = 3
 POOR_AGREEMENT = 0.8
 POOR_PS_ERROR = 0.2
-WORLDS_PER_TASK = 25
+WORLDS_PER_TASK = 10
 Z = 1.96
 
 
@@ -49,10 +49,9 @@ def checked(job: Job, error: int, n_worlds: int) -> Check:
     sizes = np.diff([*range(0, n_worlds, WORLDS_PER_TASK), n_worlds])
     sampler = _Sampler(network, scores.p_fixed)
     query, seed = job.encoder.refit_query(error), job.encoder.training.seed
-    tasks = (delayed(_refitted)(sampler, query, rows, size, (seed, k)) for k, size in enumerate(sizes))
-    agrees, log_weights, real, modelled = (
-        np.concatenate(part, axis=-1) for part in zip(*Parallel(job.encoder.options.n_jobs)(tasks), strict=True)
-    )
+    tasks = [(size, (seed, k)) for k, size in enumerate(sizes.tolist())]
+    batches = spread(_refitted, (sampler, query, rows), tasks, job.encoder.options.n_jobs)
+    agrees, log_weights, real, modelled = (np.concatenate(part, axis=-1) for part in zip(*batches, strict=True))
     interval = binomtest(int(agrees.sum()), n_worlds).proportion_ci()
     gaps = [(0.0, 0.0), *map(_ps_gap, log_weights, real, modelled)]
     gap, low, high = (float(np.clip(max(g + side * half for g, half in gaps), 0, 1)) for side in (0, -1, 1))
@@ -72,8 +71,8 @@ def _ps_gap(log_weights: Array, real: Array, modelled: Array) -> tuple[float, fl
         influences.append(weights * (~if_kept - estimates[-1]))
         # A kind of world that was never drawn could still be this common.
         unseen = max(unseen, 3 * float(weights @ weights) if if_changed.any() else 1)
-    spread = Z * float(np.linalg.norm(influences[0] - influences[1]))
-    return abs(estimates[0] - estimates[1]), math.hypot(spread, unseen)
+    noise = Z * float(np.linalg.norm(influences[0] - influences[1]))
+    return abs(estimates[0] - estimates[1]), math.hypot(noise, unseen)
 
 
 class _Sampler:
@@ -117,11 +116,12 @@ class _Sampler:
         return np.asarray(totals)
 
 
-def _refitted(sampler: _Sampler, query: Query, rows: Array, size: int, seed: tuple[int, int]) -> tuple[Array, ...]:
+def _refitted(shared: tuple[_Sampler, Query, Array], task: tuple[int, tuple[int, int]]) -> tuple[Array, ...]:
     """Per world, whether the refit agrees; and per row, log weights and the outcomes of refits and of the network.
 
     The outcomes are rows x (with the label changed, with it kept) x worlds.
     """
+    (sampler, query, rows), (size, seed) = shared, task
     rng, network = np.random.default_rng(seed), sampler.network
     worlds, log_weights = sampler.worlds(size, rows, rng)
 

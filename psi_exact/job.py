@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from psi_exact.budget import Budget, Work
 from psi_exact.encoders.encoder import Encoder
@@ -14,6 +14,7 @@ from psi_exact.engines.choice import score
 from psi_exact.engines.sampling import sample_function
 from psi_exact.errors import TooLargeError
 from psi_exact.network import Network
+from psi_exact.parallel import spread
 from psi_exact.priors import class_of
 from psi_exact.scores import Scores, best_first
 
@@ -69,10 +70,6 @@ class Job:
 
     def in_batches(self, work: Callable[["Job", range], T]) -> Iterator[T]:
         """`work` over all errors, in order. The batches do not depend on `n_jobs`, so neither do sums."""
-        if not len(self):
-            return
-        yield work(self, range(1))  # here, so that the workers get what all errors share ready made
         step = math.ceil(len(self) / MOST_BATCHES)
-        batches = [range(first, min(first + step, len(self))) for first in range(1, len(self), step)]
-        parallel = Parallel(self.encoder.options.n_jobs if len(batches) > 1 else 1, return_as="generator")
-        yield from parallel(delayed(work)(self, batch) for batch in batches)
+        edges = sorted({0, *range(1, len(self), max(step, 1)), len(self)})
+        return spread(work, self, [range(*pair) for pair in pairwise(edges)], self.encoder.options.n_jobs)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from psi_exact.arrays import Array
-from psi_exact.budget import Budget, Work
+from psi_exact.budget import Budget, Work, require_memory
 from psi_exact.diagram import Diagram, reduced
 from psi_exact.priors import in_doubt
 
@@ -94,6 +94,7 @@ def _running_sums(weights: Array, threshold: int, budget: Budget) -> list[Array]
             back.append(sums)
         total += len(sums)
         budget.require(Work.DIAGRAM_NODES, cost * total)
+        require_memory(cost * (20 * total + 100 * len(sums)))
     return front + back[::-1]
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from psi_exact.arrays import Array
-from psi_exact.budget import Budget, Work
+from psi_exact.budget import Budget, Work, require_memory
 from psi_exact.engines.spectrum import leave_one_out_tails
-from psi_exact.engines.tilting import reach, tilt
+from psi_exact.engines.tilting import Tilt, reach, tilt
 
 LARGEST_LOG = 600
+BYTES_PER_CELL = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,22 +72,39 @@ def _extremes(weights: Array, chances: Array) -> tuple[Array, Array]:
     )
 
 
-def upper_tails(weights: Array, chances: Array, threshold: int, budget: Budget) -> Tails | None:
-    """For a threshold above the mean. None where the transform has nothing to say."""
-    all_weights = weights
-    weights, chances, merged = _merge_equal_weights(weights, chances)
+@dataclass(frozen=True, eq=False)
+class Window:
+    """The `size` cells that hold the tilted sum, of which `length` lie from the threshold up."""
+
+    tilted: Tilt
+    size: int
+    length: int
+
+
+def window_for(weights: Array, chances: Array, threshold: int) -> Window | None:
+    """For a threshold above the mean. None where no world that has a chance reaches it."""
     lowest, highest = _extremes(weights, chances)
     low, high = int(lowest.sum()), int(highest.sum())
     if not low < threshold <= high:
         return None
     tilted = tilt(weights, chances, threshold - 0.5)
-
     mean = float(np.einsum("vr,vr->", tilted.chances, weights))
     below, above = reach(weights, tilted, highest - lowest) + 1
     low, high = min(max(low, int(mean - below)), threshold), max(min(high, int(mean + above)), threshold)
-    widest = int(np.ptp(weights, axis=0).max())
-    size = 1 << (high - low + 2 * widest + 1).bit_length()
+    widest = int(np.ptp(weights, axis=0).max())  # forcing a row moves the sum by up to this
+    return Window(tilted, 1 << (high - low + 2 * widest + 1).bit_length(), high + widest - threshold + 1)
+
+
+def upper_tails(weights: Array, chances: Array, threshold: int, budget: Budget) -> Tails | None:
+    """For a threshold above the mean. None where the transform has nothing to say."""
+    all_weights = weights
+    weights, chances, merged = _merge_equal_weights(weights, chances)
+    window = window_for(weights, chances, threshold)
+    if window is None:
+        return None
+    tilted, size = window.tilted, window.size
     budget.require(Work.SPECTRUM, size)
+    require_memory(BYTES_PER_CELL * size)
 
     # Each row's most likely value changes places with value 0.
     columns = np.arange(weights.shape[1])
@@ -97,9 +115,8 @@ def upper_tails(weights: Array, chances: Array, threshold: int, budget: Budget) 
         return table
 
     start = threshold - int(tilted.mode.sum())
-    window = high + widest - threshold + 1
     total, error, tails, row_errors = leave_one_out_tails(
-        swapped(weights - tilted.mode), swapped(tilted.chances), tilted.rate, start, window, size, budget
+        swapped(weights - tilted.mode), swapped(tilted.chances), tilted.rate, start, window.length, size, budget
     )
     log_factors = tilted.rate * (all_weights - tilted.mode) - tilted.log_norms
     if total <= error:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from psi_exact.arrays import Array, distinct
-from psi_exact.budget import Budget, Work
+from psi_exact.budget import Budget, Work, require_memory
 from psi_exact.diagram import Diagram, drained, reduced
 
 FIXES, BREAKS = 1, -1
@@ -33,6 +33,7 @@ def twin_diagram(diagram: Diagram, questions: Array, budget: Budget) -> Diagram:
         total += len(win)
         budget.require(Work.PAIRS, max(total * (2 * n_values - 1) / (3 * n_values), 4 * len(win)))
 
+        require_memory(12 * total + 60 * len(win))
         alive = (win != lose) & can_fix[win] & can_fail[lose]
         pairs, places = distinct(win[alive].astype(np.int64) * len(can_fix) + lose[alive])
         targets = np.full(len(win), dead, dtype=np.int32)

@@ -1,0 +1,69 @@
+"""Spreading tasks over processes or a cluster through joblib, with the very results of one process."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import cloudpickle
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+WORTH_STARTING_WORKERS = 6.0  # seconds of work ahead; a worker takes about two to start
+
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+T = TypeVar("T")
+
+
+def spread(work: Callable[[Shared, Task], T], shared: Shared, tasks: Sequence[Task], n_jobs: int | None) -> Iterator[T]:
+    """`work(shared, task)` for each task, in order.
+
+    The first runs here, so that workers get whatever it caches in `shared`. The clock decides only where the
+    others run, which cannot change their results.
+    """
+    is_cluster = "dask" in type(get_active_backend()[0]).__name__.lower()
+    done, started = 0, 0.0
+    for done, task in enumerate(tasks, start=1):
+        yield _run(work, shared, task)
+        if done == 1:
+            started = time.perf_counter()
+        left = len(tasks) - done
+        ahead = (time.perf_counter() - started) / max(done - 1, 1) * left
+        if left > 1 and (is_cluster or (ahead >= WORTH_STARTING_WORKERS and effective_n_jobs(n_jobs) > 1)):
+            break
+    if done < len(tasks):
+        parcel = _Parcel(shared)
+        parallel = Parallel(-1 if is_cluster else n_jobs, return_as="generator", batch_size=1)
+        yield from parallel(delayed(parcel.run)(work, task) for task in tasks[done:])
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController()
+
+
+def _run(work: Callable[[Shared, Task], T], shared: Shared, task: Task) -> T:
+    # A sum split over threads rounds by their number.
+    with _libraries().limit(limits=1, user_api="blas"):
+        return work(shared, task)
+
+
+_last_opened: dict[uuid.UUID, Any] = {}
+
+
+class _Parcel:
+    """Pickled once, and opened once in each worker. As an array it goes to local workers by memory map."""
+
+    def __init__(self, contents: Any) -> None:
+        self._name, self._bytes = uuid.uuid4(), np.frombuffer(cloudpickle.dumps(contents), dtype=np.uint8)
+
+    def run(self, work: Callable[[Any, Task], T], task: Task) -> T:
+        contents = _last_opened.get(self._name)
+        if contents is None:
+            _last_opened.clear()
+            contents = _last_opened[self._name] = cloudpickle.loads(self._bytes)
+        return _run(work, contents, task)

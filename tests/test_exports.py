@@ -4,6 +4,8 @@ import math
 import re
 
 import numpy as np
+import pyagrum
+import pyganak
 import pytest
 from oracles import NAMES
 from pysdd.sdd import SddManager, Vtree
@@ -45,7 +47,7 @@ def assert_row(case, row, found):
 
 
 def ganak(text):
-    counter, lines = pytest.importorskip("pyganak").WeightedCounter(), [line.split() for line in text.splitlines()]
+    counter, lines = pyganak.WeightedCounter(), [line.split() for line in text.splitlines()]
     assert lines[0] == ["c", "t", "wmc"]
     assert lines[1][:2] == ["p", "cnf"]
     clauses = [list(map(int, line)) for line in lines[2:] if line[0] != "c"]
@@ -69,7 +71,9 @@ def test_ganak_counts_the_cnf(name):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("name", [*TINY, 1, 5])
 def test_problog_solves_the_program(name):
-    problog, case = pytest.importorskip("problog"), case_for(name)
+    import problog  # it changes PATH and the recursion limit, so it is loaded no sooner than needed
+
+    case = case_for(name)
     for row in some_rows(case):
         program = problog.program.PrologString(psi_exact.export(case, "problog", row=row))
         found = problog.get_evaluatable("ddnnf").create_from(program).evaluate()
@@ -78,11 +82,11 @@ def test_problog_solves_the_program(name):
 
 @pytest.mark.parametrize("name", [*SMALL, "window-20", "majority-31", "rare-window-40"])
 def test_pyagrum_infers_on_the_twin_network(name, tmp_path):
-    gum, case, path = pytest.importorskip("pyagrum"), case_for(name), tmp_path / "twin.bifxml"
+    case, path = case_for(name), tmp_path / "twin.bifxml"
     for row in some_rows(case):
         path.write_text(psi_exact.export(case, "xmlbif", row=row))
-        network = gum.loadBN(str(path))
-        engine = gum.LazyPropagation(network)
+        network = pyagrum.loadBN(str(path))
+        engine = pyagrum.LazyPropagation(network)
         engine.setNumberOfThreads(1)
         engine.addJointTarget({"wrong", "fixed", "fixed_if_kept"})
         joint = engine.jointPosterior({"wrong", "fixed", "fixed_if_kept"})
@@ -160,6 +164,7 @@ def test_a_circuit_exports_as_its_network():
         ("--case worked --format sdd", 2, "two files"),
         ("--network a.cnf --out a.cnf", 2, "input file"),
         ("--case gray-logistic-3000 --out a.cnf --budget 0.01", 3, "would fit"),
+        ("--case gray-ridge-30 --out a.cnf --budget 0.001", 3, "the format json"),
         ("--case diagnostic-240 --out a.cnf --format dot", 3, "cannot be read"),
     ],
 )

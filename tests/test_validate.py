@@ -97,6 +97,8 @@ def test_saying_nothing_is_no_pass():
     assert not validate({"estimate": [0, *PS[1:]], "stderr": [0, 0.01, 0.01]}, WORKED)
     assert validate({"estimate": [0, *PS[1:]], "stderr": [0, 0.01, 0.01], "trials": [2, 900, 900]}, WORKED)
     assert "means little" in str(validate(samplers.counted(np.ones(3), np.ones(3)), WORKED))
+    assert "means little" in str(validate({"estimate": [np.nan, 0], "stderr": 0}, [0.5, 0]))
+    assert validate({"estimate": [np.nan, 0.5], "stderr": 0.01}, [0.5, 0.5]).detectable_row_bias == np.inf
 
 
 def test_degrees_of_freedom_widen_the_test():

@@ -5,7 +5,7 @@ from typing import Any
 
 from psi_exact.budget import Budget, Work
 from psi_exact.engines.circuit import Circuit
-from psi_exact.errors import InputError, require_choice
+from psi_exact.errors import InputError, TooLargeError, require_choice
 from psi_exact.validation.to_circuit import dot_text, sdd_texts
 from psi_exact.validation.to_cnf import cnf_text
 from psi_exact.validation.to_problog import problog_text
@@ -15,7 +15,7 @@ from psi_exact.validation.validating import as_case
 
 NETWORK_FORMATS = ("xmlbif", "cnf", "problog")
 FORMATS = (*NETWORK_FORMATS, "sdd", "vtree", "dot", "json")
-NODES_PER_LINE = 10  # a node's lines of text, against the node
+TEXT_COST = 10  # a node's lines of text, against the node
 
 
 def export(
@@ -44,10 +44,13 @@ def export(
     if format == "json":
         return case.to_json()
     twin = TwinNetwork.of(network.diagram(budget), network.chances, network.observed, row)
-    if format in ("sdd", "vtree"):
-        return sdd_texts(twin, allowed)[format == "vtree"]
-    edges = len(network.classes) / 2 * sum(diagram.size for diagram in twin.events.values())
-    allowed.require(Work.DIAGRAM_NODES, NODES_PER_LINE * edges)
+    nodes = len(network.classes) / 2 * sum(diagram.size for diagram in twin.events.values())
+    try:
+        if format in ("sdd", "vtree"):
+            return sdd_texts(twin, allowed)[format == "vtree"]
+        allowed.require(Work.DIAGRAM_NODES, TEXT_COST * nodes)
+    except TooLargeError as error:
+        raise TooLargeError(f"{error} What would fit: the format json, or a larger budget=.") from None
     if format == "cnf":
         return cnf_text(twin, query)
     return {"xmlbif": xmlbif_text, "problog": problog_text, "dot": dot_text}[format](twin)

@@ -153,7 +153,7 @@ def judged(reported: Reported, truth: Truth, score: str, level: float, top: int)
         verdict, p_value=min(float(p_values.min()), 1), coverage=float(covers.mean()) if len(covers) else None
     )
     if p_values.min() > level:
-        common, alone = _sensitivity(tests.detectable(exact, slack, level), exact)
+        common, alone = _sensitivity(tests.detectable(exact, slack, level), exact, verdict.blank > 0)
         return replace(verdict, detectable_bias=common, detectable_row_bias=alone)
 
     failed = np.lexsort((-abs(errors), p_values))[: (p_values <= level).sum()]
@@ -173,13 +173,13 @@ def judged(reported: Reported, truth: Truth, score: str, level: float, top: int)
     )
 
 
-def _sensitivity(detectable: Array, exact: Array) -> tuple[float, float]:
+def _sensitivity(detectable: Array, exact: Array, has_blanks: bool) -> tuple[float, float]:
     """The bias that shows in either direction: in the row that shows it best, and in the one that shows it least."""
     uncertain = ~np.isnan(detectable[0])
     if not uncertain.any():
-        return ROUND_OFF, ROUND_OFF
+        return (np.inf, np.inf) if has_blanks else (ROUND_OFF, ROUND_OFF)
     detectable, room = detectable[:, uncertain], np.stack([1 - exact, exact])[:, uncertain]
     # A probability cannot be biased past 0 or 1.
     common = np.minimum(detectable.min(axis=1), room.max(axis=1)).max()
     alone = np.minimum(detectable, room).max()
-    return float(common if common < room.max() else np.inf), float(alone if alone < 0.5 else np.inf)
+    return float(common if common < room.max() else np.inf), float(alone if alone < 0.5 and not has_blanks else np.inf)

@@ -90,5 +90,7 @@ class Verdict:
         if math.isinf(self.detectable_bias):
             return "This pass means little: so few worlds were accepted that a bias of any size could go unseen."
         alone = self.detectable_row_bias or 0
-        in_one = "in some rows alone, any bias could hide" if math.isinf(alone) else f"in one row alone, {alone:.2g}"
+        in_one = (
+            "in some rows alone, a large bias could hide" if math.isinf(alone) else f"in one row alone, {alone:.2g}"
+        )
         return f"The smallest bias that it could have seen is {self.detectable_bias:.2g} in all rows; {in_one}."

@@ -21,6 +21,7 @@ from bs4.dammit import UnicodeDammit
 from clevercsv import Detector
 
 from psi_exact.cli.limits import MOST, require_shape, require_within
+from psi_exact.cli.spellings import matching_name
 from psi_exact.cli.text import note
 from psi_exact.errors import InputError, PsiError
 
@@ -54,8 +55,8 @@ class Grid:
     name: str = ""
 
 
-def grids(path: Path, form: Format) -> list[Grid]:
-    """One for each visible sheet of a workbook, and a single one for any other file."""
+def grids(path: Path, form: Format, key: str | None) -> list[Grid]:
+    """One for each visible sheet of a workbook, and a single one for any other file. Its header names `key`."""
     content = _unpacked(path)
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
         return [Grid(_parquet_rows(path, content))]
@@ -63,7 +64,7 @@ def grids(path: Path, form: Format) -> list[Grid]:
         return _sheets(path, content, form.sheet)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an .xls or password-protected workbook. Save it as a plain .xlsx or as CSV.")
-    return [_delimited(path, content, form)]
+    return [_delimited(path, content, form, key)]
 
 
 @contextmanager
@@ -104,11 +105,11 @@ def _decoded(path: Path, content: bytes, encoding: str | None) -> str:
     return decoded.unicode_markup or ""
 
 
-def _delimited(path: Path, content: bytes, form: Format) -> Grid:
+def _delimited(path: Path, content: bytes, form: Format, key: str | None) -> Grid:
     text = unicodedata.normalize("NFC", _decoded(path, content, form.encoding)).replace("\0", "")
     lines = io.StringIO(text, newline=None)
     head = list(islice(lines, SAMPLE_LINES))
-    separator = form.separator or _separator("".join(head)[:SAMPLE_CHARACTERS])
+    separator = form.separator or _separator(head, key)
     if text.count(separator) > MOST["cells"]:  # far quicker than finding out row by row
         require_within(path, "cells", _QUOTED.sub("", text).count(separator))
     csv.field_size_limit(MOST["bytes unpacked"])
@@ -130,9 +131,17 @@ def _delimited(path: Path, content: bytes, form: Format) -> Grid:
     return Grid(rows(), separator)
 
 
-def _separator(sample: str) -> str:
-    dialect = Detector().detect(sample, delimiters=SEPARATORS) if sample.strip() else None
-    return str(dialect.delimiter) if dialect and dialect.delimiter else ","
+def _separator(head: list[str], key: str | None) -> str:
+    """Cells of prose mislead the detector, so it chooses among the separators that set the column `key` apart."""
+
+    def sets_apart(separator: str) -> bool:
+        rows = ([cell.strip('" \n') for cell in line.split(separator)] for line in head)
+        return key is not None and any(matching_name(key, cells) for cells in rows)
+
+    choices = list(filter(sets_apart, SEPARATORS)) or SEPARATORS
+    sample = "".join(head)[:SAMPLE_CHARACTERS]
+    dialect = Detector().detect(sample, delimiters=choices) if len(choices) > 1 and sample.strip() else None
+    return str(dialect.delimiter) if dialect and dialect.delimiter else choices[0]
 
 
 def _sheets(path: Path, content: bytes, wanted: str | None) -> list[Grid]:

@@ -85,8 +85,8 @@ class Numbers:
         unclear = [cell for cell in point if point[cell] != comma[cell]]
         if self._decimal or len(settled) == 1:
             return self._decimal or next(iter(settled))
-        # Programs that write decimal commas put semicolons between cells.
-        if separator != ";" and not settled and not any("," in cell for cell in unclear):
+        # Programs that write decimal commas put no commas between cells.
+        if separator == "," and not settled and not any("," in cell for cell in unclear):
             return "."
         raise self._refusal(
             name,

@@ -47,7 +47,7 @@ def read_cells(path: Path) -> Any:
 
 def read_sheet(path: Path, form: Format, key: str | None = None) -> Sheet:
     """The table whose header names the column `key`, below any titles."""
-    tops = [(grid, list(islice(_filled(grid), HEADER_WITHIN))) for grid in grids(path, form)]
+    tops = [(grid, list(islice(_filled(grid), HEADER_WITHIN))) for grid in grids(path, form, key)]
     tops = [(grid, top) for grid, top in tops if top]
     if not tops:
         raise InputError(f"{path} is empty.")

@@ -41,7 +41,7 @@ def _folds(labels: Any, n_folds: int, seed: int) -> Any:
     classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if (counts == 1).any():
         note(
-            f"The classes {some(classes[counts == 1].tolist())} have one row each. It is trained on, and never tested."
+            f"The classes {some(classes[counts == 1].tolist())} have one row each. Such a row is trained on, but not tested."
         )
     order = np.random.default_rng(seed).permutation(len(labels))
     folds = np.empty(len(labels), dtype=int)

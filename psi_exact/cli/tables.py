@@ -95,6 +95,8 @@ def _table(sheet: Sheet, features: dict[str, str], schema: Schema, named: bool) 
         raise InputError(f"{sheet.place(unlabelled[0])} has no label{others}. Fill it in, or delete the row.")
     advice = " The training file has it: add it here, or leave it out with --ignore."
     columns = {name: sheet.column(name, advice) for name in features}
+    if doubled := [name for name, cells in columns.items() if cells.name != name and cells.name in features]:
+        raise InputError(f"{sheet.path} has no column {doubled[0]!r}.{advice}")
     contents = contents.rename(columns={cells.name: name for name, cells in columns.items()})
     numeric = [name for name in features if features[name] == NUMBER]
     numbers = Numbers(sheet, numeric, schema.decimal)

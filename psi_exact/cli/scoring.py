@@ -40,9 +40,7 @@ def _folds(labels: Any, n_folds: int, seed: int) -> Any:
     """Each class is dealt out evenly. The only row of a class is in fold -1, which is never tested."""
     classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if (counts == 1).any():
-        note(
-            f"The classes {some(classes[counts == 1].tolist())} have one row each. Such a row is trained on, but not tested."
-        )
+        note(f"The classes {some(classes[counts == 1].tolist())} have one row each, which is not tested.")
     order = np.random.default_rng(seed).permutation(len(labels))
     folds = np.empty(len(labels), dtype=int)
     folds[order[np.argsort(codes[order], kind="stable")]] = np.arange(len(labels)) % min(n_folds, len(labels))

@@ -104,7 +104,9 @@ def invented():
     return {
         "worked": written(
             "Any two of three changes fix the error.",
-            "diagnostic unequal-priors", ["9/10", "4/5", "3/10"], tally([1] * 3, 2)
+            "diagnostic unequal-priors",
+            ["9/10", "4/5", "3/10"],
+            tally([1] * 3, 2)
         ),
         "diagnostic-240": written(
             "Many rows that seldom share an accepted world, so that wrong intervals show.",

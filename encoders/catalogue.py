@@ -13,6 +13,7 @@ from psi_exact.encoders.naive_bayes_refit import NaiveBayesRefit
 from psi_exact.encoders.neighbours import NeighboursGray, NeighboursRefit
 from psi_exact.encoders.query import Query
 from psi_exact.encoders.stump import StumpRefit
+from psi_exact.encoders.stump_gray import single_tree_gray
 from psi_exact.encoders.training import Training
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -37,6 +38,7 @@ GRAY_BOXES: dict[tuple[type, ...], Callable[[Training, Doubt], GrayBox]] = {
     naive_bayes.KINDS: NaiveBayesGray,
     (GaussianNB,): GaussianGray,
     linear.KINDS: linear.LinearGray,
+    (DecisionTreeClassifier,): single_tree_gray,
     trees.KINDS: trees.TreesGray,
     boosting.KINDS: boosting.BoostingGray,
     (KNeighborsClassifier,): NeighboursGray,

@@ -20,7 +20,7 @@ from psi_exact.encoders.training import Training
 from psi_exact.arrays import Array
 from psi_exact.budget import QUICK, Budget, Work
 from psi_exact.diagram import Diagram
-from psi_exact.errors import InputError, PsiError, TooLargeError, UnsupportedError, require_choice, some
+from psi_exact.errors import InputError, PsiError, TooLargeError, UnsupportedError, require_choice, require_whole, some
 from psi_exact.network import Network
 from psi_exact.threshold import Threshold
 
@@ -43,12 +43,6 @@ class Options:
             require_whole("resolution", self.resolution, 1, 10**9)
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
             raise InputError(f"n_jobs must be a whole number other than 0, not {self.n_jobs!r}.")
-
-
-def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        span = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
-        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
 
 
 class Encoder:
@@ -175,7 +169,7 @@ def explained_model(training: Training, X: Any, exact_for: str) -> tuple[Trainin
         warnings.warn(
             f"The model was fitted with random_state=None, so its refit with random_state={training.seed} is "
             f"explained instead. They differ on the test rows at {some(np.flatnonzero(ours != theirs).tolist())}.",
-            stacklevel=3,
+            stacklevel=4,
         )
     return training, ours
 

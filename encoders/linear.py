@@ -3,6 +3,7 @@
 Ridge without class weights is linear in the labels already, so there the step is the whole change.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,7 +69,7 @@ class _Fit:
     problem: Problem
     coefficients: Array
     hessian: Hessian
-    scores: Array
+    pulls: Callable[[Array], Array]
     outputs: Array
     is_weighted: Array  # the classes whose rows carry their class weight here
 
@@ -102,7 +103,7 @@ class LinearGray:
             fit = self._fit(output)
             push = np.outer(fit.outputs[query.expected] - fit.outputs[rival], x)
             lead += float((push * fit.coefficients).sum())
-            pulls = fit.problem.loss.pulls(fit.scores, fit.problem.scores(fit.hessian.solve(push))) * self._weights
+            pulls = fit.pulls(fit.problem.scores(fit.hessian.solve(push))) * self._weights
             pulls *= np.where(fit.is_weighted, class_weights, 1)
             effects += self._class_weights.rebalanced(pulls, chances, pulls * fit.is_weighted)
         return from_the_mean(lead, effects, self._doubt)
@@ -133,4 +134,4 @@ class LinearGray:
             free[0, -1] = False  # adding one number to all intercepts changes nothing
         problem = Problem(self._design, loss, masses, strength - lasso, lasso * np.sign(start), free)
         coefficients, hessian = optimum(problem, start)
-        return _Fit(problem, coefficients, hessian, problem.scores(coefficients), outputs, is_weighted)
+        return _Fit(problem, coefficients, hessian, loss.pulls(problem.scores(coefficients)), outputs, is_weighted)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -49,8 +50,8 @@ class Loss(Protocol):
     def expand(self, scores: Array, masses: Array) -> tuple[float, Array, Array, Array | None]:
         """The loss, its gradient, and each row's Hessian as a diagonal less the outer square of a vector."""
 
-    def pulls(self, scores: Array, response: Array) -> Array:
-        """How fast the loss of each class falls along `response`: classes x rows."""
+    def pulls(self, scores: Array) -> Callable[[Array], Array]:
+        """How fast the loss of each class falls as the scores move in a given direction: classes x rows."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,9 @@ class OneAgainstRest:
         gradient = (mass * slope * sides).sum(axis=0, keepdims=True)
         return float((mass * value).sum()), gradient, (mass * bend).sum(axis=0, keepdims=True), None
 
-    def pulls(self, scores: Array, response: Array) -> Array:
+    def pulls(self, scores: Array) -> Callable[[Array], Array]:
         signs = self.signs[:, None]
-        return np.asarray(-signs * self.curve(signs * scores)[1] * response)
+        return partial(np.multiply, -signs * self.curve(signs * scores)[1])
 
 
 class Softmax:
@@ -76,5 +77,9 @@ class Softmax:
         chances = np.exp(logs)
         return -float((masses * logs).sum()), totals * chances - masses, totals * chances, np.sqrt(totals) * chances
 
-    def pulls(self, scores: Array, response: Array) -> Array:
-        return np.asarray(response - (softmax(scores, axis=0) * response).sum(axis=0))
+    def pulls(self, scores: Array) -> Callable[[Array], Array]:
+        return partial(_less_its_mean, softmax(scores, axis=0))
+
+
+def _less_its_mean(chances: Array, response: Array) -> Array:
+    return np.asarray(response - np.einsum("cr,cr->r", chances, response))

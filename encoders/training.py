@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from psi_exact.arrays import Array
-from psi_exact.errors import InputError, PsiError, some
+from psi_exact.errors import InputError, PsiError, require_whole, some
 from psi_exact.priors import read_prior
 
 
@@ -45,8 +44,7 @@ class Training:
 
     def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any, seed: Any) -> None:
         models.require_classifier(model)
-        if isinstance(seed, bool) or not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
-            raise InputError(f"random_state must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
+        require_whole("random_state", seed, 0, 2**32 - 1)
         self.seed = int(seed)
         labels = inputs.read_labels(X, y, "train")
         self.classes, self.observed = np.unique(labels, return_inverse=True)

@@ -10,12 +10,11 @@ from psi_exact.encoders.query import Query
 from psi_exact.encoders.training import Training
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-from sklearn.tree import DecisionTreeClassifier
 
 from psi_exact.arrays import Array
 from psi_exact.errors import UnsupportedError
 
-KINDS = (DecisionTreeClassifier, RandomForestClassifier, ExtraTreesClassifier)
+KINDS = (RandomForestClassifier, ExtraTreesClassifier)
 
 
 def leaves_of(trees: Any, features: Any) -> Array:

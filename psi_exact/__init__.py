@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from psi_exact.engines.choice import score
     from psi_exact.engines.circuit import Circuit, compile
     from psi_exact.engines.estimates import SampledScores
-    from psi_exact.explaining import explain
+    from psi_exact.explaining import explain, plan
     from psi_exact.network import Network
     from psi_exact.result import Result
     from psi_exact.scores import RationalScores, Scores
@@ -42,6 +42,7 @@ __all__ = [
     "explain",
     "export",
     "load_case",
+    "plan",
     "score",
     "validate",
 ]
@@ -63,6 +64,7 @@ _HOMES = {
     "explain": "explaining",
     "export": "validation.exporting",
     "load_case": "validation.suite",
+    "plan": "explaining",
     "score": "engines.choice",
     "validate": "validation.validating",
 }

@@ -1,6 +1,9 @@
 """Everything that the package raises on purpose."""
 
+import math
 from collections.abc import Collection
+from numbers import Integral
+from typing import Any
 
 
 class PsiError(Exception):
@@ -22,6 +25,12 @@ class TooLargeError(PsiError):
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        span = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
 
 
 def some(items: Collection[object], most: int = 5) -> str:

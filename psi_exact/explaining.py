@@ -1,7 +1,9 @@
 """The one call that goes from a model and its data to the labels behind its errors."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from dataclasses import fields
+from inspect import Signature, signature
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,12 +12,12 @@ from sklearn.naive_bayes import CategoricalNB
 from psi_exact.arrays import Array
 from psi_exact.encoders import inputs
 from psi_exact.encoders.doubt import Doubt
-from psi_exact.encoders.encoder import Encoder, Options, explained_model, require_whole
+from psi_exact.encoders.encoder import Encoder, Options, explained_model
 from psi_exact.encoders.predicting import transformed
 from psi_exact.encoders.query import Queries
 from psi_exact.encoders.training import Training, blamed_on_input
-from psi_exact.engines.choice import ENGINES
-from psi_exact.errors import InputError, require_choice, some
+from psi_exact.engines.plans import ENGINES, Plan
+from psi_exact.errors import InputError, require_choice, require_whole, some
 from psi_exact.job import Job
 from psi_exact.priors import by_value
 from psi_exact.result import Result
@@ -23,8 +25,11 @@ from psi_exact.study import Study
 from psi_exact.suspicion.learning import Evidence, learn_prior
 from psi_exact.suspicion.space import common_space
 
+P = ParamSpec("P")
+T = TypeVar("T")
 
-def explain(
+
+def _study(
     model: Any,
     X_train: Any,
     y_train: Any,
@@ -45,7 +50,7 @@ def explain(
     trust_test: bool = False,
     samples: int | None = None,
     progress: Callable[[int, int], object] | None = None,
-) -> Result:
+) -> Study:
     """Score every training label as a cause of each test row that `model` gets wrong.
 
     Parameters
@@ -102,14 +107,43 @@ def explain(
 
     encoder = Encoder(training, errors, Doubt.for_one_prior(training.observed, chances), options)
     job = Job(encoder, engine, suspects, samples)
-    return Result(Study(job, tests, inputs.row_index(X_test, y_test), known >= 0, test_label_doubt), progress)
+    return Study(job, tests, inputs.row_index(X_test, y_test), known >= 0, test_label_doubt, progress)
+
+
+def _plans(study: Study) -> Any:
+    job, networks = study.job, map(study.job.network, range(len(study.job)))
+    rows = [{"exact_for": network.exact_for} | vars(network.plan(engine=job.engine)) for network in networks]
+    return pd.DataFrame(rows, study.error_index, ["exact_for", *(field.name for field in fields(Plan))])
+
+
+def _ending_in(finish: Callable[[Study], T], name: str, start: Callable[P, Study], doc: str | None) -> Callable[P, T]:
+    """`explain` and `plan` share one long signature."""
+
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        return finish(start(*arguments, **options))
+
+    call.__name__, call.__qualname__, call.__doc__ = name, name, doc
+    vars(call)["__signature__"] = signature(start).replace(return_annotation=Signature.empty)
+    return call
+
+
+explain = _ending_in(Result, "explain", _study, _study.__doc__)
+plan = _ending_in(
+    _plans,
+    "plan",
+    _study,
+    """What `explain` would take with these arguments: for each error `exact_for`, and its `Network.plan()`.
+
+    The model is fitted, the prior learnt and each network built, but none is compiled or scored.
+    """,
+)
 
 
 def _auto_prior(
     training: Training, verified: Array, clean: list[tuple[Any, Array]], errors: Queries
 ) -> tuple[Array, Array]:
     extra = [(X, labels) for X, labels in [*clean, (errors.X, errors.expected)] if len(labels)]
-    with blamed_on_input("preprocess the trusted rows"):
+    with blamed_on_input('give the training and trusted rows as numbers, which prior="auto" needs'):
         tables = [training.features, *(transformed(training.parts, X) for X, _ in extra)]
         X = common_space(tables, isinstance(training.classifier, CategoricalNB))
     labels = np.concatenate([training.observed, *(labels for _, labels in extra)])

@@ -8,6 +8,7 @@ import numpy as np
 from psi_exact.arrays import Array
 from psi_exact.budget import Budget
 from psi_exact.diagram import Diagram
+from psi_exact.engines.plans import Plan, plan
 from psi_exact.errors import InputError, TooLargeError, some
 from psi_exact.priors import as_written, class_table, read_prior
 from psi_exact.threshold import Threshold
@@ -72,6 +73,10 @@ class Network:
             return f"What would fit: {gray}{fewer}."
         smaller = "smaller weights" if self.resolution is None else f"a resolution= below {self.resolution}"
         return f'What would fit: engine="lifted" if that was not in use, {smaller}, {fewer}.'
+
+    def plan(self, prior: Any = None, engine: str = "auto") -> Plan:
+        """The engine, the size and the memory that `psi_exact.score` would take, without scoring."""
+        return plan(self.rule, self.chances_under(prior), engine)
 
     def diagram(self, budget: float | None = None) -> Diagram:
         try:

@@ -26,13 +26,13 @@ def spread(work: Callable[[Shared, Task], T], shared: Shared, tasks: Sequence[Ta
     others run, which cannot change their results.
     """
     is_cluster = "dask" in type(get_active_backend()[0]).__name__.lower()
-    done, started = 0, 0.0
+    done, started = 0, time.perf_counter()
     for done, task in enumerate(tasks, start=1):
         yield _run(work, shared, task)
-        if done == 1:
-            started = time.perf_counter()
-        left = len(tasks) - done
-        ahead = (time.perf_counter() - started) / max(done - 1, 1) * left
+        left, spent = len(tasks) - done, time.perf_counter() - started
+        ahead = spent / max(done - 1, 1) * left
+        if done == 1:  # it pays for the caches, so it tells of the others only if it is long
+            started, ahead = time.perf_counter(), ahead * (spent >= WORTH_STARTING_WORKERS)
         if left > 1 and (is_cluster or (ahead >= WORTH_STARTING_WORKERS and effective_n_jobs(n_jobs) > 1)):
             break
     if done < len(tasks):

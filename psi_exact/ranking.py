@@ -1,5 +1,6 @@
 """One order of the training labels for all test rows together."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from psi_exact.diagram import Diagram
 from psi_exact.encoders.predicting import class_scores
 from psi_exact.encoders.query import Queries
 from psi_exact.engines.choice import score
+from psi_exact.errors import TooLargeError
 from psi_exact.job import Job
 from psi_exact.network import Network
 from psi_exact.scores import Scores
@@ -36,8 +38,11 @@ def shares_of_breaking(job: Job, tests: Queries) -> Array:
 
 
 def _breaking(job: Job, rows: range) -> Array:
-    budget = job.encoder.options.budget
-    return np.asarray(sum(shares(score(_negated(job.network(row)), budget=budget)) for row in rows))
+    total = np.zeros(len(job.encoder.doubt.observed))
+    for row in rows:
+        with suppress(TooLargeError):  # as for a model that could only be sampled
+            total += shares(score(_negated(job.network(row)), budget=job.encoder.options.budget))
+    return total
 
 
 def _negated(network: Network) -> Network:

@@ -1,7 +1,6 @@
 """What `explain` returns."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,8 +9,7 @@ import pandas as pd
 
 from psi_exact.arrays import Array
 from psi_exact.checking import Check, checked
-from psi_exact.encoders.encoder import require_whole
-from psi_exact.errors import InputError, some
+from psi_exact.errors import InputError, require_whole, some
 from psi_exact.job import Job
 from psi_exact.network import Network
 from psi_exact.ranking import priority, shares, shares_of_breaking
@@ -89,8 +87,8 @@ class Result(Displayed):
     random_state : the seed that stood in for each `random_state` of None.
     """
 
-    def __init__(self, study: Study, progress: Callable[[int, int], object] | None) -> None:
-        self._study, self._job = study, study.job
+    def __init__(self, study: Study) -> None:
+        self._study, self._job = replace(study, progress=None), study.job  # a callback may not pickle
         job, training = study.job, study.job.encoder.training
         self._classes, self._observed, self._index = training.classes, training.observed, training.index
         self._doubt = np.minimum(job.encoder.doubt.chances[1:].sum(axis=0), 1)
@@ -100,8 +98,8 @@ class Result(Displayed):
         for solved, sums in job.in_batches(_solve):
             self._solved += solved
             self._sums += sums
-            if progress:
-                progress(len(self._solved), len(job))
+            if study.progress:
+                study.progress(len(self._solved), len(job))
         errors = pd.DataFrame([s.summary for s in self._solved], study.error_index, list(ERROR_TYPES), dtype=object)
         errors.insert(0, "expected", self._classes[job.encoder.queries.expected])
         errors.insert(1, "predicted", self._classes[job.encoder.queries.predicted])

@@ -1,5 +1,6 @@
 """Everything that `explain` has settled before any error is scored."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ class Study:
     test_index: Any
     is_verified: Array
     test_label_doubt: Array
+    progress: Callable[[int, int], object] | None
 
     @property
     def error_rows(self) -> Array:

@@ -48,6 +48,14 @@ class Threshold:
         weights = exact_integers(gains - gains[0])
         return Threshold(self.rows, weights, need - int(gains[0].sum())).restricted(in_doubt(weights))
 
+    def most_nodes(self) -> int:
+        """A bound on the diagram, once simplified: a layer has at most a node per undecided sum, or per world."""
+        ranges = np.sort(np.ptp(self.weights, axis=0))[::-1].astype(float)
+        before, need = ranges.cumsum() - ranges, float(self.threshold - int(self.weights.min(axis=0).sum()))
+        undecided = np.minimum(before, need) - np.maximum(need - (ranges.sum() - before), 0) + 2
+        depth = np.minimum(np.arange(len(ranges)), np.arange(len(ranges), 0, -1) + 1)
+        return int(np.minimum(undecided, np.exp(np.minimum(depth * np.log(len(self.weights)), 60))).sum().round())
+
     def diagram(self, budget: Budget) -> Diagram:
         simple = self.simplified()
         order = np.argsort(-np.ptp(simple.weights, axis=0), kind="stable")

@@ -5,7 +5,7 @@ import numpy as np
 from psi_exact.arrays import Array
 from psi_exact.diagram import Diagram
 from psi_exact.network import Network
-from psi_exact.scores import Scores, best_first
+from psi_exact.scores import Scores
 
 FEW, MANY, UNLIKELY = "a few labels", "many labels jointly", "unlikely under this prior"
 LEAST_LIKELY = 0.01
@@ -25,10 +25,12 @@ def checks_to_expect(network: Network, scores: Scores) -> int | None:
     The list is walked in a few typical worlds, where a label is wrong each time that the running sum of
     `posterior` passes a whole number. The median is returned.
     """
-    for most in (256, len(scores.blame)):
-        rows = best_first(scores.log_blame, most)
-        if not len(rows):
-            return None
+    listed = np.flatnonzero(scores.log_blame > -np.inf)
+    if not len(listed):
+        return None
+    listed = listed[np.argsort(-scores.log_blame[listed])]
+    for most in (256, 2048, len(listed)):
+        rows = listed[:most]
         codes = np.searchsorted(network.classes, scores.suggested[rows])
         is_wrong = np.diff(np.floor(PHASES + scores.posterior[rows].cumsum()), prepend=0) > 0
         fixed = _fixed_along(network, rows, is_wrong * (codes + (codes < network.observed[rows])))

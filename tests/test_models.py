@@ -69,6 +69,7 @@ WEIGHTS = np.random.default_rng(0).exponential(size=300)
         (naive_bayes.MultinomialNB(alpha=np.arange(1, 6)), {"sample_weight": WEIGHTS}, 0.95),
         (naive_bayes.BernoulliNB(binarize=2.5, fit_prior=False), {"n_classes": 3}, 0.9),
         (naive_bayes.ComplementNB(), {}, 0.95),
+        (DecisionTreeClassifier(max_depth=1, random_state=0), {}, 0.7),
         (naive_bayes.GaussianNB(priors=[0.3, 0.7]), {"sample_weight": WEIGHTS}, 0.88),
     ],
     ids=lambda value: str(value)[:60] if hasattr(value, "fit") else "",

@@ -5,15 +5,13 @@ from typing import Any
 from psi_exact.budget import Budget
 from psi_exact.engines.circuit import ARITHMETICS, compile, require_network
 from psi_exact.engines.lifted import lifted_marginals
+from psi_exact.engines.plans import ENGINES, chosen_engine
 from psi_exact.engines.rational import rational_scores
 from psi_exact.engines.sampling import SAMPLES, sample_network
 from psi_exact.errors import InputError, TooLargeError, UnsupportedError, require_choice
 from psi_exact.network import Network
 from psi_exact.scores import Scores, scores_from
 from psi_exact.threshold import Threshold
-
-ENGINES = ("auto", "sdd", "lifted", "sampling")
-MOST_WORLDS_FOR_SDD = 2**10
 
 
 def score(
@@ -55,16 +53,9 @@ def score(
     if engine == "sampling":
         method = "importance" if method is None else method
         return sample_network(network, chances, SAMPLES if samples is None else samples, method, random_state)
-    if engine == "auto":
-        worlds = len(network.classes) ** min(len(rule.rows), 64)
-        engine = "lifted" if isinstance(rule, Threshold) and worlds > MOST_WORLDS_FOR_SDD else "sdd"
-    if engine == "sdd":
+    if chosen_engine(rule, len(chances), engine) == "sdd":
         return compile(network, budget=budget).score_chances(chances)
-    if not isinstance(rule, Threshold):
-        raise UnsupportedError(
-            "The lifted engine needs one tally and a threshold, and this network is not of that form. Use "
-            'engine="sdd", or encode with exact_for="gray-box".'
-        )
+    assert isinstance(rule, Threshold)
     try:
         found = lifted_marginals(rule, chances, Budget.of(budget))
     except TooLargeError as error:

@@ -79,8 +79,7 @@ def _by_cases(rule: Threshold, chances: Array, budget: Budget, splits_left: int)
 
 
 def _has_small_diagram(rule: Threshold) -> bool:
-    before = np.sort(np.ptp(rule.weights, axis=0)).cumsum(dtype=float)
-    return bool((np.minimum(before, before[-1] - before) + 100).sum() <= SMALL_DIAGRAM_NODES)
+    return len(rule.rows) <= 10 * MANY_ROWS and rule.most_nodes() <= SMALL_DIAGRAM_NODES
 
 
 def _by_transform(rule: Threshold, chances: Array, budget: Budget) -> _Estimate | None:

@@ -12,6 +12,7 @@ from psi_exact.engines.twin import BREAKS, FIXES, twin_diagram
 from psi_exact.errors import TooLargeError
 from psi_exact.scores import Marginals
 
+SAFE_COMPLEMENT = 0.9  # below this, 1 - p keeps its digits
 CANCELLED = np.log(1e-5)  # a difference this small against its terms has lost too many digits
 ROUND_OFF = np.log(1e-10)  # and one this small may have lost them all
 
@@ -50,7 +51,11 @@ class Queries:
             return Marginals.constant(bool(self._diagram.root), n_values, numbers)
         chances = all_chances[:, rows]
         fixed, fixed_if = self._counter.count(chances, 1)
-        unfixed, unfixed_if = self._counter.count(chances, 0)
+        if numbers.decode(fixed_if).max() < SAFE_COMPLEMENT:
+            one: Array = np.full(1, numbers.one, dtype=numbers.dtype)
+            unfixed, unfixed_if = numbers.minus(one, fixed)[0], numbers.minus(one, fixed_if)
+        else:
+            unfixed, unfixed_if = self._counter.count(chances, 0)
         rarer = numbers.zeros(self._questions.shape)
         if self._twin:
             rarer = self._twin.count(chances, 1)[1][n_values:]

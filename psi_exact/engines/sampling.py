@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable
-from numbers import Integral
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from psi_exact.engines.estimates import Sample, SampledScores
 from psi_exact.engines.importance import by_importance
 from psi_exact.engines.interventions import BlackBoxEvent, DiagramEvent, Event, SumEvent
 from psi_exact.engines.rejection import by_rejection
-from psi_exact.errors import InputError, TooLargeError, require_choice
+from psi_exact.errors import TooLargeError, require_choice, require_whole
 from psi_exact.network import Network
 from psi_exact.priors import class_of, in_doubt
 from psi_exact.scores import SCORE_NAMES
@@ -66,9 +65,8 @@ def sample_function(
 
 def _require_options(samples: object, method: object, random_state: object) -> None:
     require_choice("method", method, METHODS)
-    for name, number, least in (("samples", samples, 1), ("random_state", random_state, 0)):
-        if isinstance(number, bool) or not isinstance(number, Integral) or int(number) < least:
-            raise InputError(f"{name} must be a whole number of {least} or more, not {number!r}.")
+    require_whole("samples", samples, 1)
+    require_whole("random_state", random_state, 0)
 
 
 def _sampled(

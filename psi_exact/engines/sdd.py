@@ -3,6 +3,7 @@
 import os
 import tempfile
 import threading
+import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,13 +13,12 @@ import numpy as np
 from pysdd.sdd import SddManager, Vtree
 
 from psi_exact.arrays import Array, log
-from psi_exact.budget import Budget, Work
+from psi_exact.budget import Budget, Work, require_memory
 from psi_exact.diagram import Diagram
-from psi_exact.engines.sdd_files import Layout, vtree_text, write_sdd
+from psi_exact.engines.sdd_files import BYTES_PER_ELEMENT, Layout, vtree_text, write_sdd
 from psi_exact.errors import TooLargeError
 
 MOST_VARIABLES = 30_000  # freeing a manager recurses this deep, on whichever thread drops it
-BYTES_PER_ELEMENT = 150
 SAFE_FROM_UNDERFLOW = 1e-250
 
 T = TypeVar("T")
@@ -42,6 +42,10 @@ class SddCounter:
             with sdd_path.open("wb") as file:
                 write_sdd(file, diagram, layout)
             self.root = self._on_a_deep_stack(lambda: _load(vtree_path, sdd_path))
+        # Making a counter costs as much as a count, so it is kept. One that is collected as part of a reference
+        # cycle crashes: the finalizer holds it from outside any cycle, and lets it go first.
+        self._counters: dict[bool, Any] = {}
+        weakref.finalize(self, _release, self._counters, self.root)
 
     def count(self, chances: Array, outcome: int) -> tuple[float, Array]:
         weights = self._weights(chances, outcome)
@@ -71,16 +75,14 @@ class SddCounter:
         return np.delete(weights, n)
 
     def _propagate(self, weights: Array, log_mode: bool) -> tuple[float, Array]:
-        counter = self.root.wmc(log_mode=log_mode)
-        try:
-            counter.set_literal_weights_from_array(weights)
-            total = float(counter.propagate())
-            literals = self.layout.literals
-            forced = np.full(literals.shape, -np.inf if log_mode else 0.0)
-            forced[literals != 0] = [counter.literal_derivative(x) for x in literals[literals != 0].tolist()]
-            return total, forced
-        finally:
-            del counter  # collected through a traceback's reference cycle, it would crash
+        counters = self._counters
+        if log_mode not in counters:
+            counters[log_mode] = self.root.wmc(log_mode=log_mode)
+        counters[log_mode].set_literal_weights_from_array(weights)
+        total, literals = float(counters[log_mode].propagate()), self.layout.literals
+        forced = np.full(literals.shape, -np.inf if log_mode else 0.0)
+        forced[literals != 0] = [counters[log_mode].literal_derivative(x) for x in literals[literals != 0].tolist()]
+        return total, forced
 
     def _on_a_deep_stack(self, work: Callable[[], T]) -> T:
         """The library recurses once per vtree level, and takes 49 KB a level to merge one label's primes."""
@@ -92,6 +94,10 @@ class SddCounter:
             finally:
                 threading.stack_size(usual)
             return running.result()
+
+
+def _release(counters: dict[bool, Any], _root: Any) -> None:
+    counters.clear()
 
 
 def _load(vtree_path: Path, sdd_path: Path) -> Any:
@@ -115,10 +121,4 @@ def _require_room(diagram: Diagram, layout: Layout, budget: Budget) -> None:
             gaps += int(decided[layer].sum()) * (n_layers - k)
     budget.require(Work.SDD_ELEMENTS, elements)
     budget.require(Work.SDD_GAPS, gaps)
-    if hasattr(os, "sysconf"):
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        if elements * BYTES_PER_ELEMENT > memory:
-            raise TooLargeError(
-                f"This circuit needs {elements * BYTES_PER_ELEMENT / 1e9:.0f} GB, "
-                f"and the machine has {memory / 1e9:.0f} GB."
-            )
+    require_memory(elements * BYTES_PER_ELEMENT)

@@ -107,11 +107,11 @@ def upper_tails(weights: Array, chances: Array, threshold: int, budget: Budget) 
     require_memory(BYTES_PER_CELL * size)
 
     # Each row's most likely value changes places with value 0.
-    columns = np.arange(weights.shape[1])
-    top = np.where((weights == tilted.mode) & (chances > 0), np.arange(len(weights))[:, None], 0).max(axis=0)
+    columns = np.flatnonzero(weights[0] != tilted.mode)
+    top = (weights[:, columns] == tilted.mode[columns]).argmax(axis=0)
 
     def swapped(table: Array) -> Array:
-        table[0], table[top, columns] = table[top, columns], table[0].copy()
+        table[0, columns], table[top, columns] = table[top, columns], table[0, columns]
         return table
 
     start = threshold - int(tilted.mode.sum())

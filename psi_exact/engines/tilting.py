@@ -39,7 +39,7 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
         means = np.einsum("vr,vr->r", chances, spread)
         variances = np.einsum("vr,vr->r", chances, (spread - means) ** 2)
         short, variance = target - float(means.sum()), float(variances.sum())
-        if short**2 <= 0.01 * variance or (short <= 0 and rate == 0) or not attempts_left:
+        if short**2 <= 0.1 * variance or (short <= 0 and rate == 0) or not attempts_left:
             break
         low, high = (rate, high) if short > 0 else (low, rate)
         rate = min(rate + short / max(variance, 1e-200), 4 * rate + first_step)

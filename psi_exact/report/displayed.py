@@ -5,8 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from psi_exact.encoders.encoder import require_whole
-from psi_exact.errors import InputError
+from psi_exact.errors import InputError, require_whole
 from psi_exact.report import wording
 from psi_exact.report.contents import as_table
 from psi_exact.report.findings import Findings, require_own_names

@@ -1,0 +1,196 @@
+"""Speed and reach, as ratios taken side by side in one run. Prints the tables of docs/performance.md.
+
+Each part runs in a process of its own, so that its peak memory is its own.
+"""
+
+import argparse
+import resource
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import peers
+import tables
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
+from sklearn.naive_bayes import BernoulliNB
+from sklearn.tree import DecisionTreeClassifier
+
+import psi_exact
+from psi_exact import encoders
+
+PRIOR = 0.1
+LOGISTIC = LogisticRegression(max_iter=1000)
+
+
+def timed(call, repeats=1):
+    """The best time, and the result."""
+    times = []
+    for _ in range(repeats):
+        start, result = time.perf_counter(), call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def apart(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def workload(n, prior=PRIOR):
+    weights = np.random.default_rng(n).integers(1, 16, n)
+    return weights, int((weights * prior).sum() + 2 * np.sqrt((weights**2 * prior * (1 - prior)).sum()))
+
+
+def ours(weights, threshold, prior, engine="auto", **options):
+    return psi_exact.score(encoders.threshold(weights, threshold), prior, engine, **options)
+
+
+def exact_peers():
+    ours(*workload(5), PRIOR)
+    every = {"pyAgrum": peers.by_pyagrum, "pgmpy": peers.by_pgmpy, "ProbLog": peers.by_problog}
+    for n, names in [(30, every), (100, ["pyAgrum", "pgmpy"]), (300, ["pyAgrum", "pgmpy"])]:
+        case = (*workload(n), PRIOR)
+        auto, scores = timed(lambda case=case: ours(*case), 30)
+        sdd, _ = timed(lambda case=case: ours(*case, "sdd"), 5)
+        times = {}
+        for name in names:
+            times[name], ps = timed(lambda case=case, name=name: every[name](*case), 2)
+            np.testing.assert_allclose(ps, scores.ps, atol=1e-9)
+        best, each = min(times.values()), ", ".join(f"{name} {seconds:.3g} s" for name, seconds in times.items())
+        row(
+            f"{n} rows",
+            f"auto {1e3 * auto:.2g} ms, sdd {sdd:.2g} s; {each}",
+            f"{best / auto:,.0f}x and {best / sdd:.1f}x",
+        )
+
+
+def large_circuit():
+    ours(*workload(5), PRIOR)
+    for n in (300, 2000):
+        network = encoders.threshold(*workload(n))
+        whole, _ = timed(lambda network=network: psi_exact.compile(network).score(PRIOR), 1 + 2 * (n < 1000))
+        circuit = psi_exact.compile(network)
+        circuit.score(PRIOR)
+        again, _ = timed(lambda circuit=circuit: circuit.score(0.12), 3)
+        row(f"sdd, {n:,} rows", f"{whole:.2g} s, a new prior {again:.2g} s, {peak():.1f} GB", f"{whole / again:.1f}x")
+
+
+def sampler():
+    """The time is measured on some worlds, and scaled to the number that gives the median row ±0.01 at 95%."""
+    case, worlds = (*workload(10_000), PRIOR), 100_000
+    exact, scores = timed(lambda: ours(*case), 20)
+    sampled, _ = timed(lambda: ours(*case, "sampling", method="rejection", samples=worlds))
+    needed = np.median((1.96 / 0.01) ** 2 * scores.ps * (1 - scores.ps) / (scores.p_fixed * scores.posterior))
+    sampled *= needed / worlds
+    row(
+        "10,000 rows",
+        f"auto {1e3 * exact:.2g} ms, rejection {sampled:.3g} s for {needed:,.0f} worlds",
+        f"{sampled / exact:,.0f}x",
+    )
+
+
+def grown(n):
+    prior, before = np.random.default_rng(0).uniform(0.01, 0.19, n), peak()
+    case = (*workload(n, prior), prior)
+    return timed(lambda: ours(*case), 3)[0], peak() - before, peak()
+
+
+def growth():
+    small, large = apart(grown, 100_000), apart(grown, 1_000_000)
+    measured = f"{small[0]:.2g} s to {large[0]:.2g} s, {large[2]:.2f} GB in all"
+    row("100,000 to 1,000,000 rows", measured, f"time {large[0] / small[0]:.1f}x, memory {large[1] / small[1]:.1f}x")
+
+
+def adult():
+    table = tables.load("adult")
+    X, y, X_test, y_test = table.X[:32_561], table.y[:32_561], table.X[32_561:], table.y[32_561:]
+    wrong = np.flatnonzero(clone(LOGISTIC).fit(X, y).predict(X_test) != y_test)
+    return X, y, X_test, y_test, wrong
+
+
+def hundred_errors():
+    X, y, X_test, y_test, wrong = adult()
+    folds, _ = timed(lambda: cross_val_predict(LOGISTIC, X, y, cv=5, method="predict_proba"), 2)
+    seconds, _ = timed(lambda: psi_exact.explain(LOGISTIC, X, y, X_test[wrong[:100]], y_test[wrong[:100]]), 2)
+    row("Adult, 100 errors", f"explain {seconds:.2g} s, `cross_val_predict` {folds:.2g} s", f"{seconds / folds:.1f}x")
+
+
+def listed(share, n_jobs):
+    X, y, X_test, y_test, _ = adult()
+    n = int(len(y_test) * share)
+    start, result = time.perf_counter(), psi_exact.explain(LOGISTIC, X, y, X_test[:n], y_test[:n], n_jobs=n_jobs)
+    top, ranking = result.top(), result.ranking
+    return len(result.errors), time.perf_counter() - start, peak(), top, ranking
+
+
+def all_errors():
+    few, every, two = apart(listed, 0.25, 1), apart(listed, 1, 1), apart(listed, 1, 2)
+    measured = f"{few[0]:,} errors {few[1]:.0f} s, {every[0]:,} errors {every[1]:.0f} s, {every[2]:.2f} GB"
+    row("Adult, `top` and `ranking`", measured, f"{every[1] / every[0] / (few[1] / few[0]):.2f}x per error")
+    assert all(one.equals(other) for one, other in zip(every[3:], two[3:], strict=True))
+    row("the same with `n_jobs=2`", f"{two[1]:.0f} s, identical results", f"{every[1] / two[1]:.2f}x")
+
+
+def ten_classes():
+    train, test = tables.load("digits").split(0, 1000, 797)
+    for name, model, part in [("logistic regression", LOGISTIC, "X"), ("naive Bayes", BernoulliNB(), "counts")]:
+        for prior in (PRIOR, "auto"):
+            seconds = []
+            for y, y_test in ((train.y, test.y), (train.y // 5, test.y // 5)):
+                stamps = []
+                arguments = (model, getattr(train, part), y, getattr(test, part), y_test, prior)
+                psi_exact.explain(*arguments, progress=lambda done, _, s=stamps: s.append((done, time.perf_counter())))
+                seconds.append((stamps[-1][1] - stamps[0][1]) / (stamps[-1][0] - stamps[0][0]))
+            measured = f"{1e3 * seconds[0]:.0f} ms and {1e3 * seconds[1]:.0f} ms an error"
+            row(f"ten classes and two, {name}, prior {prior}", measured, f"{seconds[0] / seconds[1]:.1f}x")
+
+
+def refit_exact(kind, n, d, budget):
+    """The first n rows and d columns, and the next row that the model gets wrong."""
+    table = tables.load("cancer" if kind == "continuous stump" else "votes")
+    X = table.X[:, :d] if kind == "continuous stump" else table.X[:, 1::2][:, :d]
+    order = np.random.default_rng(0).permutation(len(X))
+    X, y = X[order], table.y[order]
+    model = BernoulliNB() if kind == "BernoulliNB" else DecisionTreeClassifier(max_depth=1, random_state=0)
+    error = np.flatnonzero(clone(model).fit(X[:n], y[:n]).predict(X) != y)[-1]
+    start = time.perf_counter()
+    try:
+        network = encoders.encode(model, X[:n], y[:n], X[error], y[error], exact_for="refit", budget=budget)
+        psi_exact.score(network, budget=budget)
+        outcome = f"{network.rule.size:,} nodes"
+    except psi_exact.TooLargeError as refusal:
+        outcome = f"refused: {refusal}"
+    row(f"{kind}, {n} x {d}", outcome, f"{time.perf_counter() - start:.1f} s, {peak():.1f} GB")
+
+
+def reach(budget=None, naive_bayes=((20, 16), (50, 5), (100, 3), (200, 2)), stump=((20, 16),), continuous=((16, 4),)):
+    for kind, sizes in [("BernoulliNB", naive_bayes), ("stump", stump), ("continuous stump", continuous)]:
+        for size in sizes:
+            apart(refit_exact, kind, *size, budget)
+
+
+def far_reach():
+    reach(100, [(28, 16), (60, 6), (100, 4), (232, 3)], [(30, 16), (200, 3)], [(24, 4)])
+
+
+PARTS = [exact_peers, large_circuit, sampler, growth, hundred_errors, all_errors, ten_classes, reach, far_reach]
+warnings.simplefilter("ignore")
+
+if __name__ == "__main__":
+    by_name = {part.__name__: part for part in PARTS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", default=list(by_name), choices=list(by_name))
+    for name in parser.parse_args().parts:
+        apart(by_name[name])

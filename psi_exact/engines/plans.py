@@ -1,0 +1,67 @@
+"""What scoring a network will take, worked out from its sizes alone."""
+
+from dataclasses import dataclass
+
+from psi_exact.arrays import Array
+from psi_exact.diagram import Diagram
+from psi_exact.engines.sdd_files import BYTES_PER_ELEMENT
+from psi_exact.engines.tails import BYTES_PER_CELL, is_above_mean, window_for
+from psi_exact.errors import UnsupportedError, require_choice
+from psi_exact.priors import in_doubt
+from psi_exact.threshold import Threshold
+
+ENGINES = ("auto", "sdd", "lifted", "sampling")
+MOST_WORLDS_FOR_SDD = 2**10
+BYTES_PER_VALUE = 200  # of each row, in the lifted engine and in the scores
+BYTES_PER_SUM = 40
+TWIN_SHARE = 3  # a twin circuit has been seen at 0 to 5 times the size of the first
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`size` counts `unit`s, and `memory` is the bytes expected on top of the network itself."""
+
+    engine: str
+    labels: int
+    size: int
+    unit: str
+    memory: int
+
+    def __str__(self) -> str:
+        return f"{self.engine}: {self.labels:,} labels, {self.size:,} {self.unit}, about {self.memory / 1e6:,.0f} MB"
+
+
+def chosen_engine(rule: Diagram | Threshold, n_values: int, engine: str) -> str:
+    require_choice("engine", engine, ENGINES)
+    if engine == "auto":
+        worlds = n_values ** min(len(rule.rows), 64)
+        return "lifted" if isinstance(rule, Threshold) and worlds > MOST_WORLDS_FOR_SDD else "sdd"
+    if engine == "lifted" and not isinstance(rule, Threshold):
+        raise UnsupportedError(
+            "The lifted engine needs one tally and a threshold, and this network is not of that form. Use "
+            'engine="sdd", or encode with exact_for="gray-box".'
+        )
+    return engine
+
+
+def plan(rule: Diagram | Threshold, chances: Array, engine: str) -> Plan:
+    n_values = len(chances)
+    engine, per_row = chosen_engine(rule, n_values, engine), BYTES_PER_VALUE * chances.size
+    per_node = BYTES_PER_ELEMENT * (n_values + (n_values > 2))
+    if engine == "sampling":
+        return Plan(engine, len(rule.rows), len(rule.rows), "labels drawn a world", per_row)
+    if isinstance(rule, Diagram):
+        twins = 0 if rule.is_ordered else TWIN_SHARE
+        return Plan(engine, len(rule.rows), rule.size, "diagram nodes", per_row + (1 + twins) * per_node * rule.size)
+    simple = (rule if engine == "sdd" else rule.restricted(in_doubt(chances)[rule.rows])).simplified()
+    nodes = simple.most_nodes()
+    if engine == "lifted" and len(simple.rows) and simple.weights.dtype != object:
+        own = chances[:, simple.rows]
+        is_rare = is_above_mean(simple.weights, own, simple.threshold)
+        window = window_for(
+            *((simple.weights, own, simple.threshold) if is_rare else (-simple.weights, own, 1 - simple.threshold))
+        )
+        if window and window.size < nodes:
+            return Plan(engine, len(simple.rows), window.size, "array cells", per_row + BYTES_PER_CELL * window.size)
+    memory = per_row + nodes * (per_node if engine == "sdd" else BYTES_PER_SUM)
+    return Plan(engine, len(simple.rows), nodes, "diagram nodes at most", memory)

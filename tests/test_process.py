@@ -87,7 +87,7 @@ def test_ctrl_c_stops_a_call_into_pysdd(start, tmp_path):
 
 
 def test_ctrl_c_stops_the_workers_too(start, tmp_path):
-    files = [ROOT / "datasets" / "spam" / name for name in ("train.csv.gz", "test.csv.gz")]
+    files = [ROOT / "datasets" / "adult" / name for name in ("train.csv.gz", "test.csv.gz")]
     process = start(*files, "--prior", "0.1", "--jobs", "2")
     wait_until(lambda: len(process.children(recursive=True)) >= 4)
     assert_stops(process, os.kill, tmp_path)

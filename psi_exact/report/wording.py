@@ -57,7 +57,7 @@ def overall_warnings(findings: Findings) -> list[str]:
     if n_poor := int(findings.checked["poor"].sum()) if len(findings.checked) else 0:
         found.append(
             f"Agreement with real refits is poor for {n_poor:,} of {counted(len(findings.checked), 'checked error')}. "
-            "Scoring a shortlist of suspects by refits avoids the gray box."
+            "--suspects, or suspects= in Python, scores a shortlist by real refits."
         )
     return found
 
@@ -81,7 +81,7 @@ def _changes(relabelling: Any) -> dict[Any, Any]:
 
 
 def _relabelling(relabelling: Any) -> str:
-    changes = [f"{row} to {label}" for row, label in _changes(relabelling).items()]
+    changes = [f"row {row} to {label}" for row, label in _changes(relabelling).items()]
     rest = f" and {len(changes) - MOST_CHANGES:,} more" if len(changes) > MOST_CHANGES else ""
     outcome = "fixes the error" if relabelling.confirmed else "does NOT fix the error"
     effects = {"fixes": len(relabelling.also_fixes), "breaks": len(relabelling.breaks)}
@@ -101,7 +101,7 @@ def _verdict(error: Any) -> str:
 def _exactness(case: Case) -> Remark:
     error = case.error
     if error["exact_for"] != "refit":
-        subject = f"a gray box that stands in for refits (rival: {error['rival']})"
+        subject = f"a gray box, not for refits (rival: {error['rival']})"
     elif case.suspects:
         subject = f"refits of the model with all but {counted(case.suspects, 'suspect')} held as labelled"
     else:

@@ -5,6 +5,7 @@ from cleanlab.data_valuation import data_shapley_knn
 from cleanlab.rank import get_label_quality_scores
 from psi_exact.encoders import catalogue
 from psi_exact.encoders.doubt import Doubt
+from psi_exact.encoders.inputs import dense
 from psi_exact.encoders.query import Queries
 from psi_exact.encoders.training import Training
 from sklearn.base import clone
@@ -22,7 +23,7 @@ def cleanlab_doubt(model, X, y):
 
 
 def cleanlab_shapley(X, y):
-    return -data_shapley_knn(y, features=X, k=NEIGHBOURS)
+    return -data_shapley_knn(y, features=dense(X), k=NEIGHBOURS)
 
 
 def trusted_doubt(model, X, y, X_trusted, y_trusted):

@@ -184,6 +184,14 @@ def test_a_heavy_unlikely_row_among_many(heavy, need):
     assert scores.posterior[0] == pytest.approx(doubt * math.exp(changed - log_p_fixed), abs=1e-8)
 
 
+def test_many_labels_that_are_surely_wrong():
+    weights = np.append(np.random.default_rng(0).integers(1, 9, 40_000), [1] * 30)
+    doubt, total = np.append(np.ones(40_000), [0.5] * 30), weights[:40_000].sum()
+    scores = psi_exact.score(encoders.threshold(weights, total - 7), doubt)
+    assert scores.p_fixed == 1
+    np.testing.assert_allclose(scores.ps[:40_000], (weights[:40_000] == 8) * 0.5**30, rtol=1e-9)
+
+
 def test_a_few_huge_weights_among_hundreds():
     weights = [10**12, 10**12 + 7, -(10**12) - 20, *np.random.default_rng(0).integers(1, 4, 150).tolist()]
     scores = psi_exact.score(encoders.threshold(weights, 10**12 + 45), 0.125)

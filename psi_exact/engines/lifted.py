@@ -10,7 +10,7 @@ from psi_exact.arrays import Array, log, log_minus, log_sum
 from psi_exact.budget import Budget
 from psi_exact.engines.counting import ArrayCounter
 from psi_exact.engines.queries import Queries
-from psi_exact.engines.tails import Tails, is_above_mean, recounted, upper_tails
+from psi_exact.engines.tails import Tails, equal_rows, extremes, is_above_mean, one_tail, recounted, upper_tails
 from psi_exact.errors import TooLargeError
 from psi_exact.priors import in_doubt
 from psi_exact.scores import Marginals
@@ -36,13 +36,34 @@ def lifted_marginals(rule: Threshold, chances: Array, budget: Budget, splits_lef
     rule = rule.restricted(in_doubt(chances)[rule.rows]).simplified()
     estimate = None
     if len(rule.rows) > FEW_ROWS and rule.weights.dtype != object:
+        own = chances.take(rule.rows, axis=1)
         with suppress(TooLargeError):
-            estimate = _by_transform(rule, chances.take(rule.rows, axis=1), budget)
+            if not own.all() and (certain := _if_certain(rule, own, budget)):
+                return certain
+            estimate = _by_transform(rule, own, budget)
     if estimate and estimate.errors.max() <= PROMISED and (estimate.is_sharp or not _has_small_diagram(rule)):
         return estimate.marginals
     if splits_left and _has_outlier(rule, chances):
         return _by_cases(rule, chances, budget, splits_left - 1)
     return Queries(rule.diagram(budget), lambda diagram, _: ArrayCounter(diagram), budget).marginals(chances)
+
+
+def _if_certain(rule: Threshold, chances: Array, budget: Budget) -> Marginals | None:
+    """Where every world with a chance has one outcome. A label that is surely wrong can still bring the error back."""
+    lowest, highest = extremes(rule.weights, chances)
+    if highest.sum() < rule.threshold:
+        return Marginals.constant(False, len(chances))
+    if lowest.sum() < rule.threshold:
+        return None
+    returns = np.where(highest.sum() - highest < rule.threshold, 0.0, -np.inf)
+    open_rows = np.flatnonzero((lowest.sum() - lowest < rule.threshold) & (returns < 0))
+    for alike in equal_rows(open_rows, rule.weights, chances, 100.0 * chances.size, budget):
+        others = np.delete(-rule.weights, alike[0], axis=1), np.delete(chances, alike[0], axis=1)
+        returns[alike], error = one_tail(*others, 1 - rule.threshold, budget)
+        if error > PROMISED:
+            return None
+    surely = np.zeros(chances[1:].shape)
+    return Marginals(0.0, -math.inf, rule.rows, surely, returns, surely + returns)
 
 
 def _has_outlier(rule: Threshold, chances: Array) -> bool:

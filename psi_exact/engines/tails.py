@@ -30,26 +30,31 @@ def is_above_mean(weights: Array, chances: Array, threshold: int) -> bool:
     return bool(np.einsum("vr,vr->", chances, weights) < threshold - 0.5)
 
 
-def recounted(tails: Tails, rows: Array, weights: Array, chances: Array, threshold: int, budget: Budget) -> Tails:
-    """With `rows` counted again, by a tilt for each of their values. Equal rows share the work."""
+def equal_rows(rows: Array, weights: Array, chances: Array, cost_of_each: float, budget: Budget) -> list[Array]:
+    """`rows` in groups that share one count, if the budget allows that many counts."""
     kinds = np.vstack([weights[:, rows], np.ascontiguousarray(chances[:, rows]).view(np.int64)])
-    _, firsts, places = np.unique(kinds, axis=1, return_index=True, return_inverse=True)
-    budget.require(Work.PRODUCTS, len(firsts) * len(weights) * tails.cost)
+    _, places, sizes = np.unique(kinds, axis=1, return_inverse=True, return_counts=True)
+    budget.require(Work.PRODUCTS, len(sizes) * cost_of_each)
+    return np.split(rows[np.argsort(places.ravel())], sizes.cumsum())[:-1]
+
+
+def recounted(tails: Tails, rows: Array, weights: Array, chances: Array, threshold: int, budget: Budget) -> Tails:
+    """With `rows` counted again, by a tilt for each of their values."""
     forced, errors = tails.forced.copy(), tails.errors.copy()
-    for kind, row in enumerate(rows[firsts]):
+    for alike in equal_rows(rows, weights, chances, len(weights) * tails.cost, budget):
+        row = alike[0]
         others = np.delete(weights, row, axis=1), np.delete(chances, row, axis=1)
         for value, weight in enumerate(weights[:, row].tolist()):
-            log_tail, relative_error = _one_tail(*others, threshold - weight, budget)
+            log_tail, relative_error = one_tail(*others, threshold - weight, budget)
             if relative_error < 1 and log_tail - tails.log_unit < LARGEST_LOG:
-                alike = rows[places.ravel() == kind]
                 forced[value, alike] = math.exp(log_tail - tails.log_unit)
                 errors[value, alike] = forced[value, row] * relative_error + 1e-300
     return replace(tails, forced=forced, errors=errors)
 
 
-def _one_tail(weights: Array, chances: Array, threshold: int, budget: Budget) -> tuple[float, float]:
+def one_tail(weights: Array, chances: Array, threshold: int, budget: Budget) -> tuple[float, float]:
     """log P(sum >= threshold), and the probability's relative error."""
-    lowest, highest = _extremes(weights, chances)
+    lowest, highest = extremes(weights, chances)
     if not lowest.sum() < threshold <= highest.sum():
         return (0.0 if threshold <= lowest.sum() else -math.inf), 0.0
     is_rare = is_above_mean(weights, chances, threshold)
@@ -64,7 +69,7 @@ def _one_tail(weights: Array, chances: Array, threshold: int, budget: Budget) ->
     return (math.log(rest), 1e-15 + error * (1 - rest) / rest) if rest > 0 else (0.0, math.inf)
 
 
-def _extremes(weights: Array, chances: Array) -> tuple[Array, Array]:
+def extremes(weights: Array, chances: Array) -> tuple[Array, Array]:
     """Each row's lowest and highest weight that has a chance."""
     possible = chances > 0
     return np.where(possible, weights, weights.max()).min(axis=0), np.where(possible, weights, weights.min()).max(
@@ -83,7 +88,7 @@ class Window:
 
 def window_for(weights: Array, chances: Array, threshold: int) -> Window | None:
     """For a threshold above the mean. None where no world that has a chance reaches it."""
-    lowest, highest = _extremes(weights, chances)
+    lowest, highest = extremes(weights, chances)
     low, high = int(lowest.sum()), int(highest.sum())
     if not low < threshold <= high:
         return None

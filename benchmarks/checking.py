@@ -33,7 +33,7 @@ TUNED_ON, REPORTED = ["spam", "cars", "cancer"], ["adult", "digits", "sentiment"
 NEED_FOLDER = ("sentiment", "music")
 OURS, FLOOR = "psi-exact", "knowing the wrong labels"
 ABLATIONS = ["our prior alone", "influence x our prior"]
-LADDER = np.unique(np.round(1.5 ** np.arange(20)).astype(int))  # tree models are slow to refit
+LADDER = np.unique(np.round(1.4 ** np.arange(20)).astype(int))  # the numbers of corrections after which to refit
 
 
 def parts_of(name, noise, seed, folder):
@@ -67,7 +67,7 @@ def run(name, noise, model_name, seed, folder, most_errors):
     def checks(suspicion, row):
         order = np.argsort(-suspicion, kind="stable")
         hits = np.flatnonzero(wrong[order])
-        counts = [*LADDER[len(hits) > LADDER], len(hits)] if model_name in ("forest", "boosting") else rows + 1
+        counts = [*LADDER[len(hits) > LADDER], len(hits)]
         return next(hits[k - 1] + 1 for k in counts if is_right(frozenset(order[hits[:k]]))[row])
 
     result = psi_exact.explain(model, X, y, X_test, test.y, trusted=(X_trusted, trusted.y), random_state=seed)

@@ -72,7 +72,9 @@ def read_labels(X: Any, y: Any, part: str) -> Array:
     require_same_index(X, y, f"X_{part} and y_{part}")
     if (missing := pd.isna(labels)).any():
         raise InputError(f"y_{part} has no label in rows {some(row_index(X, y)[missing].tolist())}.")
-    if odd := [k for k, label in enumerate(labels.tolist()) if not _is_class(label)]:
+    if labels.dtype.kind not in "biuU" and (
+        odd := [k for k, name in enumerate(labels.tolist()) if not _is_class(name)]
+    ):
         raise InputError(
             f"y_{part} must hold classes: text, whole numbers or booleans. It has {some(labels[odd].tolist(), 3)} "
             f"in rows {some(row_index(X, y)[odd].tolist(), 3)}."

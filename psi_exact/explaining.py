@@ -45,6 +45,7 @@ def _study(
     random_state: int = 0,
     *,
     sample_weight: Any = None,
+    rows: Any = None,
     suspects: int | None = None,
     verified: Any = None,
     trust_test: bool = False,
@@ -68,6 +69,7 @@ def _study(
     n_jobs : processes to spread errors and refits over, as in scikit-learn.
     random_state : the seed for `prior="auto"`, and for each `random_state` of None in the model.
     sample_weight : the weights that the classifier is fitted with.
+    rows : the test rows to explain, by their index; all by default.
     suspects : for each error, shortlist this many labels by the gray box, and score them exactly for refits with
         all other labels held as observed.
     verified : a dict or Series from training rows to the labels that a person has confirmed or corrected. The model
@@ -92,7 +94,9 @@ def _study(
     expected = inputs.class_codes(test_labels, training.classes, "y_test")
     explained, predicted = explained_model(training, X_test, exact_for) if len(expected) else (training, expected)
     tests = Queries(explained, X_test, expected, predicted)
-    errors = tests.take(np.flatnonzero(predicted != expected))
+    index = inputs.row_index(X_test, y_test)
+    error_rows = np.flatnonzero((predicted != expected) & _chosen(rows, index))
+    errors = tests.take(error_rows)
 
     if isinstance(prior, str):
         require_choice("A prior given as text", prior, ["auto"])
@@ -107,7 +111,7 @@ def _study(
 
     encoder = Encoder(training, errors, Doubt.for_one_prior(training.observed, chances), options)
     job = Job(encoder, engine, suspects, samples)
-    return Study(job, tests, inputs.row_index(X_test, y_test), known >= 0, test_label_doubt, progress)
+    return Study(job, tests, error_rows, index, known >= 0, test_label_doubt, progress)
 
 
 def _plans(study: Study) -> Any:
@@ -149,6 +153,17 @@ def _auto_prior(
     labels = np.concatenate([training.observed, *(labels for _, labels in extra)])
     n_trusted = sum(len(labels) for _, labels in clean)
     return learn_prior(Evidence(X, labels, verified, n_trusted, len(training.classes)), training.seed)
+
+
+def _chosen(rows: Any, index: Any) -> Array:
+    if rows is None:
+        return np.ones(len(index), dtype=bool)
+    if not pd.api.types.is_list_like(rows):
+        raise InputError(f"rows must be a list of test rows, not {rows!r:.60}.")
+    rows = list(rows)
+    if unknown := [row for row in rows if isinstance(row, bool | np.bool_) or row not in index]:
+        raise InputError(f"rows names {some(unknown)}, which the test rows' index does not have.")
+    return np.asarray(index.isin(rows))
 
 
 def _read_verified(verified: Any, training: Training) -> Array:

@@ -1,5 +1,6 @@
 """One order of the training labels for all test rows together."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from psi_exact.network import Network
 from psi_exact.scores import Scores
 from psi_exact.threshold import Threshold
 
-FEWEST_RIGHT_ROWS = 20
+FEWEST_RIGHT_ROWS, MOST_RIGHT_ROWS = 20, 400
 
 
 def shares(scores: Scores) -> Array:
@@ -32,8 +33,9 @@ def shares_of_breaking(job: Job, tests: Queries) -> Array:
     if len(right) and len(job):
         ordered = np.sort(class_scores(tests.training.classifier, tests.features)[right], axis=1)
         closest = np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")[: max(len(job), FEWEST_RIGHT_ROWS)]
-        for batch in Job(job.encoder.quickest_for(tests.take(right[closest]))).in_batches(_breaking):
-            total += batch
+        stride = math.ceil(len(closest) / MOST_RIGHT_ROWS)
+        for batch in Job(job.encoder.quickest_for(tests.take(right[closest[::stride]]))).in_batches(_breaking):
+            total += stride * batch
     return total
 
 

@@ -31,6 +31,7 @@ ERROR_TYPES = {
     "resolution": "Int64",
     "verdict": str,
     "checks": "Int64",
+    "suspects": "Int64",
 }
 LISTED_SCORES = ["ps", "posterior", "blame"]
 
@@ -63,6 +64,7 @@ def _solve(job: Job, errors: range) -> tuple[list[_Solved], Array]:
             "resolution": network and network.resolution,
             "verdict": verdict(scores.p_fixed, checks),
             "checks": checks,
+            "suspects": job.suspects,
         }
         kept = scores if len(job) * len(rows) <= MOST_KEPT_SCORES else None
         solved.append(_Solved(summary, _listed(scores, KEPT_LABELS), kept))

@@ -90,12 +90,10 @@ def test_sampled_scores_are_never_called_exact(tmp_path):
 
 
 def test_trusted_test_rows_inform_the_prior_even_if_they_are_not_chosen(tmp_path):
-    options, test = [*QUICK[2:], "--rows", "0-9"], pd.read_csv(SMALL[1])
-    test[10:].to_csv(tmp_path / "rest.csv", index=False)
-    trusting = listed(tmp_path, *SMALL, *options, "--trust-test")["prior"]
-    assert not listed(tmp_path, *SMALL, *options)["prior"].equals(trusting)
-    split = [*saved(tmp_path, pd.read_csv(SMALL[0]), test[:10]), "--trusted", tmp_path / "rest.csv"]
-    assert listed(tmp_path, *split, *options, "--trust-test")["prior"].equals(trusting)
+    options = [*SMALL, *QUICK[2:], "--rows", "0-9"]
+    trusting, every = (listed(tmp_path, *given, "--trust-test") for given in (options, options[:-2]))
+    assert trusting["prior"].equals(every["prior"][: len(trusting)])
+    assert not trusting["prior"].equals(listed(tmp_path, *options)["prior"])
 
 
 def reviews():

@@ -103,6 +103,15 @@ def test_the_auto_prior_doubts_planted_errors(votes, with_trusted):
     assert doubt[planted].mean() > 4 * doubt.drop(planted).mean()
 
 
+def test_chosen_rows_get_the_scores_that_they_have_among_all(frames):
+    every = psi_exact.explain(BernoulliNB(), *frames, resolution=200)
+    right = frames[3].index.difference(every.errors.index)[0]
+    chosen = psi_exact.explain(BernoulliNB(), *frames, resolution=200, rows=[right, every.errors.index[1]])
+    pd.testing.assert_frame_equal(chosen.blame, every.blame.iloc[:, [1]], atol=1e-4)
+    with pytest.raises(psi_exact.InputError, match="rows names 5"):
+        psi_exact.explain(BernoulliNB(), *frames, rows=[5])
+
+
 def test_no_error_is_an_empty_result(votes):
     X, y, X_test, _ = votes
     result = psi_exact.explain(BernoulliNB(), X, y, X_test, BernoulliNB().fit(X, y).predict(X_test))

@@ -75,7 +75,7 @@ def test_test_labels_count_only_on_request_and_wrong_ones_are_flagged():
     y[:40] ^= 1
     spoilt = np.arange(200) < 20
     clean, noisy = (psi_exact.explain(RIDGE, X, y, X_test, t, resolution=200) for t in (y_test, y_test ^ spoilt))
-    assert abs(clean.prior - noisy.prior).to_numpy().mean() < 0.02
+    assert abs(clean.prior - noisy.prior).to_numpy().max() < 1e-4
     flagged = noisy.errors["test_label_suspect"]
     assert flagged[flagged.index < 20].mean() >= 0.5 > 0.2 > flagged[flagged.index >= 20].mean()
     misled = psi_exact.explain(RIDGE, X, y, X_test, 1 - y_test, trust_test=True, resolution=20)

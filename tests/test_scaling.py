@@ -7,6 +7,8 @@ import signal
 import numpy as np
 import pandas as pd
 import pytest
+from command import run
+from conftest import ROOT
 from joblib import parallel_config
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import BernoulliNB
@@ -14,6 +16,14 @@ from sklearn.svm import SVC
 
 import psi_exact
 from psi_exact import encoders, parallel
+
+VOTES = [
+    *(ROOT / "datasets" / "votes" / f"{part}.csv" for part in ("train", "test")),
+    "--label",
+    "label",
+    "--prior",
+    "0.1",
+]
 
 
 def many_errors(n=12_000):
@@ -48,10 +58,13 @@ def test_a_cluster_loses_nothing_when_a_worker_is_killed():
     from distributed import Client, LocalCluster
 
     arguments, killed = many_errors(), []
+    alone = run("explain", *VOTES).out
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as cluster, Client(cluster) as client, parallel_config("dask"):
         workers = list(client.run(os.getpid).values())
         assert set(list(parallel.spread(process_id, None, range(9), None))[1:]) <= set(workers)
+
+        assert run("explain", *VOTES, "--scheduler", cluster.scheduler_address).out == alone
 
         def kill_one(done, _total):
             if done >= 2 and not killed:
@@ -77,6 +90,12 @@ def test_planning_a_job_says_what_explaining_it_does(votes):
         pd.testing.assert_frame_equal(plans[["exact_for", "engine"]], errors[["exact_for", "engine"]])
         assert plans["memory"].between(1, 1e8).all()
     assert encoders.threshold([1] * 10**5, 10**4).plan(engine="sdd").memory > 1e11
+
+
+def test_a_dry_run_scores_nothing(monkeypatch):
+    monkeypatch.setattr("psi_exact.job.score", None)
+    ran = run("explain", *VOTES, "--dry-run")
+    assert (ran.code, "for gray-box by lifted. The largest: 160 labels" in ran.out) == (0, True)
 
 
 def test_a_circuit_in_a_reference_cycle_is_collected_safely():

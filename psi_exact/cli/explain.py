@@ -66,6 +66,8 @@ def _score_options(add: Callable[..., object]) -> None:
     add("--budget", type=float, metavar="TIMES", help="a multiple of a minute and 4 GB for each error")
     add("--folds", type=_whole(2), metavar="N", help="folds, when there is no TEST (default: 5)")
     add("--jobs", type=int, metavar="N", help="processes to use (default: 1; -1 for every core)")
+    add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
+    add("--dry-run", action="store_true", help="say which engine, size and memory to expect, and score nothing")
     add("--seed", type=_whole(0, 2**32 - 1), default=0, metavar="N", help="for every random choice (default: 0)")
 
 

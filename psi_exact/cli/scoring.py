@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from tqdm import tqdm
 
 from psi_exact.cli.inputs import Inputs
@@ -16,24 +17,27 @@ from psi_exact.cli.tables import Table
 from psi_exact.cli.text import note
 from psi_exact.encoders.inputs import take_rows
 from psi_exact.errors import InputError, PsiError, some
-from psi_exact.explaining import explain
-from psi_exact.result import Result
+from psi_exact.explaining import explain, plan
 
 FOLDS = 5
 _ARGUMENT = re.compile(r'\b(exact_for|engine|suspects|samples|budget|resolution|prior)=(?:"([\w-]+)"|(\d+(?:\.\d+)?))?')
 
 
 def splits(inputs: Inputs, options: Namespace) -> list[tuple[Table, Table]]:
-    """Pairs of training rows and chosen test rows."""
+    """Pairs of training rows and test rows, with a chosen row among the latter."""
     if inputs.test:
-        return [(inputs.train, inputs.test.take(inputs.chosen))]
+        return [(inputs.train, inputs.test)]
     table = inputs.train
     checked = replace(table, y=pd.Series(dict(table.y) | inputs.verified, table.y.index, table.y.dtype))
     folds = _folds(table.y, options.folds or FOLDS, options.seed)
     return [
-        (table.take(folds != fold), checked.take((folds == fold) & inputs.chosen))
+        (table.take(folds != fold), checked.take(folds == fold))
         for fold in np.unique(folds[inputs.chosen & (folds >= 0)])
     ]
+
+
+def chosen_among(test: Table, inputs: Inputs) -> Any:
+    return test.y.index.intersection(inputs.tested.y.index[inputs.chosen])
 
 
 def _folds(labels: Any, n_folds: int, seed: int) -> Any:
@@ -47,7 +51,8 @@ def _folds(labels: Any, n_folds: int, seed: int) -> Any:
     return np.where(counts[codes] > 1, folds, -1)
 
 
-def score(inputs: Inputs, pairs: list[tuple[Table, Table]], options: Namespace) -> list[Result]:
+def score(inputs: Inputs, pairs: list[tuple[Table, Table]], options: Namespace) -> list[Any]:
+    """A result for each pair, or its plans in a dry run."""
     if not pairs:
         raise InputError("No row can be tested, since each is the only one of its class.")
     results = []
@@ -57,16 +62,16 @@ def score(inputs: Inputs, pairs: list[tuple[Table, Table]], options: Namespace) 
     return results
 
 
-def _explained(inputs: Inputs, train: Table, test: Table, options: Namespace, bar: Any) -> Result:
+def _explained(inputs: Inputs, train: Table, test: Table, options: Namespace, bar: Any) -> Any:
     def progress(done: int, total: int) -> None:
         bar.total = total
         bar.update(done - bar.n)
 
-    trusted = _trusted(inputs, options)
+    trusted = inputs.trusted
     # All tested rows, so that the model does not depend on which of them were chosen.
     tables = [train, inputs.tested, *filter(None, [trusted])]
     model, (X_train, X_tested, *X_trusted) = inputs.model.prepare(tables)
-    return explain(
+    return (plan if options.dry_run else explain)(
         model,
         X_train,
         train.y,
@@ -80,6 +85,7 @@ def _explained(inputs: Inputs, train: Table, test: Table, options: Namespace, ba
         budget=options.budget,
         n_jobs=options.jobs,
         random_state=options.seed,
+        rows=chosen_among(test, inputs) if options.rows else None,
         suspects=options.suspects,
         verified={row: label for row, label in inputs.verified.items() if row in train.y.index} or None,
         trust_test=options.trust_test,
@@ -88,11 +94,23 @@ def _explained(inputs: Inputs, train: Table, test: Table, options: Namespace, ba
     )
 
 
-def _trusted(inputs: Inputs, options: Namespace) -> Table | None:
-    """--trust-test also covers the test rows that --rows keeps from `explain`."""
-    unchosen = inputs.tested.take(~inputs.chosen & options.trust_test)
-    tables = [table for table in (inputs.trusted, unchosen) if table and len(table.y)]
-    return Table.joined(tables) if tables else None
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask: install psi-exact with its extra, as in pip install '.[dask]'."
+        ) from None
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client, parallel_config("dask"):
+        yield
 
 
 def progress_bar(task: str, options: Namespace, errors: Any = None, counting: bool = True) -> Any:

@@ -22,10 +22,15 @@ def explain_files(options: Namespace) -> None:
     _require_outputs(options)
     inputs = read_inputs(options)
     pairs = scoring.splits(inputs, options)
-    with scoring.in_terms_of_options():
-        findings = Findings(scoring.score(inputs, pairs, options), options.top, suspects=options.suspects)
+    with scoring.in_terms_of_options(), scoring.on_cluster(options.scheduler):
+        results = scoring.score(inputs, pairs, options)
+        if options.dry_run:
+            print(*terminal.describe_plans(results), sep="\n")
+            return
+        findings = Findings(results, options.top)
         _look_into(findings, options)
-        facts = [_headline(inputs, findings, sum(len(test.y) for _, test in pairs), options), *inputs.model.describe()]
+        n_tested = sum(len(scoring.chosen_among(test, inputs)) for _, test in pairs)
+        facts = [_headline(inputs, findings, n_tested, options), *inputs.model.describe()]
         if inputs.verified:
             corrected = sum(inputs.train.y.loc[row] != label for row, label in inputs.verified.items())
             facts.append(f"Verified: {counted(len(inputs.verified), 'label')}, {corrected:,} corrected")
@@ -57,6 +62,9 @@ def _require_compatible(options: Namespace) -> None:
         "--samples is for --engine sampling": options.samples and options.engine != "sampling",
         "--suspects gives scores for refits, not for --exact-for gray-box": (
             options.suspects and options.exact_for == "gray-box"
+        ),
+        "--dry-run scores nothing, so it goes with none of --out, --report and --check": (
+            options.dry_run and (options.out or options.report or options.check)
         ),
         "--folds is for one file alone, without TEST": options.folds and options.test,
     }

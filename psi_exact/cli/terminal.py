@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import pandas as pd
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
@@ -24,6 +25,14 @@ def describe(findings: Findings, n_errors: int, facts: Sequence[str]) -> list[st
     for block in _blocks(findings, n_errors, facts):
         console.print(block)
     return [line.rstrip() for line in page.getvalue().splitlines()]
+
+
+def describe_plans(tables: Sequence[Any]) -> Iterator[str]:
+    plans = pd.concat(tables)
+    yield f"{wording.counted(len(plans), 'error')} to score."
+    for (exact_for, engine, unit), alike in plans.groupby(["exact_for", "engine", "unit"]):
+        yield f"  {len(alike):,} for {exact_for} by {engine}. The largest: {alike['labels'].max():,} labels,"
+        yield f"    {alike['size'].max():,} {unit}, about {alike['memory'].max() / 1e6 + 0.5:,.0f} MB."
 
 
 def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator[Any]:

@@ -30,7 +30,6 @@ class Findings:
     results: Sequence[Any]
     n_listed: int
     checked: Any = field(default_factory=pd.DataFrame)
-    suspects: int | None = None
     repairs: dict[Any, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -78,7 +77,9 @@ class Findings:
         name = self.errors.index[position]
         result = next(result for result in self.results if name in result.errors.index)
         check = self.checked.loc[name] if name in self.checked.index else None
-        return Case(name, self.errors.iloc[position], self.top[self.owners == position], check, result, self.suspects)
+        error = self.errors.iloc[position]
+        suspects = None if pd.isna(error["suspects"]) else int(error["suspects"])
+        return Case(name, error, self.top[self.owners == position], check, result, suspects)
 
     def cases(self, most: int) -> list[Case]:
         """First the errors in which one label is most likely to be wrong and the cause: blame x p_fixed."""

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.preprocessing import OneHotEncoder, normalize
 
 from psi_exact.arrays import Array
-from psi_exact.encoders.inputs import dense
+from psi_exact.encoders.inputs import count_rows, dense
 from psi_exact.errors import UnsupportedError
 
 NARROW = 300  # columns
@@ -16,7 +16,7 @@ BLOCK = 1000  # neighbours are looked for among at most this many rows
 
 
 def common_space(tables: list[Any], are_categories: bool) -> Any:
-    """The tables stacked, with a total variance of 1. Narrow ones come out dense and wide ones as they came."""
+    """The tables stacked, on the scale that gives the first a total variance of 1. Narrow ones come out dense."""
     if sparse.issparse(tables[0]):
         X = sparse.csr_array(sparse.vstack([sparse.csr_array(table) for table in tables]), dtype=np.float32)
     elif isinstance(tables[0], pd.DataFrame) and not are_categories:
@@ -27,25 +27,29 @@ def common_space(tables: list[Any], are_categories: bool) -> Any:
         if X.ndim != 2 or X.dtype.kind in "US":
             raise UnsupportedError('prior="auto" needs a classifier that takes a table of numbers. Give a prior.')
         X = sparse.csr_array(OneHotEncoder().fit_transform(X.astype(int))) if are_categories else X
+    n = count_rows(tables[0])
+    X = X.astype(np.float32)
+    X = X[:, np.union1d([0], np.unique(X[:n].indices) if sparse.issparse(X) else np.flatnonzero(X[:n].any(axis=0)))]
     if sparse.issparse(X) and X.shape[1] > NARROW:
         X.data = np.arcsinh(np.nan_to_num(X.data))
-        X = normalize(X[:, np.unique(X.indices)].astype(np.float32)) if X.nnz else X
-        variance = (X * X).sum() / X.shape[0] - (X.mean(axis=0) ** 2).sum()
+        X = normalize(X)
+        variance = (X[:n] * X[:n]).sum() / n - (X[:n].mean(axis=0) ** 2).sum()
     else:
-        X = _standardised(dense(X).astype(np.float32))
-        variance = np.einsum("rc,rc->", X, X, dtype=float) / len(X)
+        X = _standardised(np.ascontiguousarray(dense(X)), n)
+        variance = np.einsum("rc,rc->", X[:n], X[:n], dtype=float) / n
     return X / np.float32(np.sqrt(max(variance, 1e-12)))
 
 
-def _standardised(X: Array) -> Array:
-    """Centred. Columns other than 0/1 flags lose their long tails and get a variance of 1."""
-    measured = np.flatnonzero(((X != 0) & (X != 1)).any(axis=0))
-    if len(measured):
+def _standardised(X: Array, n: int) -> Array:
+    """Centred on the first `n` rows. Columns other than 0/1 flags lose their long tails and get a variance of 1."""
+    measured = ((X[:n] != 0) & (X[:n] != 1)).any(axis=0) | ~np.isfinite(X).all(axis=0)
+    if measured.any():
         columns = pd.DataFrame(X[:, measured]).replace([np.inf, -np.inf], np.nan)
-        offsets = (columns - columns.median()).fillna(0).to_numpy(float)
-        squashed = np.arcsinh(offsets / np.maximum(abs(offsets).mean(axis=0), 1e-30))
-        X[:, measured] = squashed / np.maximum(squashed.std(axis=0), 1e-30)
-    X -= X.mean(axis=0, dtype=float).astype(np.float32)
+        offsets = (columns - columns[:n].median()).fillna(0).to_numpy(float)
+        spread = abs(offsets[:n]).mean(axis=0)
+        squashed = np.arcsinh(offsets / np.where(spread > 0, spread, np.inf))
+        X[:, measured] = squashed / np.maximum(squashed[:n].std(axis=0), 1e-30)
+    X -= X[:n].mean(axis=0, dtype=float).astype(np.float32)
     return X
 
 

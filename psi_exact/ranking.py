@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from psi_exact.arrays import Array, log_sum
+from psi_exact.arrays import Array
 from psi_exact.diagram import Diagram
 from psi_exact.encoders.predicting import class_scores
 from psi_exact.encoders.query import Queries
@@ -22,8 +22,10 @@ FEWEST_RIGHT_ROWS, MOST_RIGHT_ROWS = 20, 400
 
 def shares(scores: Scores) -> Array:
     """`p_fixed`, divided among the labels by their blame. An error that labels cannot explain has little to give."""
-    total = float(log_sum(scores.log_blame))
-    return np.exp(scores.log_blame - total + scores.log_p_fixed) if total > -np.inf else np.zeros(len(scores.blame))
+    blame = scores.blame
+    if not blame.max(initial=0) > 1e-200 and (peak := scores.log_blame.max(initial=-np.inf)) > -np.inf:
+        blame = np.exp(scores.log_blame - peak)
+    return np.asarray(blame * (scores.p_fixed / (blame.sum() or 1)))
 
 
 def shares_of_breaking(job: Job, tests: Queries) -> Array:

@@ -8,7 +8,7 @@ few look-ups.
 import itertools
 import math
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Series:
         self.rows, self.left_out = np.split(np.argsort(tiers, kind="stable"), [self._ends[-1] if lengths else 0])
         self.n_terms = int(np.diff(self._ends, prepend=0) @ lengths)
         self._weights, self._likeliest = weights[1:].take(self.rows, axis=1), chances[0].take(self.rows)
-        self._log_odds = np.log(np.maximum(odds.take(self.rows, axis=1), 1e-300))
+        self._odds = odds.take(self.rows, axis=1)
         self._kept = list(self._batches()) if self.n_terms <= MOST_KEPT_TERMS else None
 
     def _batches(self) -> Iterator[tuple[slice, Array, Array, Array]]:
@@ -53,8 +53,12 @@ class Series:
             exponents, multiplicities, orders = _monomials(len(self._weights), order)
             step = max(CELLS_AT_ONCE // len(exponents), 1)
             for rows in (slice(start, min(start + step, end)) for start in range(first, end, step)):
-                coefficients = np.exp(np.einsum("tv,vr->tr", exponents * 1.0, self._log_odds[:, rows]))
-                coefficients *= multiplicities
+                powers = np.empty((len(self._odds), order + 1, rows.stop - rows.start))
+                powers[:, 0], powers[:, 1:] = 1, self._odds[:, None, rows]
+                np.multiply.accumulate(powers, axis=1, out=powers)
+                coefficients = reduce(
+                    np.multiply, (p[e] for p, e in zip(powers, exponents.T, strict=True)), multiplicities
+                )
                 yield rows, np.einsum("tv,vr->tr", exponents, self._weights[:, rows]) & self._mask, coefficients, orders
 
     def logarithm(self) -> Array:
@@ -73,7 +77,8 @@ class Series:
     def divided_out(self, table: Array, start: int) -> Array:
         """`table[start - weight]` as it would be without each row: values x rows."""
         tails = np.empty((1 + len(self._weights), len(self.rows)))
-        backwards = np.tile(np.roll(table[::-1], start + 1), 2)
+        first = start & self._mask
+        backwards = np.concatenate([table[first::-1], table[::-1], table[:first:-1]])
         weights = self._weights & self._mask
         for rows, powers, coefficients, _ in self._kept or self._batches():
             tails[0, rows] = np.einsum("tr,tr->r", coefficients, backwards.take(powers))

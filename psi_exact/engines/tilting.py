@@ -34,7 +34,7 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
     for attempts_left in reversed(range(200)):
         scores = log_chances + rate * spread
         peak = scores.max(axis=0)
-        chances = np.exp(scores - peak)
+        chances = np.exp(scores - peak) if rate else prior.copy()
         chances /= chances.sum(axis=0)
         means = np.einsum("vr,vr->r", chances, spread)
         variances = np.einsum("vr,vr->r", chances, (spread - means) ** 2)

@@ -14,7 +14,8 @@ from psi_exact.arrays import Array
 from psi_exact.suspicion.noise import USUAL_RATE
 from psi_exact.suspicion.space import NARROW, squared_distances
 
-MOST_FOR_KERNEL, MOST_FOR_TREES, MOST_FOR_LINEAR = 800, 2500, 10_000
+MOST_FOR_KERNEL, MOST_FOR_TREES, MOST_FOR_LINEAR = 800, 1200, 10_000
+MOST_FOR_FIVE_FOLDS = 2500
 SHRINKAGE = 3.0  # of the pool's weights towards their defaults, in rows
 RATE_SHRINKAGE = 100.0  # a standard deviation of 0.1 around the usual rate
 RATE_UNIT = 0.1  # puts rates on the scale of the other parameters
@@ -23,7 +24,7 @@ RATE_UNIT = 0.1  # puts rates on the scale of the other parameters
 def held_out(X: Any, labels: Array, weights: Array, groups: Array, n_classes: int, rng: np.random.Generator) -> Array:
     """Members x classes x rows of log-scores. Rows of weight 0 teach nothing; equal rows stay in one fold."""
     teachers = rng.permutation(np.flatnonzero(weights))
-    n_folds = 5 if len(teachers) <= MOST_FOR_TREES else 3
+    n_folds = 5 if len(teachers) <= MOST_FOR_FIVE_FOLDS else 3
     # Groups are dealt out class by class, so that a small class is spread over the folds.
     dealt = groups[np.concatenate([teachers[np.argsort(labels[teachers], kind="stable")], np.arange(len(groups))])]
     folds = (np.argsort(np.argsort(np.unique(dealt, return_index=True)[1])) % n_folds)[groups]

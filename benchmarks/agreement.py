@@ -42,6 +42,10 @@ MODELS = {
     "HistGradientBoostingClassifier": ensemble.HistGradientBoostingClassifier(random_state=0),
     "AdaBoostClassifier": ensemble.AdaBoostClassifier(random_state=0),
 }
+NAIVE_BAYES = "20 x 16 to 200 x 2 binary"
+REFIT_EXACT = {"BernoulliNB": NAIVE_BAYES, "CategoricalNB": NAIVE_BAYES, "stump": "20 x 16 binary, 16 x 4 continuous"}
+REFIT_EXACT |= dict.fromkeys(["MultinomialNB", "ComplementNB"], "about 20 labels, more with few small counts")
+REFIT_EXACT["KNeighborsClassifier"] = "any rows; about 24 neighbours with distance votes"
 TABLES = {"two": ["adult", "spam", "cancer"], "many": ["cars", "digits", "household"]}
 MOST_ERRORS, SCREENING_WORLDS = 150, 400
 
@@ -85,8 +89,8 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     columns = [(kind, noise) for kind in options.classes for noise in ("symmetric", "one-way")]
-    print(f"| model | {' | '.join(f'{kind} classes, {noise}' for kind, noise in columns)} |")
-    print("|---" * (len(columns) + 1) + "|")
+    print(f"| model | refit-exact up to | {' | '.join(f'{kind} classes, {noise}' for kind, noise in columns)} |")
+    print("|---" * (len(columns) + 2) + "|")
     for name in options.models:
         runs = [(name, table, noise, options.worlds, options.seed) for kind, noise in columns for table in TABLES[kind]]
         found = pd.DataFrame(Parallel(options.jobs)(delayed(measure)(*run) for run in runs), columns=["share", "n"])
@@ -95,7 +99,7 @@ def main():
             each = " ".join(f"{100 * share:.0f}" if n else "-" for share, n in three.to_numpy())
             pooled = f"{100 * np.average(three['share'], weights=three['n']):.1f}" if three["n"].any() else "-"
             cells.append(f"**{pooled}** ({each}; {three['n'].sum()})")
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        print(f"| {name} | {REFIT_EXACT.get(name, '12 labels')} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

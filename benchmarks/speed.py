@@ -168,8 +168,7 @@ def refit_exact(kind, n, d, budget):
     start = time.perf_counter()
     try:
         network = encoders.encode(model, X[:n], y[:n], X[error], y[error], exact_for="refit", budget=budget)
-        psi_exact.score(network, budget=budget)
-        outcome = f"{network.rule.size:,} nodes"
+        outcome = f"{network.rule.size:,} nodes, {psi_exact.score(network, budget=budget).engine}"
     except psi_exact.TooLargeError as refusal:
         outcome = f"refused: {refusal}"
     row(f"{kind}, {n} x {d}", outcome, f"{time.perf_counter() - start:.1f} s, {peak():.1f} GB")

@@ -1,10 +1,11 @@
 """How much work a call may do, in counted sizes, so that the answer never depends on the machine's speed."""
 
 import math
-import os
 from dataclasses import dataclass
 from enum import Enum
 from numbers import Real
+
+import psutil
 
 from psi_exact.errors import InputError, TooLargeError
 
@@ -57,12 +58,8 @@ class Budget:
 
 def require_memory(needed: float) -> None:
     """No budget buys more than the machine has, and running out could end the process."""
-    if (
-        needed > 1e9
-        and hasattr(os, "sysconf")
-        and needed > (present := os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    ):
-        raise TooLargeError(f"This needs {needed / 1e9:.3g} GB, and the machine has {present / 1e9:.3g} GB.")
+    if needed > 1e9 and needed > (free := psutil.virtual_memory().available):
+        raise TooLargeError(f"This needs {needed / 1e9:.3g} GB, and the machine has {free / 1e9:.3g} GB free.")
 
 
 QUICK = Budget(1 / 10)

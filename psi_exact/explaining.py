@@ -62,7 +62,7 @@ def _study(
     trusted : (X, y) of rows whose labels are known to be right, which informs `prior="auto"`.
     exact_for : "refit" for scores that are exact for retraining the model, "gray-box" for a linear stand-in
         that scales to any table, or "auto" for the first wherever it is quick.
-    engine : "sdd", "lifted" or "auto". It changes how a network is counted, never the network. "sampling"
+    engine : "sdd", "lifted", "diagram" or "auto". It changes how a network is counted, never the network. "sampling"
         gives estimates, and samples real refits where no network fits the budget.
     resolution : a gray box's units per standard deviation of its margin; 4,000 by default.
     budget : a multiple of the standard allowance of about a minute and 4 GB for each error.

@@ -30,9 +30,9 @@ def three_classes(exact_for):
 @pytest.mark.parametrize(
     ("network", "engines"),
     [
-        (encoders.threshold([4, -2, 3, 1, 1, 5, -1, 2], 6), ["sdd", "lifted"]),
+        (encoders.threshold([4, -2, 3, 1, 1, 5, -1, 2], 6), ["sdd", "lifted", "diagram"]),
         (three_classes("gray-box"), ["sdd", "lifted"]),
-        (three_classes("refit"), ["sdd"]),
+        (three_classes("refit"), ["sdd", "diagram"]),
     ],
 )
 def test_pgmpy_agrees_with_the_engines(network, engines):

@@ -57,7 +57,12 @@ def _score_options(add: Callable[..., object]) -> None:
     add("--trust-test", action="store_true", help="count the test rows as trusted")
     add("--verified", type=Path, action="append", default=[], metavar="FILE", help="training labels already checked")
     add("--exact-for", choices=("auto", "refit", "gray-box"), default="auto", help="what the scores are exact for")
-    add("--engine", choices=("auto", "sdd", "lifted", "sampling"), default="auto", help="sampling gives estimates")
+    add(
+        "--engine",
+        choices=("auto", "sdd", "lifted", "diagram", "sampling"),
+        default="auto",
+        help="sampling gives estimates",
+    )
     add("--samples", type=_whole(1), metavar="N", help="worlds that --engine sampling draws for each error")
     add("--suspects", type=_whole(1), metavar="K", help="shortlist K labels for each error, and score those by refits")
     add("--check", action="store_true", help="compare the scores of the errors shown with real refits")

@@ -6,6 +6,7 @@ from psi_exact.budget import Budget
 from psi_exact.engines.circuit import ARITHMETICS, compile, require_network
 from psi_exact.engines.lifted import lifted_marginals
 from psi_exact.engines.plans import ENGINES, chosen_engine
+from psi_exact.engines.queries import counted_in_arrays
 from psi_exact.engines.rational import rational_scores
 from psi_exact.engines.sampling import SAMPLES, sample_network
 from psi_exact.errors import InputError, TooLargeError, UnsupportedError, require_choice
@@ -32,7 +33,8 @@ def score(
     prior : P(label is wrong) as a number, one per row or a dict by observed class; or rows x classes,
         P(true label). By default, the prior that the network was encoded with.
     engine : "sdd" takes any network, and "lifted" one tally with a threshold. "auto" gives such a network to
-        "lifted" when it has more than 1,024 worlds, and everything else to "sdd". "sampling" gives estimates.
+        "lifted" when it has more than 1,024 worlds, and everything else to "sdd", unless its diagram is too large
+        for PySDD: "diagram" makes the same counts in NumPy. "sampling" gives estimates.
     budget : a multiple of the standard allowance of about a minute and 4 GB, for the exact engines.
     arithmetic : "rational" gives `fractions.Fraction`s. The prior may then hold them too, or text such as "1/3";
         a float is taken as the decimal that it prints as.
@@ -53,11 +55,16 @@ def score(
     if engine == "sampling":
         method = "importance" if method is None else method
         return sample_network(network, chances, SAMPLES if samples is None else samples, method, random_state)
-    if chosen_engine(rule, len(chances), engine) == "sdd":
+    engine, allowed = chosen_engine(rule, len(chances), engine), Budget.of(budget)
+    if engine == "sdd":
         return compile(network, budget=budget).score_chances(chances)
-    assert isinstance(rule, Threshold)
+    if engine == "diagram":
+        rule = network.diagram(budget)
     try:
-        found = lifted_marginals(rule, chances, Budget.of(budget))
+        if isinstance(rule, Threshold):
+            found = lifted_marginals(rule, chances, allowed)
+        else:
+            found = counted_in_arrays(rule, chances, allowed)
     except TooLargeError as error:
         raise TooLargeError(f"{error} {network.advice()}") from None
-    return scores_from(found, chances, network.observed, network.classes, "lifted")
+    return scores_from(found, chances, network.observed, network.classes, engine)

@@ -8,8 +8,7 @@ import numpy as np
 
 from psi_exact.arrays import Array, log, log_minus, log_sum
 from psi_exact.budget import Budget
-from psi_exact.engines.counting import ArrayCounter
-from psi_exact.engines.queries import Queries
+from psi_exact.engines.queries import counted_in_arrays
 from psi_exact.engines.tails import Tails, equal_rows, extremes, is_above_mean, one_tail, recounted, upper_tails
 from psi_exact.errors import TooLargeError
 from psi_exact.priors import in_doubt
@@ -45,7 +44,7 @@ def lifted_marginals(rule: Threshold, chances: Array, budget: Budget, splits_lef
         return estimate.marginals
     if splits_left and _has_outlier(rule, chances):
         return _by_cases(rule, chances, budget, splits_left - 1)
-    return Queries(rule.diagram(budget), lambda diagram, _: ArrayCounter(diagram), budget).marginals(chances)
+    return counted_in_arrays(rule.diagram(budget), chances, budget)
 
 
 def _if_certain(rule: Threshold, chances: Array, budget: Budget) -> Marginals | None:

@@ -85,6 +85,11 @@ class Queries:
         return self._recount[1]
 
 
+def counted_in_arrays(diagram: Diagram, chances: Array, budget: Budget) -> Marginals:
+    """The circuit's queries without the circuit, in a tenth of its memory."""
+    return Queries(diagram, lambda part, _: ArrayCounter(part), budget).marginals(chances)
+
+
 def _mostly_fixes(diagram: Diagram) -> Array:
     """For each value but 0 in each layer, whether it fixes the error in more worlds than it breaks."""
     n_values = len(diagram.layers[0])

@@ -31,6 +31,16 @@ def _monomials(n_others: int, order: int) -> tuple[Array, Array, Array]:
     return exponents, binomials.prod(axis=1, keepdims=True).astype(float) * (-1.0) ** orders, orders
 
 
+def _powers(bases: Array, highest: int) -> Array:
+    """Powers 0 to `highest` down a new first axis, by doubling, which is several times quicker than `**`."""
+    powers, known = np.ones((highest + 1, *bases.shape)), 1
+    while known <= highest:
+        more = min(known, highest + 1 - known)
+        np.multiply(powers[:more], powers[known - 1] * bases, out=powers[known : known + more])
+        known += more
+    return powers
+
+
 class Series:
     """The rows whose series have at most `most_terms`. The rest are `left_out`. Value 0 is each row's likeliest."""
 
@@ -53,12 +63,8 @@ class Series:
             exponents, multiplicities, orders = _monomials(len(self._weights), order)
             step = max(CELLS_AT_ONCE // len(exponents), 1)
             for rows in (slice(start, min(start + step, end)) for start in range(first, end, step)):
-                powers = np.empty((len(self._odds), order + 1, rows.stop - rows.start))
-                powers[:, 0], powers[:, 1:] = 1, self._odds[:, None, rows]
-                np.multiply.accumulate(powers, axis=1, out=powers)
-                coefficients = reduce(
-                    np.multiply, (p[e] for p, e in zip(powers, exponents.T, strict=True)), multiplicities
-                )
+                powers = _powers(self._odds[:, rows], order)
+                coefficients = reduce(np.multiply, (powers[e, v] for v, e in enumerate(exponents.T)), multiplicities)
                 yield rows, np.einsum("tv,vr->tr", exponents, self._weights[:, rows]) & self._mask, coefficients, orders
 
     def logarithm(self) -> Array:

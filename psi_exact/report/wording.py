@@ -9,7 +9,7 @@ from psi_exact.report.findings import Case, Findings
 from psi_exact.verdicts import MANY
 
 MOST_CHANGES = 12
-ENGINE_NAMES = {"sdd": "PySDD", "lifted": "the lifted engine"}
+ENGINE_NAMES = {"sdd": "PySDD", "lifted": "the lifted engine", "diagram": "the diagram engine"}
 
 
 class Remark(NamedTuple):

@@ -18,14 +18,16 @@ from psi_exact.scores import Scores
 from psi_exact.threshold import Threshold
 
 FEWEST_RIGHT_ROWS, MOST_RIGHT_ROWS = 20, 400
+TEMPER = 0.25  # credit is p_fixed to this power: wrong labels are not independent, so p_fixed is too sure
+PULL = 3  # of a label with an average share of the credit, against being wrong at all
 
 
 def shares(scores: Scores) -> Array:
-    """`p_fixed`, divided among the labels by their blame. An error that labels cannot explain has little to give."""
+    """An error's credit, divided among the labels by their blame. One that labels cannot explain has little."""
     blame = scores.blame
     if not blame.max(initial=0) > 1e-200 and (peak := scores.log_blame.max(initial=-np.inf)) > -np.inf:
         blame = np.exp(scores.log_blame - peak)
-    return np.asarray(blame * (scores.p_fixed / (blame.sum() or 1)))
+    return np.asarray(blame * (math.exp(TEMPER * scores.log_p_fixed) / (blame.sum() or 1)))
 
 
 def shares_of_breaking(job: Job, tests: Queries) -> Array:
@@ -64,5 +66,5 @@ def priority(doubt: Array, fixes: Array, breaks: Array) -> Array:
     The test rows are only a sample, so a wrong label keeps some worth even if it touches none of them.
     """
     unit = float(fixes.sum() + breaks.sum() + 0.1) / max(float(doubt.sum()), 1e-300)
-    net = (fixes - breaks) / unit / np.maximum(doubt, 1e-300)
+    net = PULL * (fixes - breaks) / unit / np.maximum(doubt, 1e-300)
     return np.asarray(doubt * np.where(net >= 0, 1 + net, 1 / (1 + abs(net))))

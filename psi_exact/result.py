@@ -211,7 +211,7 @@ class Result(Displayed):
     def ranking(self) -> Any:
         """By `priority`: a label's prior, weighed by the errors that it `fixes` and the right rows that it `breaks`.
 
-        Those two share out expected numbers of test rows. `blame` is summed over the errors.
+        Those two are its shares of those test rows' credit. `blame` is summed over the errors.
         """
         rows, by_class = np.arange(len(self._observed)), self._sums[1:]
         fixes, breaks = by_class.sum(axis=0), shares_of_breaking(self._job, self._study.tests)

@@ -110,9 +110,9 @@ def test_the_ranking_weighs_breaks_and_passes_over_hopeless_errors():
     # Under one neighbour, rows 0 and 1 each cause an error, but row 1 also gets three test rows right.
     X, y = np.array([[0], [10], [20], [30]]), np.array([0, 0, 0, 1])
     X_test, y_test = np.array([[0], [10], [10], [10], [10], [20], [20]]), np.array([1, 1, 0, 0, 0, 1, 1])
-    ranking = psi_exact.explain(KNeighborsClassifier(1), X, y, X_test, y_test, [0.2, 0.2, 1e-6, 0.2]).ranking
+    ranking = psi_exact.explain(KNeighborsClassifier(1), X, y, X_test, y_test, [0.2, 0.2, 1e-9, 0.2]).ranking
     assert ranking.index.tolist() == [0, 3, 1, 2]
-    assert ranking.loc[1, ["fixes", "breaks"]].tolist() == pytest.approx([0.2, 0.6])
+    assert ranking.loc[1, ["fixes", "breaks"]].tolist() == pytest.approx([0.2**0.25, 3 * 0.2**0.25])
     assert ranking["blame"].idxmax() == 2
 
 

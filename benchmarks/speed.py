@@ -18,6 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
 
 import psi_exact
 from psi_exact import encoders
@@ -60,7 +61,7 @@ def ours(weights, threshold, prior, engine="auto", **options):
 def exact_peers():
     ours(*workload(5), PRIOR)
     every = {"pyAgrum": peers.by_pyagrum, "pgmpy": peers.by_pgmpy, "ProbLog": peers.by_problog}
-    for n, names in [(30, every), (100, ["pyAgrum", "pgmpy"]), (300, ["pyAgrum", "pgmpy"])]:
+    for n, names in [(30, every), (100, ["pyAgrum", "pgmpy"]), (300, ["pyAgrum"])]:
         case = (*workload(n), PRIOR)
         auto, scores = timed(lambda case=case: ours(*case), 30)
         sdd, _ = timed(lambda case=case: ours(*case, "sdd"), 5)
@@ -121,6 +122,7 @@ def adult():
 
 
 def hundred_errors():
+    threadpool_limits(1)  # a second thread slows `cross_val_predict` down
     X, y, X_test, y_test, wrong = adult()
     folds, _ = timed(lambda: cross_val_predict(LOGISTIC, X, y, cv=5, method="predict_proba"), 2)
     seconds, _ = timed(lambda: psi_exact.explain(LOGISTIC, X, y, X_test[wrong[:100]], y_test[wrong[:100]]), 2)

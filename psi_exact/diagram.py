@@ -70,6 +70,8 @@ def merge_equal(children: Array) -> tuple[Array, Array]:
         keys *= base
         keys += column
         span *= base
+    if (keys[1:] > keys[:-1]).all():  # reduced already, as a threshold's layers mostly are
+        return np.ascontiguousarray(children, dtype=np.int32), np.arange(len(keys), dtype=np.int32)
     values, places = distinct(keys)
     example = np.empty(len(values), dtype=np.intp)
     example[places] = np.arange(len(places))

@@ -19,6 +19,7 @@ from psi_exact.encoders.training import Training, blamed_on_input
 from psi_exact.engines.plans import ENGINES, Plan
 from psi_exact.errors import InputError, require_choice, require_whole, some
 from psi_exact.job import Job
+from psi_exact.parallel import on_one_thread
 from psi_exact.priors import by_value
 from psi_exact.result import Result
 from psi_exact.study import Study
@@ -152,7 +153,8 @@ def _auto_prior(
         X = common_space(tables, isinstance(training.classifier, CategoricalNB))
     labels = np.concatenate([training.observed, *(labels for _, labels in extra)])
     n_trusted = sum(len(labels) for _, labels in clean)
-    return learn_prior(Evidence(X, labels, verified, n_trusted, len(training.classes)), training.seed)
+    with on_one_thread():
+        return learn_prior(Evidence(X, labels, verified, n_trusted, len(training.classes)), training.seed)
 
 
 def _chosen(rows: Any, index: Any) -> Array:

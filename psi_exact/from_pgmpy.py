@@ -37,7 +37,11 @@ def read_diagram(
 
     def close_layer() -> int:
         """Merge equal joint states into the nodes of the next layer, and count them."""
-        joint, places = merge_equal(np.stack([np.broadcast_to(s, shape).ravel() for s in live.values()]))
+        states = np.array([s if np.shape(s) == shape else np.broadcast_to(s, shape) for s in live.values()])
+        if len(states) == 1:  # along a chain, the one node's states will do
+            joint, places = np.arange(states.max() + 1)[None], states
+        else:
+            joint, places = merge_equal(states.reshape(len(states), -1))
         live.update(zip(list(live), joint, strict=True))
         layers.append(places.reshape(shape))
         return int(joint.shape[1])

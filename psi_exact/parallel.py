@@ -46,9 +46,13 @@ def _libraries() -> Any:
     return ThreadpoolController()
 
 
+def on_one_thread() -> Any:
+    """A sum split over threads rounds by their number, and on arrays of our sizes it is no quicker."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
 def _run(work: Callable[[Shared, Task], T], shared: Shared, task: Task) -> T:
-    # A sum split over threads rounds by their number.
-    with _libraries().limit(limits=1, user_api="blas"):
+    with on_one_thread():
         return work(shared, task)
 
 

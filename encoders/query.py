@@ -10,6 +10,7 @@ from psi_exact.encoders.predicting import predict_alone, transformed
 from psi_exact.encoders.training import Training, blamed_on_input
 
 from psi_exact.arrays import Array
+from psi_exact.priors import class_of
 
 
 class Queries:
@@ -56,6 +57,11 @@ class Query:
     @property
     def vector(self) -> Array:
         return np.asarray(dense(self.features)[0], dtype=float)
+
+    def outcomes(self, worlds: Array) -> Array:
+        """`fixed` by a real refit in each world, given as worlds x training rows of values."""
+        observed = self.batch.training.observed
+        return self.refit_fixes(np.arange(len(observed)), class_of(worlds.astype(np.intp), observed))
 
     def refit_fixes(self, rows: Array, labels: Array) -> Array:
         """Whether a real refit predicts the expected class, when `rows` take each line of `labels`."""

@@ -11,14 +11,13 @@ from psi_exact.arrays import Array, log, log_sum
 from psi_exact.diagram import Diagram
 from psi_exact.encoders.query import Query
 from psi_exact.engines.proposals import log_ratios
-from psi_exact.engines.tails import is_above_mean
+from psi_exact.engines.tails import rarer_side
 from psi_exact.engines.tilting import tilt
 from psi_exact.engines.worlds import draw
 from psi_exact.errors import UnsupportedError
 from psi_exact.job import Job
 from psi_exact.network import Network
 from psi_exact.parallel import spread
-from psi_exact.priors import class_of
 from psi_exact.scores import best_first
 from psi_exact.threshold import Threshold
 
@@ -84,8 +83,8 @@ class _Sampler:
         rule = network.rule
         if self._is_lopsided and isinstance(rule, Threshold) and len((rule := rule.simplified()).rows):
             chances = network.chances[:, rule.rows]
-            side = 1 if is_above_mean(rule.weights, chances, rule.threshold) else -1
-            self._chances[:, rule.rows] = tilt(side * rule.weights, chances, side * (rule.threshold - 0.5)).chances
+            weights, threshold, _ = rarer_side(rule.weights, chances, rule.threshold)
+            self._chances[:, rule.rows] = tilt(weights, chances, threshold - 0.5).chances
 
     def worlds(self, size: int, rows: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Worlds x training rows of values; and for each of `rows`, the log weight of all the other labels."""
@@ -126,8 +125,7 @@ def _refitted(shared: tuple[_Sampler, Query, Array], task: tuple[int, tuple[int,
     worlds, log_weights = sampler.worlds(size, rows, rng)
 
     def both(worlds: Array) -> Array:
-        labels = class_of(worlds, network.observed)
-        return np.array([query.refit_fixes(np.arange(labels.shape[1]), labels), network.rule.outcomes(worlds)])
+        return np.array([query.outcomes(worlds), network.rule.outcomes(worlds)])
 
     as_drawn, outcomes = both(worlds), np.empty((2, len(rows), 2, size), dtype=bool)
     for k, row in enumerate(rows):

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
 
-import numpy as np
-
 from psi_exact.budget import Budget, Work
 from psi_exact.encoders.encoder import Encoder
 from psi_exact.engines.choice import score
@@ -15,7 +13,6 @@ from psi_exact.engines.sampling import sample_function
 from psi_exact.errors import TooLargeError
 from psi_exact.network import Network
 from psi_exact.parallel import spread
-from psi_exact.priors import class_of
 from psi_exact.scores import Scores, best_first
 
 MOST_BATCHES = 64
@@ -57,9 +54,8 @@ class Job:
 
     def _sample_refits(self, error: int) -> Scores:
         training, doubt, query = self.encoder.training, self.encoder.doubt, self.encoder.refit_query(error)
-        rows = np.arange(len(doubt.observed))
         return sample_function(
-            lambda worlds: query.refit_fixes(rows, class_of(worlds.astype(np.intp), doubt.observed)),
+            query.outcomes,
             doubt.chances,
             doubt.observed,
             training.classes,

@@ -1,5 +1,7 @@
 """What an encoder hands to an engine."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,6 +67,14 @@ class Network:
             )
         return chances
 
+    @contextmanager
+    def advising(self) -> Iterator[None]:
+        """Adds what would fit to a refusal for size."""
+        try:
+            yield
+        except TooLargeError as error:
+            raise TooLargeError(f"{error} {self.advice()}") from None
+
     def advice(self) -> str:
         """What would fit, where this network does not."""
         fewer = "fewer labels in doubt (a prior of 0 for the others), or a larger budget="
@@ -79,10 +89,8 @@ class Network:
         return plan(self.rule, self.chances_under(prior), engine)
 
     def diagram(self, budget: float | None = None) -> Diagram:
-        try:
+        with self.advising():
             return self.rule if isinstance(self.rule, Diagram) else self.rule.diagram(Budget.of(budget))
-        except TooLargeError as error:
-            raise TooLargeError(f"{error} {self.advice()}") from None
 
     def to_pgmpy(self, prior: Any = None, *, budget: float | None = None) -> Any:
         """The network as a pgmpy `DiscreteBayesianNetwork`.

@@ -9,7 +9,7 @@ from psi_exact.engines.plans import ENGINES, chosen_engine
 from psi_exact.engines.queries import counted_in_arrays
 from psi_exact.engines.rational import rational_scores
 from psi_exact.engines.sampling import SAMPLES, sample_network
-from psi_exact.errors import InputError, TooLargeError, UnsupportedError, require_choice
+from psi_exact.errors import InputError, UnsupportedError, require_choice
 from psi_exact.network import Network
 from psi_exact.scores import Scores, scores_from
 from psi_exact.threshold import Threshold
@@ -60,11 +60,9 @@ def score(
         return compile(network, budget=budget).score_chances(chances)
     if engine == "diagram":
         rule = network.diagram(budget)
-    try:
+    with network.advising():
         if isinstance(rule, Threshold):
             found = lifted_marginals(rule, chances, allowed)
         else:
             found = counted_in_arrays(rule, chances, allowed)
-    except TooLargeError as error:
-        raise TooLargeError(f"{error} {network.advice()}") from None
     return scores_from(found, chances, network.observed, network.classes, engine)

@@ -10,7 +10,7 @@ from psi_exact.diagram import Diagram
 from psi_exact.engines.queries import Queries
 from psi_exact.engines.rational import rational_scores
 from psi_exact.engines.sdd import SddCounter
-from psi_exact.errors import InputError, TooLargeError, require_choice
+from psi_exact.errors import InputError, require_choice
 from psi_exact.network import Network
 from psi_exact.scores import Scores, scores_from
 
@@ -50,10 +50,8 @@ def compile(network: Network, *, budget: float | None = None) -> Circuit:
     allowed, n_values = Budget.of(budget), len(network.classes)
     bayesian = network.to_pgmpy(budget=budget)
     labels = {name: (row, np.arange(n_values)) for row, name in network.labels.items()}
-    try:
+    with network.advising():
         return Circuit(network, read_diagram(bayesian, labels, FIXED, 1, allowed), allowed)
-    except TooLargeError as error:
-        raise TooLargeError(f"{error} {network.advice()}") from None
 
 
 def require_network(network: object) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from psi_exact.arrays import Array, log, log_minus, log_sum
 from psi_exact.budget import Budget
 from psi_exact.engines.queries import counted_in_arrays
-from psi_exact.engines.tails import Tails, equal_rows, extremes, is_above_mean, one_tail, recounted, upper_tails
+from psi_exact.engines.tails import Tails, equal_rows, extremes, one_tail, rarer_side, recounted, upper_tails
 from psi_exact.errors import TooLargeError
 from psi_exact.priors import in_doubt
 from psi_exact.scores import Marginals
@@ -103,11 +103,8 @@ def _has_small_diagram(rule: Threshold) -> bool:
 
 
 def _by_transform(rule: Threshold, chances: Array, budget: Budget) -> _Estimate | None:
-    weights, threshold = rule.weights, rule.threshold
     # Compute whichever outcome is the rarer; the other is its complement.
-    fixed_is_rare = is_above_mean(weights, chances, threshold)
-    if not fixed_is_rare:
-        weights, threshold = -weights, 1 - threshold
+    weights, threshold, fixed_is_rare = rarer_side(rule.weights, chances, rule.threshold)
     tails = upper_tails(weights, chances, threshold, budget)
     if tails is None:
         return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from psi_exact.arrays import Array
 from psi_exact.diagram import Diagram
 from psi_exact.engines.sdd_files import BYTES_PER_ELEMENT
-from psi_exact.engines.tails import BYTES_PER_CELL, is_above_mean, window_for
+from psi_exact.engines.tails import BYTES_PER_CELL, rarer_side, window_for
 from psi_exact.errors import UnsupportedError, require_choice
 from psi_exact.priors import in_doubt
 from psi_exact.threshold import Threshold
@@ -59,10 +59,8 @@ def plan(rule: Diagram | Threshold, chances: Array, engine: str) -> Plan:
     nodes = simple.most_nodes()
     if engine == "lifted" and len(simple.rows) and simple.weights.dtype != object:
         own = chances[:, simple.rows]
-        is_rare = is_above_mean(simple.weights, own, simple.threshold)
-        window = window_for(
-            *((simple.weights, own, simple.threshold) if is_rare else (-simple.weights, own, 1 - simple.threshold))
-        )
+        weights, threshold, _ = rarer_side(simple.weights, own, simple.threshold)
+        window = window_for(weights, own, threshold)
         if window and window.size < nodes:
             return Plan(engine, len(simple.rows), window.size, "array cells", per_row + BYTES_PER_CELL * window.size)
     memory = per_row + nodes * per_node

@@ -26,8 +26,11 @@ class Tails:
     cost: float
 
 
-def is_above_mean(weights: Array, chances: Array, threshold: int) -> bool:
-    return bool(np.einsum("vr,vr->", chances, weights) < threshold - 0.5)
+def rarer_side(weights: Array, chances: Array, threshold: int) -> tuple[Array, int, bool]:
+    """The outcome away from the mean, as weights and a threshold to reach; and whether it is the given one."""
+    if np.einsum("vr,vr->", chances, weights) < threshold - 0.5:
+        return weights, threshold, True
+    return -weights, 1 - threshold, False
 
 
 def equal_rows(rows: Array, weights: Array, chances: Array, cost_of_each: float, budget: Budget) -> list[Array]:
@@ -57,8 +60,8 @@ def one_tail(weights: Array, chances: Array, threshold: int, budget: Budget) -> 
     lowest, highest = extremes(weights, chances)
     if not lowest.sum() < threshold <= highest.sum():
         return (0.0 if threshold <= lowest.sum() else -math.inf), 0.0
-    is_rare = is_above_mean(weights, chances, threshold)
-    found = upper_tails(*((weights, chances, threshold) if is_rare else (-weights, chances, 1 - threshold)), budget)
+    weights, threshold, is_rare = rarer_side(weights, chances, threshold)
+    found = upper_tails(weights, chances, threshold, budget)
     if found is None:
         return 0.0, math.inf
     log_tail = found.log_unit + math.log(found.total)

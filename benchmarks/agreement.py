@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 import tables
 from joblib import Parallel, delayed
-from psi_exact.encoders.doubt import Doubt
-from psi_exact.encoders.encoder import Encoder, Options
-from psi_exact.encoders.query import Queries
-from psi_exact.encoders.training import Training
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
 from sklearn.base import clone
 
-from psi_exact.engines.worlds import draw
-from psi_exact.priors import class_of
+from psi_exact.encoders.encoder import Encoder, Options
+from psi_exact.encoders.prior import Prior
+from psi_exact.engines.sampling.worlds import draw
+from psi_exact.learners.queries import Queries
+from psi_exact.learners.training import Training
+from psi_exact.networks.priors import class_of
 
 MODELS = {
     "BernoulliNB": naive_bayes.BernoulliNB(),
@@ -66,11 +66,11 @@ def measure(name, table_name, noise, n_worlds, seed):
     X, X_test = (part.counts if name.endswith("NB") and name != "GaussianNB" else part.X for part in (train, test))
     prior = prior_for(noise, train.y)
     training = Training(model, X, train.y, None, 0)
-    doubt, predicted = Doubt.for_one_prior(train.y, training.read_prior(prior)), training.fitted.predict(X_test)
+    doubt, predicted = Prior.for_one_prior(train.y, training.read_prior(prior)), training.fitted.predict(X_test)
     rows = np.flatnonzero(predicted != test.y)[:MOST_ERRORS]
     queries = Queries(training, X_test[rows], test.y[rows], predicted[rows])
     encoder = Encoder(training, queries, doubt, Options("gray-box", None, None, None))
-    worlds = draw(doubt.chances, n_worlds + SCREENING_WORLDS, np.random.default_rng(seed + 1))
+    worlds = draw(doubt.by_value, n_worlds + SCREENING_WORLDS, np.random.default_rng(seed + 1))
     gray = np.column_stack([encoder.network(k).rule.outcomes(worlds) for k in range(len(rows))])
     either_way = abs(gray[n_worlds:].mean(axis=0) - 0.5) <= 0.45
     if not either_way.any():

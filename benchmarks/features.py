@@ -14,7 +14,7 @@ from speed import row, timed, workload
 
 import psi_exact
 from psi_exact import encoders
-from psi_exact.cli.models import CLASSIFIERS
+from psi_exact.tables.models import CLASSIFIERS
 
 EXAMPLES = {"votes": 160, "spam": 3000}  # with their training rows
 ERRORS = 5

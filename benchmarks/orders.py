@@ -3,14 +3,15 @@
 import numpy as np
 from cleanlab.data_valuation import data_shapley_knn
 from cleanlab.rank import get_label_quality_scores
-from psi_exact.encoders import catalogue
-from psi_exact.encoders.doubt import Doubt
-from psi_exact.encoders.inputs import dense
-from psi_exact.encoders.query import Queries
-from psi_exact.encoders.training import Training
 from sklearn.base import clone
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+
+from psi_exact.encoders import catalogue
+from psi_exact.encoders.prior import Prior
+from psi_exact.learners.inputs import dense
+from psi_exact.learners.queries import Queries
+from psi_exact.learners.training import Training
 
 NEIGHBOURS = 10
 
@@ -44,7 +45,7 @@ def knn_shapley(X, y, X_test, y_test):
 def flip_influence(model, X, y, X_test, y_test):
     """First-order gain in each test row's margin from giving each row each class: test rows x classes x rows."""
     training = Training(model, X, y, None, 0)
-    box = catalogue.gray_box(training, Doubt.for_one_prior(y, training.read_prior(0)))
+    box = catalogue.gray_box(training, Prior.for_one_prior(y, training.read_prior(0)))
     chances = training.fitted.predict_proba(X_test)
     rivals = np.where(np.eye(chances.shape[1])[y_test], -1, chances).argmax(axis=1)
     queries = Queries(training, X_test, y_test, chances.argmax(axis=1))

@@ -5,11 +5,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from psi_exact.arrays import Array
-from psi_exact.errors import InputError
-from psi_exact.network import Network
-from psi_exact.priors import read_prior
-from psi_exact.threshold import Threshold, exact_integers
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError
+from psi_exact.networks.network import Network
+from psi_exact.networks.priors import read_prior
+from psi_exact.networks.threshold import Threshold, exact_integers
 
 
 def threshold(weights: Any, threshold: Any, *, prior: Any = 0.1) -> Network:

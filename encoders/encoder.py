@@ -9,20 +9,29 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-from psi_exact.encoders import catalogue, inputs
-from psi_exact.encoders.doubt import Doubt
-from psi_exact.encoders.every_world import ALWAYS_REFITTED, EveryWorld
-from psi_exact.encoders.margins import RESOLUTION, GrayBox, rounded
-from psi_exact.encoders.predicting import class_scores
-from psi_exact.encoders.query import Queries, Query, predictions
-from psi_exact.encoders.training import Training
 
-from psi_exact.arrays import Array
-from psi_exact.budget import QUICK, Budget, Work
-from psi_exact.diagram import Diagram
-from psi_exact.errors import InputError, PsiError, TooLargeError, UnsupportedError, require_choice, require_whole, some
-from psi_exact.network import Network
-from psi_exact.threshold import Threshold
+from psi_exact.base.arrays import Array
+from psi_exact.base.budget import QUICK, Budget, Work
+from psi_exact.base.errors import (
+    InputError,
+    PsiError,
+    TooLargeError,
+    UnsupportedError,
+    require_choice,
+    require_whole,
+    some,
+)
+from psi_exact.encoders import catalogue
+from psi_exact.encoders.gray.margins import RESOLUTION, GrayBox, rounded
+from psi_exact.encoders.prior import Prior
+from psi_exact.encoders.refit.every_world import ALWAYS_REFITTED, EveryWorld
+from psi_exact.learners import inputs
+from psi_exact.learners.predicting import class_scores
+from psi_exact.learners.queries import Queries, Query, predictions
+from psi_exact.learners.training import Training
+from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.network import Network
+from psi_exact.networks.threshold import Threshold
 
 EXACT_FOR = ("auto", "refit", "gray-box")
 TWIN_ALLOWANCE = 3  # twin queries make a diagram this many times dearer to score
@@ -48,8 +57,8 @@ class Options:
 class Encoder:
     """Networks for several test rows. The work that they share is done once."""
 
-    def __init__(self, training: Training, queries: Queries, doubt: Doubt, options: Options) -> None:
-        self.training, self.queries, self.doubt, self.options = training, queries, doubt, options
+    def __init__(self, training: Training, queries: Queries, prior: Prior, options: Options) -> None:
+        self.training, self.queries, self.prior, self.options = training, queries, prior, options
         self._refit_queries = Queries(training, queries.X, queries.expected, queries.predicted)
         self._made: dict[object, Any] = {}
 
@@ -71,7 +80,7 @@ class Encoder:
 
     def quickest_for(self, queries: Queries) -> "Encoder":
         """An encoder for other test rows, which takes the gray box if there is one."""
-        other = Encoder(self.training, queries, self.doubt, replace(self.options, exact_for="auto"))
+        other = Encoder(self.training, queries, self.prior, replace(self.options, exact_for="auto"))
         with suppress(UnsupportedError):
             other._made["gray"] = self._gray_box()
             other.options = replace(self.options, exact_for="gray-box")
@@ -88,7 +97,7 @@ class Encoder:
         """Exact for refits, with all labels but those of `rows` held as observed."""
         query = self.queries[position]
         alone = Queries(self.training, query.x, np.array([query.expected]), np.array([query.predicted]))
-        return Encoder(self.training, alone, self.doubt.only(rows), replace(self.options, exact_for="refit")).network(0)
+        return Encoder(self.training, alone, self.prior.only(rows), replace(self.options, exact_for="refit")).network(0)
 
     def _once(self, key: object, make: Callable[[], T]) -> T:
         """A shared encoder, or the refusal that making it ended in."""
@@ -103,28 +112,28 @@ class Encoder:
         return made
 
     def _refit(self, query: Query, budget: Budget, optional: bool = False, no_gray_box: str = "") -> Network:
-        training, doubt, queries = self.training, self.doubt, self._refit_queries
+        training, prior, queries = self.training, self.prior, self._refit_queries
         query = queries[query.position]
         not_modelled, most_worlds = "", budget.limit(Work.TABLE_CELLS) / 500
         try:
             try:
-                encoder = self._once(("modelled", budget), lambda: catalogue.refit_encoder(training, doubt, budget))
+                encoder = self._once(("modelled", budget), lambda: catalogue.refit_encoder(training, prior, budget))
                 rule = encoder.rule(query)
             except UnsupportedError as error:
                 not_modelled, most_worlds = (
                     f"{error} Each world takes a refit. ",
                     ALWAYS_REFITTED * budget.scale,
                 )
-                refits = self._once(budget, lambda: EveryWorld(queries, doubt, budget, self.options.n_jobs))
+                refits = self._once(budget, lambda: EveryWorld(queries, prior, budget, self.options.n_jobs))
                 rule = refits.rule(query)
             if optional and isinstance(rule, Diagram):
-                budget.require(Work.DIAGRAM_NODES, TWIN_ALLOWANCE * rule.size * doubt.n_classes / 2)
+                budget.require(Work.DIAGRAM_NODES, TWIN_ALLOWANCE * rule.size * prior.n_classes / 2)
         except TooLargeError as error:
-            fitting = max(int(math.log(max(most_worlds, 1)) / math.log(doubt.n_classes) + 1e-9), 1)
+            fitting = max(int(math.log(max(most_worlds, 1)) / math.log(prior.n_classes) + 1e-9), 1)
             others = "" if no_gray_box else 'exact_for="gray-box", suspects=10, '
             raise TooLargeError(
-                f"{no_gray_box}{not_modelled}Refits with {len(doubt.rows):,} labels in doubt are past the budget. "
-                f"{error} What would fit: {others}about {min(fitting, len(doubt.rows) - 1)} labels in doubt "
+                f"{no_gray_box}{not_modelled}Refits with {len(prior.rows):,} labels in doubt are past the budget. "
+                f"{error} What would fit: {others}about {min(fitting, len(prior.rows) - 1)} labels in doubt "
                 "(a prior of 0 for the others), or a larger budget=."
             ) from None
         if _holds_as_observed(rule) != (query.predicted == query.expected):
@@ -135,7 +144,7 @@ class Encoder:
         return self._network(rule, "refit")
 
     def _gray_box(self) -> GrayBox:
-        return self._once("gray", lambda: catalogue.gray_box(self.queries.training, self.doubt))
+        return self._once("gray", lambda: catalogue.gray_box(self.queries.training, self.prior))
 
     def _gray(self, query: Query) -> Network:
         box = self._gray_box()
@@ -144,15 +153,15 @@ class Encoder:
             scores = class_scores(self.queries.training.classifier, query.features)[0]
             rival = int(np.argmax(np.where(np.arange(len(scores)) == rival, -np.inf, scores)))
         resolution = int(self.options.resolution or RESOLUTION)
-        rule, was_rounded = rounded(box.margin(query, rival), query, rival, self.doubt, resolution)
+        rule, was_rounded = rounded(box.margin(query, rival), query, rival, self.prior, resolution)
         rival_name = self.training.classes[rival].item()
         return self._network(rule, "gray-box", rival_name, resolution if was_rounded else None)
 
     def _network(
         self, rule: Diagram | Threshold, exact_for: str, rival: Any = None, resolution: int | None = None
     ) -> Network:
-        doubt, classes = self.doubt, self.training.classes
-        return Network(rule, classes, doubt.observed, doubt.chances, doubt.covered, exact_for, rival, resolution)
+        prior, classes = self.prior, self.training.classes
+        return Network(rule, classes, prior.observed, prior.by_value, prior.covered, exact_for, rival, resolution)
 
 
 def _holds_as_observed(rule: Diagram | Threshold) -> bool:
@@ -197,10 +206,10 @@ def encode(
     """
     options = Options(exact_for, resolution, budget, n_jobs)
     training = Training(model, X_train, y_train, sample_weight, random_state)
-    doubt = Doubt.for_reweighting(training.observed, training.read_prior(prior))
+    prior = Prior.for_reweighting(training.observed, training.read_prior(prior))
     x = inputs.one_row(x, X_train)
     if np.size(expected) != 1:
         raise InputError(f"expected must be one class, not {expected!r:.60}.")
     wanted = inputs.class_codes(np.ravel(expected), training.classes, "expected")
     explained, predicted = explained_model(training, x, exact_for)
-    return Encoder(training, Queries(explained, x, wanted, predicted), doubt, options).network(0)
+    return Encoder(training, Queries(explained, x, wanted, predicted), prior, options).network(0)

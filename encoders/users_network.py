@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from psi_exact.arrays import Array
-from psi_exact.budget import Budget
-from psi_exact.errors import InputError, some
-from psi_exact.network import Network
-from psi_exact.priors import by_value, class_table, read_prior
+from psi_exact.base.arrays import Array
+from psi_exact.base.budget import Budget
+from psi_exact.base.errors import InputError, some
+from psi_exact.networks.network import Network
+from psi_exact.networks.priors import by_value, class_table, read_prior
 
 YES = ("true", "1", "yes", "fixed")
 
@@ -19,9 +19,9 @@ YES = ("true", "1", "yes", "fixed")
 class _UnevenNetwork(Network):
     """Labels with different numbers of states."""
 
-    def chances_under(self, prior: Any, *, rational: bool = False) -> Array:
+    def read_prior(self, prior: Any, *, rational: bool = False) -> Array:
         if prior is None or np.ndim(prior) == 2:
-            return super().chances_under(prior, rational=rational)
+            return super().read_prior(prior, rational=rational)
         chances = read_prior(prior, self.observed, self.classes, rational=rational)
         chances[1:] = chances[1:].sum(axis=0) * self.covered[1:] / self.covered[1:].sum(axis=0)
         return chances
@@ -40,7 +40,7 @@ def from_pgmpy(network: Any, labels: Any, fixed: Any = "fixed", *, budget: float
     """
     from pgmpy.models import DiscreteBayesianNetwork  # pgmpy takes a second to import
 
-    from psi_exact.from_pgmpy import read_diagram
+    from psi_exact.networks.from_pgmpy import read_diagram
 
     if not isinstance(network, DiscreteBayesianNetwork):
         raise InputError(f"network must be a pgmpy DiscreteBayesianNetwork, not a {type(network).__name__}.")

@@ -3,20 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from psi_exact.errors import InputError, PsiError, TooLargeError, UnsupportedError
+from psi_exact.base.errors import InputError, PsiError, TooLargeError, UnsupportedError
 
 if TYPE_CHECKING:
     from psi_exact import encoders
+    from psi_exact.api.explain import explain, plan
+    from psi_exact.api.result import Result
     from psi_exact.engines.choice import score
-    from psi_exact.engines.circuit import Circuit, compile
-    from psi_exact.engines.estimates import SampledScores
-    from psi_exact.explaining import explain, plan
-    from psi_exact.network import Network
-    from psi_exact.result import Result
-    from psi_exact.scores import RationalScores, Scores
+    from psi_exact.engines.sampling.estimates import SampledScores
+    from psi_exact.engines.sdd.circuit import Circuit, compile
+    from psi_exact.exports.export import export
+    from psi_exact.networks.network import Network
+    from psi_exact.networks.scores import RationalScores, Scores
     from psi_exact.validation.bench import bench
     from psi_exact.validation.case import Case
-    from psi_exact.validation.exporting import export
     from psi_exact.validation.suite import case_names, load_case
     from psi_exact.validation.validating import assert_valid, validate
     from psi_exact.validation.verdict import Verdict
@@ -50,21 +50,21 @@ __all__ = [
 # Loaded on first use, so that `psi-exact --help` does not wait for scikit-learn.
 _HOMES = {
     "Case": "validation.case",
-    "Circuit": "engines.circuit",
-    "Network": "network",
-    "RationalScores": "scores",
-    "Result": "result",
-    "SampledScores": "engines.estimates",
-    "Scores": "scores",
+    "Circuit": "engines.sdd.circuit",
+    "Network": "networks.network",
+    "RationalScores": "networks.scores",
+    "Result": "api.result",
+    "SampledScores": "engines.sampling.estimates",
+    "Scores": "networks.scores",
     "Verdict": "validation.verdict",
     "assert_valid": "validation.validating",
     "bench": "validation.bench",
     "case_names": "validation.suite",
-    "compile": "engines.circuit",
-    "explain": "explaining",
-    "export": "validation.exporting",
+    "compile": "engines.sdd.circuit",
+    "explain": "api.explain",
+    "export": "exports.export",
     "load_case": "validation.suite",
-    "plan": "explaining",
+    "plan": "api.explain",
     "score": "engines.choice",
     "validate": "validation.validating",
 }

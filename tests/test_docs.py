@@ -7,10 +7,10 @@ import sys
 
 import pytest
 from command import run
-from conftest import ROOT
+from paths import ROOT
 
 import psi_exact
-from psi_exact.cli.limits import MOST
+from psi_exact.tables.limits import MOST
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]

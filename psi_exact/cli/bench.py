@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from psi_exact.base.errors import InputError
+from psi_exact.base.saving import inert
 from psi_exact.cli import case_options
-from psi_exact.cli.text import inert, printable
+from psi_exact.cli.text import printable
 from psi_exact.cli.writing import atomic, require_writable
-from psi_exact.errors import InputError
 
 OUT = Path("bench.csv")
 
@@ -45,7 +46,7 @@ def _chosen(arguments: argparse.Namespace, usual_tag: str) -> list[Any]:
 
 
 def _list(cases: list[Any], recheck: bool) -> int:
-    from psi_exact.scores import RationalScores
+    from psi_exact.networks.scores import RationalScores
     from psi_exact.validation.suite import SUITE_VERSION
 
     width = max(len(case.name) for case in cases)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from psi_exact.errors import InputError
+from psi_exact.base.errors import InputError
 
 SCORES = ("ps", "pn", "pns", "posterior", "blame")
 FAILED = 1

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from psi_exact.base.errors import InputError
 from psi_exact.cli import case_options
 from psi_exact.cli.writing import atomic, require_writable
-from psi_exact.errors import InputError
 
 SUFFIXES = {
     "xmlbif": (".xmlbif", ".bifxml", ".xml"),
@@ -32,7 +32,7 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from psi_exact.validation.exporting import export
+    from psi_exact.exports.export import export
     from psi_exact.validation.suite import load_case
 
     out, suffix = arguments.out, arguments.out and arguments.out.suffix.lower()

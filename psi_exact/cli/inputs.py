@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from psi_exact.base.errors import InputError, some
+from psi_exact.base.notes import note
 from psi_exact.cli.explain import MODEL_NAMES
-from psi_exact.cli.formats import Format
-from psi_exact.cli.model_file import OwnModel, load_model
-from psi_exact.cli.models import NamedModel
-from psi_exact.cli.reading import Sheet, read_sheet
-from psi_exact.cli.tables import Schema, Table, column_kinds, read_tables
-from psi_exact.cli.text import note
-from psi_exact.cli.verified import read_verified
-from psi_exact.errors import InputError, some
+from psi_exact.tables.formats import Format
+from psi_exact.tables.model_file import OwnModel, load_model
+from psi_exact.tables.models import NamedModel
+from psi_exact.tables.reading import Sheet, read_sheet
+from psi_exact.tables.tables import Schema, Table, column_kinds, read_tables
+from psi_exact.tables.verified import read_verified
 
 
 @dataclass(frozen=True)

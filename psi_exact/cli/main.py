@@ -8,9 +8,10 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from psi_exact.base.errors import PsiError, TooLargeError
+from psi_exact.base.notes import Note
 from psi_exact.cli import explain, truth
-from psi_exact.cli.text import Note, printable
-from psi_exact.errors import PsiError, TooLargeError
+from psi_exact.cli.text import printable
 
 COMMANDS = (explain, *truth.COMMANDS)
 BAD_INPUT, TOO_LARGE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141

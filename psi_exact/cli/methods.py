@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from psi_exact.cli.reading import read_cells
-from psi_exact.errors import InputError
+from psi_exact.base.errors import InputError
+from psi_exact.tables.reading import read_cells
 from psi_exact.validation.case import Case
 from psi_exact.validation.validating import Sampler
 

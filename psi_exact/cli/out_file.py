@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from psi_exact.cli.text import inert
-from psi_exact.cli.verified import NEW_LABEL
+from psi_exact.base.saving import inert
 from psi_exact.report.findings import Findings
+from psi_exact.tables.verified import NEW_LABEL
 
 
 def write_csv(path: Path, findings: Findings, train: Any, _: Any) -> None:

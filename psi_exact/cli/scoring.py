@@ -12,12 +12,12 @@ import pandas as pd
 from joblib import parallel_config
 from tqdm import tqdm
 
+from psi_exact.api.explain import explain, plan
+from psi_exact.base.errors import InputError, PsiError, some
+from psi_exact.base.notes import note
 from psi_exact.cli.inputs import Inputs
-from psi_exact.cli.tables import Table
-from psi_exact.cli.text import note
-from psi_exact.encoders.inputs import take_rows
-from psi_exact.errors import InputError, PsiError, some
-from psi_exact.explaining import explain, plan
+from psi_exact.learners.inputs import take_rows
+from psi_exact.tables.tables import Table
 
 FOLDS = 5
 _ARGUMENT = re.compile(r'\b(exact_for|engine|suspects|samples|budget|resolution|prior)=(?:"([\w-]+)"|(\d+(?:\.\d+)?))?')

@@ -4,12 +4,13 @@ import os
 from argparse import Namespace
 from contextlib import ExitStack
 
+from psi_exact.base.errors import InputError, some
+from psi_exact.base.notes import note
 from psi_exact.cli import scoring, terminal
 from psi_exact.cli.inputs import Inputs, read_inputs
 from psi_exact.cli.out_file import WRITERS
-from psi_exact.cli.text import note, printable
+from psi_exact.cli.text import printable
 from psi_exact.cli.writing import atomic, require_writable
-from psi_exact.errors import InputError, some
 from psi_exact.report.findings import Findings
 from psi_exact.report.page import render
 from psi_exact.report.wording import counted

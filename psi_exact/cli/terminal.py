@@ -13,7 +13,7 @@ from rich.text import Text
 
 from psi_exact.cli.text import printable
 from psi_exact.report import wording
-from psi_exact.report.findings import Case, Findings
+from psi_exact.report.findings import Findings, ShownError
 
 NARROWEST = 72
 
@@ -54,7 +54,7 @@ def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator
         yield _text(warning)
 
 
-def _case(case: Case) -> Iterator[Any]:
+def _case(case: ShownError) -> Iterator[Any]:
     yield from (_text(remark.text) for remark in wording.remarks(case))
     if len(case.listed):
         yield _table(case.listed, ["prior", "ps", "posterior", "blame"])

@@ -1,18 +1,4 @@
-"""Users' text, kept as text wherever it is shown."""
-
-import warnings
-
-from psi_exact.report.saving import inert
-
-__all__ = ["Note", "inert", "note", "printable"]
-
-
-class Note(UserWarning):
-    """Something that was decided about the input, which the user should know of."""
-
-
-def note(message: str) -> None:
-    warnings.warn(message, Note, stacklevel=2)
+"""Users' text, kept as text in a terminal."""
 
 
 def printable(value: object) -> str:

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from psi_exact.base.errors import InputError
 from psi_exact.cli import case_options
 from psi_exact.cli.writing import atomic, require_writable
-from psi_exact.errors import InputError
 
 
 def register(commands: Any) -> None:
@@ -28,7 +28,7 @@ def register(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from psi_exact.cli.methods import named_method
-    from psi_exact.cli.reading import read_cells
+    from psi_exact.tables.reading import read_cells
     from psi_exact.validation.suite import load_case
     from psi_exact.validation.validating import validate
 

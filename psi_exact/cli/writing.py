@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from psi_exact.errors import InputError
-from psi_exact.report.saving import atomic, beside
+from psi_exact.base.errors import InputError
+from psi_exact.base.saving import atomic, beside
 
 __all__ = ["atomic", "require_writable"]
 

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from psi_exact.budget import Budget
-from psi_exact.engines.circuit import ARITHMETICS, compile, require_network
-from psi_exact.engines.lifted import lifted_marginals
-from psi_exact.engines.plans import ENGINES, chosen_engine
-from psi_exact.engines.queries import counted_in_arrays
-from psi_exact.engines.rational import rational_scores
-from psi_exact.engines.sampling import SAMPLES, sample_network
-from psi_exact.errors import InputError, UnsupportedError, require_choice
-from psi_exact.network import Network
-from psi_exact.scores import Scores, scores_from
-from psi_exact.threshold import Threshold
+from psi_exact.base.budget import Budget
+from psi_exact.base.errors import InputError, UnsupportedError, require_choice
+from psi_exact.engines.diagrams.marginals import counted_in_arrays
+from psi_exact.engines.diagrams.rational import rational_scores
+from psi_exact.engines.lifted.marginals import lifted_marginals
+from psi_exact.engines.sampling.sampler import SAMPLES, sample_network
+from psi_exact.engines.sdd.circuit import ARITHMETICS, compile, require_network
+from psi_exact.networks.network import Network
+from psi_exact.networks.plans import ENGINES, chosen_engine
+from psi_exact.networks.scores import Scores, scores_from
+from psi_exact.networks.threshold import Threshold
 
 
 def score(
@@ -49,9 +49,9 @@ def score(
     if arithmetic == "rational":
         if engine in ("lifted", "sampling"):
             raise UnsupportedError(f'engine="{engine}" works in floats. Fractions need engine="sdd" or "auto".')
-        fractions = network.chances_under(prior, rational=True)
+        fractions = network.read_prior(prior, rational=True)
         return rational_scores(network, network.diagram(budget), fractions, Budget.of(budget))
-    chances, rule = network.chances_under(prior), network.rule
+    chances, rule = network.read_prior(prior), network.rule
     if engine == "sampling":
         method = "importance" if method is None else method
         return sample_network(network, chances, SAMPLES if samples is None else samples, method, random_state)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_exact.errors import InputError, PsiError, some
+from psi_exact.base.errors import InputError, PsiError, some
 
 
 @dataclass(frozen=True)
-class Case:
+class ShownError:
     """One error: its row of `errors`, its rows of `top`, its row of `check()` if any, and the result it is from."""
 
     name: Any
@@ -56,11 +56,11 @@ class Findings:
         """The top of the ranking, without rows that are not in doubt."""
         return self.ranking[self.ranking["prior"] > 0].head(most if len(self.errors) else 0)
 
-    def add_checks(self, cases: Iterable[Case], worlds: int) -> None:
+    def add_checks(self, cases: Iterable[ShownError], worlds: int) -> None:
         if checks := [case.result.check(worlds, [case.name]) for case in cases]:
             self.checked = pd.concat(checks)
 
-    def add_repairs(self, cases: Iterable[Case]) -> None:
+    def add_repairs(self, cases: Iterable[ShownError]) -> None:
         """An error whose repair is refused keeps the refusal in its place."""
         for case in cases:
             try:
@@ -73,15 +73,15 @@ class Findings:
         """For each row of `top`, the position of its error."""
         return self.errors.index.to_flat_index().get_indexer(self.top["test_row"])
 
-    def case(self, position: int) -> Case:
+    def case(self, position: int) -> ShownError:
         name = self.errors.index[position]
         result = next(result for result in self.results if name in result.errors.index)
         check = self.checked.loc[name] if name in self.checked.index else None
         error = self.errors.iloc[position]
         suspects = None if pd.isna(error["suspects"]) else int(error["suspects"])
-        return Case(name, error, self.top[self.owners == position], check, result, suspects)
+        return ShownError(name, error, self.top[self.owners == position], check, result, suspects)
 
-    def cases(self, most: int) -> list[Case]:
+    def cases(self, most: int) -> list[ShownError]:
         """First the errors in which one label is most likely to be wrong and the cause: blame x p_fixed."""
         clearest = np.zeros(len(self.errors))
         np.maximum.at(clearest, self.owners, self.top["blame"] * self.top["p_fixed"])

@@ -9,11 +9,11 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from psi_exact.base.saving import VERIFIED_COLUMNS, inert
 from psi_exact.report import wording
 from psi_exact.report.contents import shown
 from psi_exact.report.findings import Findings, require_own_names
 from psi_exact.report.patterns import common_patterns, suspects_of
-from psi_exact.report.saving import VERIFIED_COLUMNS, inert
 
 RANKED_ROWS = 30
 MOST_COLUMNS = 60

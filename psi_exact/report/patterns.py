@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
-from psi_exact.arrays import Array
+from psi_exact.base.arrays import Array
 from psi_exact.report.contents import shown
 
 FALSE_ALARM = 0.01  # the chance that suspects drawn at random show any pattern

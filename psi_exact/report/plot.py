@@ -7,10 +7,10 @@ from typing import Any
 from matplotlib import pyplot
 
 from psi_exact.report import wording
-from psi_exact.report.findings import Case
+from psi_exact.report.findings import ShownError
 
 
-def plot_cases(cases: Sequence[Case]) -> Any:
+def plot_cases(cases: Sequence[ShownError]) -> Any:
     heights = [1.6 + 0.28 * len(case.listed) for case in cases] or [1]
     figure, panels = pyplot.subplots(
         len(heights), squeeze=False, figsize=(9, sum(heights)), height_ratios=heights, layout="constrained"

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from psi_exact.report.findings import Case, Findings
-from psi_exact.verdicts import MANY
+from psi_exact.analysis.verdicts import MANY
+from psi_exact.report.findings import Findings, ShownError
 
 MOST_CHANGES = 12
 ENGINE_NAMES = {"sdd": "PySDD", "lifted": "the lifted engine", "diagram": "the diagram engine"}
@@ -34,11 +34,11 @@ def p_fixed(error: Any) -> str:
     return figure(error["p_fixed"])
 
 
-def heading(case: Case) -> str:
+def heading(case: ShownError) -> str:
     return f"Test row {case.name}: predicted {case.error['predicted']}, expected {case.error['expected']}"
 
 
-def remarks(case: Case) -> list[Remark]:
+def remarks(case: ShownError) -> list[Remark]:
     """The verdict first, then what the scores can be trusted for."""
     found = [Remark("verdict", _verdict(case.error)), _exactness(case)]
     if case.error["test_label_suspect"]:
@@ -98,7 +98,7 @@ def _verdict(error: Any) -> str:
     return sentence
 
 
-def _exactness(case: Case) -> Remark:
+def _exactness(case: ShownError) -> Remark:
     error = case.error
     if error["exact_for"] != "refit":
         subject = f"a gray box, not for refits (rival: {error['rival']})"

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import log_ndtr
 
-from psi_exact.arrays import Array, log_minus
+from psi_exact.base.arrays import Array, log_minus
 from psi_exact.engines.choice import score as score_network
-from psi_exact.scores import Marginals, Scores, scores_from
-from psi_exact.threshold import Threshold
+from psi_exact.networks.scores import Marginals, Scores, scores_from
+from psi_exact.networks.threshold import Threshold
 from psi_exact.validation.case import Case
 from psi_exact.validation.validating import Sampler
 
@@ -32,7 +32,7 @@ def _sampled(method: str, case: Case, samples: int, seed: int) -> Scores:
 def normal_approximation(case: Case, rule: Threshold) -> Scores:
     """The scores if the other rows' sum were normal, with half a step of continuity correction."""
     network, weights = case.network, rule.weights.astype(float)
-    chances = network.chances[:, rule.rows]
+    chances = network.prior[:, rule.rows]
     means = (chances * weights).sum(axis=0)
     variances = (chances * (weights - means) ** 2).sum(axis=0)
     step = max(int(np.gcd.reduce(rule.weights, axis=None)), 1)
@@ -45,4 +45,4 @@ def normal_approximation(case: Case, rule: Threshold) -> Scores:
     fixed_if, unfixed_if = log_ndtr(z), log_ndtr(-z)
     decides = np.where(z[0] < 0, log_minus(fixed_if[1:], fixed_if[0]), log_minus(unfixed_if[0], unfixed_if[1:]))
     found = Marginals(log_ndtr(whole), log_ndtr(-whole), rule.rows, fixed_if[1:], unfixed_if[0], decides)
-    return scores_from(found, network.chances, network.observed, network.classes, "normal")
+    return scores_from(found, network.prior, network.observed, network.classes, "normal")

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_exact.errors import InputError, require_choice
-from psi_exact.scores import SCORE_NAMES
+from psi_exact.base.errors import InputError, require_choice
+from psi_exact.networks.scores import SCORE_NAMES
 from psi_exact.validation.baselines import baselines
 from psi_exact.validation.case import Case
 from psi_exact.validation.case_format import checksum

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from psi_exact.arrays import Array
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError, TooLargeError, UnsupportedError
 from psi_exact.engines.choice import score
-from psi_exact.engines.circuit import require_network
-from psi_exact.errors import InputError, TooLargeError, UnsupportedError
-from psi_exact.network import Network
-from psi_exact.priors import by_class, class_table
-from psi_exact.scores import RationalScores, Scores
-from psi_exact.threshold import Threshold
+from psi_exact.engines.sdd.circuit import require_network
+from psi_exact.networks.network import Network
+from psi_exact.networks.priors import by_class, class_table
+from psi_exact.networks.scores import RationalScores, Scores
+from psi_exact.networks.threshold import Threshold
 from psi_exact.validation import case_format
 from psi_exact.validation.stored_scores import differences, read_scores, written_scores
 
@@ -42,7 +42,7 @@ class Case:
         tags = document.get("tags", [])
         self.tags = [str(tag) for tag in (tags if isinstance(tags, list) else [tags])]
         self.observed = self.network.observed
-        self.prior = by_class(self.network.chances, self.observed).T
+        self.prior = by_class(self.network.prior, self.observed).T
         self.doubt: Array = (1 - self._fractions[0]).astype(float)
         self._stored = read_scores(document["exact"], self.network) if "exact" in document else None
 
@@ -55,7 +55,7 @@ class Case:
         require_network(network)
         rival = network.rival if isinstance(network.rival, int | float | None) else str(network.rival)
         made = {"exact_for": network.exact_for, "rival": rival, "resolution": network.resolution}
-        problem = case_format.written_problem(network, network.chances_under(prior, rational=True))
+        problem = case_format.written_problem(network, network.read_prior(prior, rational=True))
         header = {"format": case_format.FORMAT, "version": case_format.VERSION}
         return cls(header | about | {key: value for key, value in made.items() if value is not None} | problem)
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from psi_exact.arrays import Array
-from psi_exact.diagram import Diagram, reduced
-from psi_exact.errors import InputError, require_choice, some
-from psi_exact.network import Network
-from psi_exact.priors import by_class, by_value, class_table, read_prior
-from psi_exact.threshold import Threshold, exact_integers
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError, require_choice, some
+from psi_exact.networks.diagram import Diagram, reduced
+from psi_exact.networks.network import Network
+from psi_exact.networks.priors import by_class, by_value, class_table, read_prior
+from psi_exact.networks.threshold import Threshold, exact_integers
 
 FORMAT, VERSION = "psi-exact-case", 1
 PROBLEM = ("classes", "observed", "prior", "network")

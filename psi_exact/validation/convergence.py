@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 from scipy.stats import linregress
 
-from psi_exact.arrays import Array
+from psi_exact.base.arrays import Array
 from psi_exact.validation.plots import convergence_figure
 from psi_exact.validation.reported import Reported
 from psi_exact.validation.stored_scores import ROUND_OFF

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from psi_exact.arrays import Array
+from psi_exact.base.arrays import Array
 
 SMALLEST_ERROR = 1e-12  # where an error of 0 is drawn on a logarithmic axis
 ERROR = "root mean square error"

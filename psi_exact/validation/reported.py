@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_exact.arrays import Array
-from psi_exact.engines.estimates import CONFIDENCE, SampledScores
-from psi_exact.errors import InputError, some
-from psi_exact.scores import Scores
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError, some
+from psi_exact.engines.sampling.estimates import CONFIDENCE, SampledScores
+from psi_exact.networks.scores import Scores
 
 COLUMNS = ("row", "estimate", "hits", "trials", "stderr", "df")
 BLANKS = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "missing")

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import betainc, betaincinv, ndtri, stdtr, stdtrit
 from scipy.stats import binom
 
-from psi_exact.arrays import Array
-from psi_exact.engines.estimates import CONFIDENCE, interval
+from psi_exact.base.arrays import Array
+from psi_exact.engines.sampling.estimates import CONFIDENCE, interval
 from psi_exact.validation.reported import Reported
 
 POWER = 0.95

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from psi_exact.arrays import log, log_of_fraction
-from psi_exact.errors import InputError
-from psi_exact.network import Network
-from psi_exact.scores import SCORE_NAMES, RationalScores, Scores
+from psi_exact.base.arrays import log, log_of_fraction
+from psi_exact.base.errors import InputError
+from psi_exact.networks.network import Network
+from psi_exact.networks.scores import SCORE_NAMES, RationalScores, Scores
 from psi_exact.validation.case_format import require_keys
 
 ROUND_OFF = 1e-9  # what the float engines promise

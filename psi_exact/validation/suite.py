@@ -4,7 +4,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from pathlib import Path
 
-from psi_exact.errors import InputError, require_choice, some
+from psi_exact.base.errors import InputError, require_choice, some
 from psi_exact.validation.case import Case
 
 SUITE_VERSION = "1.0"  # rises whenever a case is added, removed or changed

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from psi_exact.arrays import Array
-from psi_exact.errors import InputError, require_choice
-from psi_exact.network import Network
-from psi_exact.scores import SCORE_NAMES, RationalScores, Scores
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError, require_choice
+from psi_exact.networks.network import Network
+from psi_exact.networks.scores import SCORE_NAMES, RationalScores, Scores
 from psi_exact.validation.case import Case
 from psi_exact.validation.convergence import Convergence
-from psi_exact.validation.ranking import rank_agreement, top_overlap
+from psi_exact.validation.orders import rank_agreement, top_overlap
 from psi_exact.validation.reported import Reported, read_reported
 from psi_exact.validation.row_tests import RowTests
 from psi_exact.validation.stored_scores import ROUND_OFF

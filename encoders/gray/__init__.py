@@ -1,0 +1,1 @@
+"""Gray boxes: stand-ins for refits that are linear in the labels."""

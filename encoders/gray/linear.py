@@ -1,0 +1,137 @@
+"""Linear classifiers as a gray box: one Newton step from the optimum at the prior's mean.
+
+Ridge without class weights is linear in the labels already, so there the step is the whole change.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
+from sklearn.svm import LinearSVC
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import UnsupportedError
+from psi_exact.encoders.gray import losses
+from psi_exact.encoders.gray.margins import Margin, from_the_mean, log_odds_bias
+from psi_exact.encoders.gray.newton import Hessian, Problem, optimum
+from psi_exact.encoders.prior import Prior
+from psi_exact.learners.class_weights import ClassWeights
+from psi_exact.learners.inputs import dense
+from psi_exact.learners.queries import Query
+from psi_exact.learners.training import Training
+
+KINDS = (LogisticRegression, RidgeClassifier, LinearSVC, SGDClassifier)
+CURVES = {
+    "hinge": losses.hinge,
+    "log_loss": losses.logistic,
+    "modified_huber": losses.modified_huber,
+    "squared_error": losses.half_squared,
+    "squared_hinge": losses.squared_hinge,
+}
+
+
+@dataclass(frozen=True)
+class _Objective:
+    """The summed `curve`, plus `strength` times an elastic net."""
+
+    curve: losses.Curve
+    strength: float
+    l1_ratio: float = 0.0
+    intercept_scaling: float | None = None  # liblinear penalises the intercept as one more feature
+
+
+def _objective(model: Any, n_rows: int) -> _Objective:
+    if isinstance(model, RidgeClassifier):
+        if model.positive or np.ndim(model.alpha):
+            raise UnsupportedError("The gray box for ridge takes one alpha, and not positive=True.")
+        return _Objective(losses.half_squared, model.alpha)
+    penalty = getattr(model, "penalty", "deprecated")
+    l1_ratio = {"l1": 1.0, "l2": 0.0, None: 0.0}.get(penalty, getattr(model, "l1_ratio", 0) or 0.0)
+    if isinstance(model, LogisticRegression):
+        scaling = model.intercept_scaling if model.solver == "liblinear" else None
+        return _Objective(losses.logistic, 0.0 if penalty is None else 1 / model.C, l1_ratio, scaling)
+    if model.loss not in CURVES:
+        raise UnsupportedError(f"There is no gray box for loss={model.loss!r}.")
+    if isinstance(model, SGDClassifier):
+        return _Objective(CURVES[model.loss], 0.0 if penalty is None else model.alpha * n_rows, l1_ratio)
+    if model.multi_class != "ovr":
+        raise UnsupportedError(f"There is no gray box for multi_class={model.multi_class!r}.")
+    return _Objective(CURVES[model.loss], 1 / model.C, l1_ratio, model.intercept_scaling)
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """One convex problem, solved. `outputs` is what each of its outputs adds to each class's score."""
+
+    problem: Problem
+    coefficients: Array
+    hessian: Hessian
+    pulls: Callable[[Array], Array]
+    outputs: Array
+    is_weighted: Array  # the classes whose rows carry their class weight here
+
+
+class LinearGray:
+    def __init__(self, training: Training, prior: Prior) -> None:
+        self._model = model = training.classifier
+        cutoff = training.parts.cutoff
+        if cutoff and cutoff.on_probability and getattr(model, "loss", "log_loss") != "log_loss":
+            raise UnsupportedError(f"A threshold on the probabilities of loss={model.loss!r} is not modelled.")
+        self._prior, self._weights = prior, training.weights
+        self._objective = _objective(model, len(prior.observed))
+        self._class_weights = ClassWeights(training, isinstance(model, LogisticRegression | LinearSVC))
+        self._constant = self._objective.intercept_scaling or 1.0
+        X, constant = training.features, np.full((len(prior.observed), 1), self._constant)
+        if sparse.issparse(X):
+            self._design = sparse.hstack([sparse.csr_array(X, dtype=float), constant], format="csr")
+        else:
+            self._design = np.hstack([np.asarray(X, dtype=float), constant])
+        coefficients = np.atleast_2d(dense(model.coef_))
+        self._start = np.column_stack([coefficients, np.broadcast_to(model.intercept_, len(coefficients))])
+        self._start = self._start.astype(float) / np.append(np.ones(coefficients.shape[1]), self._constant)
+        self._is_joint = prior.n_classes == 2 or isinstance(model, LogisticRegression)
+        self._fits: dict[int, _Fit] = {}
+
+    def margin(self, query: Query, rival: int) -> Margin:
+        chances, x = self._prior.by_class, np.append(query.vector, self._constant)
+        class_weights = self._class_weights.at(chances)[:, None]
+        lead, effects = log_odds_bias(query), np.zeros(chances.shape)
+        for output in [0] if self._is_joint else [query.expected, rival]:
+            fit = self._fit(output)
+            push = np.outer(fit.outputs[query.expected] - fit.outputs[rival], x)
+            lead += float((push * fit.coefficients).sum())
+            pulls = fit.pulls(fit.problem.scores(fit.hessian.solve(push))) * self._weights
+            pulls *= np.where(fit.is_weighted, class_weights, 1)
+            effects += self._class_weights.rebalanced(pulls, chances, pulls * fit.is_weighted)
+        return from_the_mean(lead, effects, self._prior)
+
+    def _fit(self, output: int) -> _Fit:
+        if output not in self._fits:
+            self._fits[output] = self._solved(output)
+        return self._fits[output]
+
+    def _solved(self, output: int) -> _Fit:
+        model, objective, chances = self._model, self._objective, self._prior.by_class
+        n_classes = len(chances)
+        loss: losses.Loss
+        if self._is_joint and n_classes > 2:
+            loss, outputs, start = losses.Softmax(), np.eye(n_classes), self._start
+        else:
+            outputs, start = np.eye(n_classes)[:, [1 if self._is_joint else output]], self._start[[output]]
+            loss = losses.OneAgainstRest(objective.curve, 2 * outputs[:, 0] - 1)
+        # Against the rest, liblinear and SGD weight only the one class.
+        is_weighted = (outputs.sum(axis=1, keepdims=True) > 0) | self._is_joint | isinstance(model, RidgeClassifier)
+        masses = chances * self._weights * np.where(is_weighted, self._class_weights.at(chances)[:, None], 1)
+        strength = np.full(start.shape[1], float(objective.strength))
+        strength[-1] *= objective.intercept_scaling is not None
+        lasso = strength * objective.l1_ratio
+        free = (start != 0) | (lasso == 0)
+        free[:, -1] &= bool(model.fit_intercept)
+        if len(start) > 1 and model.fit_intercept:
+            free[0, -1] = False  # adding one number to all intercepts changes nothing
+        problem = Problem(self._design, loss, masses, strength - lasso, lasso * np.sign(start), free)
+        coefficients, hessian = optimum(problem, start)
+        return _Fit(problem, coefficients, hessian, loss.pulls(problem.scores(coefficients)), outputs, is_weighted)

@@ -1,0 +1,62 @@
+"""The decision stump as a gray box: the likelier of the two ways in which its answer can turn.
+
+Either the majority turns in the test row's leaf, or a split that gives the other answer overtakes the best.
+"""
+
+import numpy as np
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.budget import Budget
+from psi_exact.base.errors import TooLargeError, UnsupportedError
+from psi_exact.encoders.gray.margins import GrayBox, Margin, duel, from_the_mean
+from psi_exact.encoders.gray.trees import TreesGray
+from psi_exact.encoders.mechanics.stump_splits import Splits
+from psi_exact.encoders.prior import Prior
+from psi_exact.learners.inputs import dense
+from psi_exact.learners.queries import Query
+from psi_exact.learners.training import Training
+
+
+def single_tree_gray(training: Training, prior: Prior) -> GrayBox:
+    """Deeper trees, and stumps whose splits are not known, keep the splits that they have."""
+    try:
+        splits = Splits(training, prior.by_class * training.weights, Budget())
+    except (UnsupportedError, TooLargeError):
+        return TreesGray(training, prior)
+    return _StumpGray(splits, training.weights, prior) if len(splits.gains) else TreesGray(training, prior)
+
+
+class _StumpGray:
+    def __init__(self, splits: Splits, weights: Array, prior: Prior) -> None:
+        self._splits, self._weights, self._prior = splits, weights, prior
+        self._gains = np.round(splits.gains / splits.root.sum(), 10)  # so that round-off picks no split
+
+    def margin(self, query: Query, rival: int) -> Margin:
+        splits, prior = self._splits, self._prior
+        x_goes_left = query.vector.astype(np.float32)[splits.features] <= splits.thresholds
+        leaves = np.where(x_goes_left, splits.lefts, splits.root - splits.lefts)
+        wins, best = leaves[query.expected] > leaves[rival], int(self._gains.argmax())
+        votes = duel(query, rival, prior.n_classes, self._weights * (self._goes_left(best) == x_goes_left[best]))
+        ways = [Margin(float((votes * prior.observed_classes).sum()), votes)]
+        if (others := wins != wins[best]).any():
+            challenger = int(np.where(others, self._gains, -np.inf).argmax())
+            ours, theirs = (best, challenger) if wins[best] else (challenger, best)
+            lead = float(splits.gains[ours] - splits.gains[theirs])
+            ways.append(from_the_mean(lead, self._effects(ours) - self._effects(theirs), prior))
+        return min(ways, key=self._deviations_from_turning)
+
+    def _goes_left(self, split: int) -> Array:
+        splits = self._splits
+        return np.asarray(dense(splits.X[:, [splits.features[split]]])[:, 0] <= splits.thresholds[split])
+
+    def _effects(self, split: int) -> Array:
+        splits, left = self._splits, self._splits.lefts[:, [split]]
+        return np.asarray(
+            self._weights * np.where(self._goes_left(split), splits.slopes(left), splits.slopes(splits.root - left))
+        )
+
+    def _deviations_from_turning(self, margin: Margin) -> float:
+        chances = self._prior.by_class
+        means = (chances * margin.effects).sum(axis=0)
+        mean = margin.observed + means.sum() - (self._prior.observed_classes * margin.effects).sum()
+        return float(abs(mean) / np.sqrt((chances * (margin.effects - means) ** 2).sum() + 1e-100))

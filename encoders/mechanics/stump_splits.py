@@ -1,0 +1,114 @@
+"""The splits that a decision stump chooses among."""
+
+import math
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.budget import Budget, Work
+from psi_exact.base.errors import UnsupportedError
+from psi_exact.learners.inputs import dense
+from psi_exact.learners.training import Training
+
+SMALLEST_GAP = np.float32(1e-7)  # the tree takes closer values as equal
+PLAIN: dict[str, Any] = {
+    "splitter": "best",
+    "class_weight": None,
+    "ccp_alpha": 0,
+    "min_impurity_decrease": 0,
+    "monotonic_cst": None,
+}
+
+
+class Splits:
+    """Every split that the tree may make: its feature, its threshold and the `votes` on its left (classes x splits)."""
+
+    def __init__(self, training: Training, votes: Array, budget: Budget) -> None:
+        self._model, self._weights, self._budget = training.classifier, training.weights, budget
+        X = training.features
+        self.X = sparse.csc_array(X, dtype=np.float32) if sparse.issparse(X) else np.asarray(X, dtype=np.float32)
+        _require_plain(training, self.X)
+        budget.require(Work.TABLE_CELLS, 20 * (self.X.shape[0] + 500) * self.X.shape[1])
+        found = dict(self._by_feature(votes))
+        self._varying = tried = list(found)
+        if self._model.max_features is not None:
+            tried = self.order_tried(self._varying)
+        self.root = votes.sum(axis=1, keepdims=True)
+        self.features = np.repeat(np.array(tried, dtype=np.intp), [len(found[feature][0]) for feature in tried])
+        self.thresholds = np.concatenate([[], *(found[feature][0] for feature in tried)])
+        self.lefts = np.hstack([self.root[:, :0], *(found[feature][1] for feature in tried)])
+        # Minus the children's sizes times their impurities, but for a constant and for round-off.
+        left, right = ((side * self.slopes(side)).sum(axis=0) for side in (self.lefts, self.root - self.lefts))
+        self.gains: Array = left + right
+
+    def slopes(self, counts: Array) -> Array:
+        """What one more vote for each class adds to the gain of a side with these counts."""
+        shares = counts / counts.sum(axis=0)
+        if self._model.criterion == "gini":
+            return np.asarray(2 * shares - (shares**2).sum(axis=0))
+        return np.asarray(np.log2(np.maximum(shares, 1e-12)))
+
+    def _by_feature(self, votes: Array) -> Iterator[tuple[int, tuple[Array, Array]]]:
+        """For each feature that is not constant, its allowed thresholds and the class counts left of each."""
+        X, model, used = self.X, self._model, np.flatnonzero(self._weights)
+        least_rows = _as_count(model.min_samples_leaf, X.shape[0])
+        may_split = len(used) >= _as_count(model.min_samples_split, X.shape[0])
+        least_weight = model.min_weight_fraction_leaf * self._weights.sum()
+        for feature in range(X.shape[1] if may_split else 0):
+            column = dense(X[:, [feature]])[:, 0]
+            order = used[np.argsort(column[used])]
+            values = column[order]
+            if values[-1] <= values[0] + SMALLEST_GAP:
+                continue
+            n_left = 1 + np.flatnonzero(values[1:] > values[:-1] + SMALLEST_GAP)
+            lefts = votes[:, order].cumsum(axis=1)[:, n_left - 1]
+            weight = lefts.sum(axis=0)
+            allowed = np.minimum(n_left, len(used) - n_left) >= least_rows
+            allowed &= np.minimum(weight, self._weights.sum() - weight) >= least_weight
+            thresholds = values[n_left - 1].astype(float) / 2 + values[n_left].astype(float) / 2
+            yield feature, (thresholds[allowed], lefts[:, allowed])
+
+    def order_tried(self, wanted: list[int]) -> list[int]:
+        """Those of `wanted` that the tree tries, in order.
+
+        The order depends on the seed and on which features are constant. Among features that all split a toy
+        table perfectly, the first tried wins; it is then spoilt, and the question is asked again.
+        """
+        n_features, varying = self.X.shape[1], self._varying
+        self._budget.require(Work.REFITS, len(wanted) * (1 + n_features / 5000))
+        probe = clone(self._model).set_params(min_samples_leaf=1, min_samples_split=2, min_weight_fraction_leaf=0)
+        labels, useless = np.array([0, 0, 1, 1]), np.array([[0], [1], [0], [1]])
+        toy = np.zeros((4, n_features), dtype=np.float32)
+        toy[:, varying], toy[:, wanted] = useless, labels[:, None]
+        order: list[int] = []
+        while len(order) < len(wanted):
+            winner = int(clone(probe).fit(toy, labels).tree_.feature[0])
+            if winner < 0 or not np.array_equal(toy[:, winner], labels):
+                break
+            order.append(winner)
+            toy[:, [winner]] = useless
+        return order
+
+
+def _require_plain(training: Training, X: Any) -> None:
+    model = training.classifier
+    unusual = [name for name, plain in PLAIN.items() if not np.array_equal(getattr(model, name), plain)]
+    if model.max_depth != 1 or model.max_leaf_nodes is not None:
+        unusual.append("max_depth other than 1" if model.max_depth != 1 else "max_leaf_nodes")
+    if (training.weights % 1).any() or training.weights.sum() > 2**26:
+        unusual.append("a sample_weight that is not a small whole number")
+    if np.isnan(X.data if sparse.issparse(X) else X).any():
+        unusual.append("missing values")
+    if training.parts.cutoff is not None:
+        unusual.append("a decision threshold")
+    if unusual:
+        raise UnsupportedError(f"A tree's refits are not modelled with {', '.join(unusual)}.")
+
+
+def _as_count(number: Any, n_rows: int) -> int:
+    return int(number) if isinstance(number, Integral) else math.ceil(number * n_rows)

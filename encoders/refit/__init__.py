@@ -1,0 +1,1 @@
+"""Encoders that are exact for refits of the model."""

@@ -1,0 +1,47 @@
+"""Any classifier at all, exact for refits, by refitting it in every world."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.budget import Budget, Work
+from psi_exact.base.parallel import spread
+from psi_exact.encoders.builders.truth_table import TruthTable
+from psi_exact.encoders.prior import Prior, Worlds
+from psi_exact.learners.queries import Queries, Query
+from psi_exact.learners.training import Training
+from psi_exact.networks.diagram import Diagram
+
+WORLDS_PER_TASK = 16
+ALWAYS_REFITTED = 2**12  # under the standard budget, however slow one refit is
+
+
+class EveryWorld:
+    """One refit per world serves all the test rows."""
+
+    def __init__(self, queries: Queries, prior: Prior, budget: Budget, n_jobs: int | None) -> None:
+        self._queries, self._budget, self._n_jobs = queries, budget, n_jobs
+        self._worlds = prior.worlds(prior.rows)
+        cost = queries.training.refit_cost
+        if budget.scale >= 1:
+            cost = min(cost, Work.REFITS.allowance / ALWAYS_REFITTED)
+        budget.require(Work.REFITS, self._worlds.count * cost)
+
+    @cached_property
+    def _predictions(self) -> Array:
+        worlds, training = self._worlds, self._queries.training
+        X = training.refit_input(self._queries.X)
+        tasks = np.array_split(np.arange(int(worlds.count)), 1 + int(worlds.count) // WORLDS_PER_TASK)
+        return np.concatenate(list(spread(_refitted, (training, worlds, X), tasks, self._n_jobs)))
+
+    def rule(self, query: Query) -> Diagram:
+        table = TruthTable(self._worlds)
+        table.fill(0, self._predictions[:, query.position] == query.expected)
+        return table.diagram(self._budget)
+
+
+def _refitted(shared: tuple[Training, Worlds, Any], numbers: Array) -> Array:
+    training, worlds, X = shared
+    return training.refit_predictions(worlds.rows, worlds.labels(numbers), X)

@@ -1,0 +1,54 @@
+"""Nearest neighbours, exact for refits."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.utils.extmath import weighted_mode
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.budget import Budget
+from psi_exact.base.errors import UnsupportedError
+from psi_exact.encoders.builders.choice import tally_diagram
+from psi_exact.encoders.builders.tally import Tally, require_room_for_stats
+from psi_exact.encoders.mechanics.neighbours import Voters
+from psi_exact.encoders.prior import Prior
+from psi_exact.learners.queries import Query
+from psi_exact.learners.training import Training
+from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.threshold import Threshold
+
+
+class NeighboursRefit:
+    def __init__(self, training: Training, prior: Prior, budget: Budget) -> None:
+        if training.parts.cutoff is not None:
+            raise UnsupportedError("The refits of nearest neighbours are not modelled with a decision threshold.")
+        self._voters, self._prior, self._budget = Voters(training), prior, budget
+
+    def rule(self, query: Query) -> Diagram | Threshold:
+        prior, expected = self._prior, query.expected
+        voters, weights = self._voters.on(query)
+        varies = prior.covered[1:, voters].any(axis=0) & (weights != 0)
+        rows, labels = voters[varies], prior.observed[voters]
+        is_whole = bool((weights % 1 == 0).all() and abs(weights).sum() < 2**40)
+        if is_whole and prior.n_classes == 2:
+            signed = np.where(labels == expected, weights, -weights).astype(np.int64)
+            changes = np.stack([np.zeros(len(rows), dtype=np.int64), -2 * signed[varies]])
+            return Threshold(rows, changes, expected - int(signed.sum()))  # a tie goes to class 0
+
+        def decide(tallies: Array) -> tuple[Array, Array | None]:
+            votes = tallies[:, 0]
+            lead = votes[expected] - np.delete(votes, expected, axis=0).max(axis=0)
+            return votes.argmax(axis=0) == expected, None if is_whole else abs(lead) <= 1e-12 * weights.sum()
+
+        require_room_for_stats(len(rows), 1, self._budget)
+        base = np.bincount(labels[~varies], weights[~varies], prior.n_classes)[:, None].astype(float)
+        revote = partial(_revote, labels, weights, varies, expected)
+        tally = Tally(rows, weights[varies, None].astype(float), base, decide, revote, 1e-3, settles_ties=False)
+        return tally_diagram(tally, prior, self._budget)
+
+
+def _revote(observed: Array, weights: Array, varies: Array, expected: int, labels: Array) -> Array:
+    """The close calls, by the very function that `predict` uses."""
+    votes = np.tile(observed, (len(labels), 1))
+    votes[:, varies] = labels
+    return np.asarray(weighted_mode(votes, weights, axis=1)[0][:, 0] == expected)

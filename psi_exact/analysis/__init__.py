@@ -1,0 +1,1 @@
+"""From scores to findings: the result's tables, the ranking, verdicts, repairs and checks."""

@@ -1,0 +1,70 @@
+"""One order of the training labels for all test rows together."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from psi_exact.analysis.job import Job
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import TooLargeError
+from psi_exact.engines.choice import score
+from psi_exact.learners.predicting import class_scores
+from psi_exact.learners.queries import Queries
+from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.network import Network
+from psi_exact.networks.scores import Scores
+from psi_exact.networks.threshold import Threshold
+
+FEWEST_RIGHT_ROWS, MOST_RIGHT_ROWS = 20, 400
+TEMPER = 0.25  # credit is p_fixed to this power: wrong labels are not independent, so p_fixed is too sure
+PULL = 3  # of a label with an average share of the credit, against being wrong at all
+
+
+def shares(scores: Scores) -> Array:
+    """An error's credit, divided among the labels by their blame. One that labels cannot explain has little."""
+    blame = scores.blame
+    if not blame.max(initial=0) > 1e-200 and (peak := scores.log_blame.max(initial=-np.inf)) > -np.inf:
+        blame = np.exp(scores.log_blame - peak)
+    return np.asarray(blame * (math.exp(TEMPER * scores.log_p_fixed) / (blame.sum() or 1)))
+
+
+def shares_of_breaking(job: Job, tests: Queries) -> Array:
+    """The same for right predictions that the true labels would break, summed over the closest calls."""
+    right = np.flatnonzero(tests.expected == tests.predicted)
+    total = np.zeros(len(job.encoder.prior.observed))
+    if len(right) and len(job):
+        ordered = np.sort(class_scores(tests.training.classifier, tests.features)[right], axis=1)
+        closest = np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")[: max(len(job), FEWEST_RIGHT_ROWS)]
+        stride = math.ceil(len(closest) / MOST_RIGHT_ROWS)
+        for batch in Job(job.encoder.quickest_for(tests.take(right[closest[::stride]]))).in_batches(_breaking):
+            total += stride * batch
+    return total
+
+
+def _breaking(job: Job, rows: range) -> Array:
+    total = np.zeros(len(job.encoder.prior.observed))
+    for row in rows:
+        with suppress(TooLargeError):  # as for a model that could only be sampled
+            total += shares(score(_negated(job.network(row)), budget=job.encoder.options.budget))
+    return total
+
+
+def _negated(network: Network) -> Network:
+    rule = network.rule
+    if isinstance(rule, Threshold):
+        return replace(network, rule=Threshold(rule.rows, -rule.weights, 1 - rule.threshold))
+    if not rule.layers:
+        return replace(network, rule=replace(rule, root=1 - rule.root))
+    return replace(network, rule=Diagram(rule.rows, (*rule.layers[:-1], 1 - rule.layers[-1])))
+
+
+def priority(doubt: Array, fixes: Array, breaks: Array) -> Array:
+    """A label's chance of being wrong, raised by the errors that it would fix and lowered by those it would cause.
+
+    The test rows are only a sample, so a wrong label keeps some worth even if it touches none of them.
+    """
+    unit = float(fixes.sum() + breaks.sum() + 0.1) / max(float(doubt.sum()), 1e-300)
+    net = PULL * (fixes - breaks) / unit / np.maximum(doubt, 1e-300)
+    return np.asarray(doubt * np.where(net >= 0, 1 + net, 1 / (1 + abs(net))))

@@ -1,0 +1,1 @@
+"""The calls that Python users make, and the results that they get."""

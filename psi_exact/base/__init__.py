@@ -1,0 +1,1 @@
+"""What every other folder stands on: errors, budgets, arrays, parallel work and saving a file."""

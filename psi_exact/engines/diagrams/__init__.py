@@ -1,0 +1,1 @@
+"""Counting on a decision diagram, in floats or in fractions."""

@@ -1,0 +1,97 @@
+"""Which counts on a diagram give the marginals, whatever does the counting."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from psi_exact.base.arrays import LOGS, Arithmetic, Array
+from psi_exact.base.budget import QUICK, Budget
+from psi_exact.base.errors import TooLargeError
+from psi_exact.engines.diagrams.counting import ArrayCounter, Counter
+from psi_exact.engines.diagrams.twin import BREAKS, FIXES, twin_diagram
+from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.scores import Marginals
+
+SAFE_COMPLEMENT = 0.9  # below this, 1 - p keeps its digits
+CANCELLED = np.log(1e-5)  # a difference this small against its terms has lost too many digits
+ROUND_OFF = np.log(1e-10)  # and one this small may have lost them all
+
+CounterMaker = Callable[[Diagram, Budget], Counter]
+
+
+class DiagramCounts:
+    """A diagram made ready to be scored under any prior.
+
+    P(a change fixes) - P(it breaks) is a difference of two derivatives of one count, so a twin query is needed
+    for only one of the two. It is asked for the rarer, which is impossible where `fixed` is monotone.
+    """
+
+    def __init__(
+        self, diagram: Diagram, make_counter: CounterMaker, budget: Budget, numbers: Arithmetic = LOGS
+    ) -> None:
+        self._diagram, self._make_counter, self._numbers = diagram, make_counter, numbers
+        self._twin: Counter | None = None
+        self._recount: tuple[Array, Counter | None] | None = None
+        if not diagram.layers:
+            return
+        rises = np.array([(layer[1:] > layer[0]).any(axis=1) for layer in diagram.layers]).T
+        falls = np.array([(layer[1:] < layer[0]).any(axis=1) for layer in diagram.layers]).T
+        monotone = diagram.is_ordered and not (rises & falls).any()
+        self._questions = np.where(rises if monotone else _mostly_fixes(diagram), BREAKS, FIXES)
+        self._questions[~(rises | falls)] = 0
+        if not monotone:
+            twin = twin_diagram(diagram, self._questions, budget)
+            if twin.can_reach[0][1, 0]:
+                self._twin = make_counter(twin, budget)
+        self._counter = make_counter(diagram, budget)
+
+    def marginals(self, all_chances: Array) -> Marginals:
+        rows, n_values, numbers = self._diagram.rows, len(all_chances), self._numbers
+        if not len(rows):
+            return Marginals.constant(bool(self._diagram.root), n_values, numbers)
+        chances = all_chances[:, rows]
+        fixed, fixed_if = self._counter.count(chances, 1)
+        if numbers.decode(fixed_if).max() < SAFE_COMPLEMENT:
+            one: Array = np.full(1, numbers.one, dtype=numbers.dtype)
+            unfixed, unfixed_if = numbers.minus(one, fixed)[0], numbers.minus(one, fixed_if)
+        else:
+            unfixed, unfixed_if = self._counter.count(chances, 0)
+        rarer = numbers.zeros(self._questions.shape)
+        if self._twin:
+            rarer = self._twin.count(chances, 1)[1][n_values:]
+
+        # Subtract on the side with the smaller terms.
+        through_fixed = fixed_if[1:] <= unfixed_if[0]
+        larger = np.where(through_fixed, fixed_if[1:], unfixed_if[0])
+        smaller = np.where(through_fixed, fixed_if[0], unfixed_if[1:])
+        subtracted = self._questions == BREAKS
+        decides = np.where(subtracted, numbers.minus(numbers.plus(larger, rarer), smaller), rarer)
+
+        if numbers is LOGS and (cancelled := subtracted & (decides < larger + CANCELLED) & (chances[1:] > 0)).any():
+            if direct := self._direct(cancelled):
+                decides[cancelled] = direct.count(chances, 1)[1][n_values:][cancelled]
+            else:
+                decides[cancelled & (decides < larger + ROUND_OFF)] = -np.inf
+        return Marginals(fixed, unfixed, rows, fixed_if[1:], unfixed_if[0], decides)
+
+    def _direct(self, wanted: Array) -> Counter | None:
+        """A twin query that needs no subtraction, if it is quick. The last one is kept for the next prior."""
+        if self._recount is None or not np.array_equal(self._recount[0], wanted):
+            try:
+                counter = self._make_counter(twin_diagram(self._diagram, wanted * FIXES, QUICK), QUICK)
+            except TooLargeError:
+                counter = None
+            self._recount = wanted, counter
+        return self._recount[1]
+
+
+def counted_in_arrays(diagram: Diagram, chances: Array, budget: Budget) -> Marginals:
+    """The circuit's queries without the circuit, in a tenth of its memory."""
+    return DiagramCounts(diagram, lambda part, _: ArrayCounter(part), budget).marginals(chances)
+
+
+def _mostly_fixes(diagram: Diagram) -> Array:
+    """For each value but 0 in each layer, whether it fixes the error in more worlds than it breaks."""
+    n_values = len(diagram.layers[0])
+    _, fixed_if = ArrayCounter(diagram).count(np.full((n_values, len(diagram.layers)), 1 / n_values), 1)
+    return np.asarray(fixed_if[1:] > fixed_if[0])

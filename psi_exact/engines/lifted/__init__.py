@@ -1,0 +1,1 @@
+"""Counting a threshold from the distribution of its sum."""

@@ -1,0 +1,65 @@
+"""Powers of the roots of unity, as their distance from 1, and transforms that keep those digits."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from psi_exact.base.arrays import Array
+
+LARGEST_TABLE = 2**20
+FEW_FREQUENCIES = 256
+LARGE_MASS = 300
+
+
+def _at(steps: Array, size: int) -> Array:
+    return np.asarray(np.expm1((((steps + size // 2) & (size - 1)) - size // 2) * (-2j * np.pi / size)))
+
+
+@lru_cache(maxsize=6)
+def _table(size: int) -> Array:
+    return _at(np.arange(size), size)
+
+
+def turns(weights: Array, frequencies: Array, size: int) -> Array:
+    """x^weight - 1 at each frequency, accurate however small: weights x frequencies. `size` is a power of two."""
+    steps = (weights[:, None] & (size - 1)) * frequencies & (size - 1)
+    return np.asarray(_table(size).take(steps)) if size <= LARGEST_TABLE else _at(steps, size)
+
+
+def window_kernel(frequencies: Array, rate: float, window: int, size: int) -> Array:
+    """The sum over j < window of (exp(-rate) / x)^j."""
+    decays = np.expm1(-rate * np.array([[1], [window]]))
+    below, above = turns(np.array([-1, -window]), frequencies, size) * (1 + decays) + decays
+    if not rate:
+        below[0], above[0] = 1, window  # frequency 0
+    return np.asarray(above / below)
+
+
+def transform_from_one(series: Array, frequencies: Array, importance: Array) -> tuple[Array, Array]:
+    """The transform less its value at x = 1, and the size of the terms that cancelled in it."""
+    mass = float(abs(series).sum())
+    drift = np.full(len(frequencies), mass)
+    if mass > LARGE_MASS and len(frequencies) <= FEW_FREQUENCIES:
+        return _summed_from_one(series, frequencies)
+    transform = np.fft.rfft(series)
+    transform = transform[frequencies] - transform[0]
+    if mass > LARGE_MASS:
+        loudest = np.argpartition(-importance, FEW_FREQUENCIES)[:FEW_FREQUENCIES]
+        transform[loudest], drift[loudest] = _summed_from_one(series, frequencies[loudest])
+    return transform, drift
+
+
+def _summed_from_one(series: Array, frequencies: Array) -> tuple[Array, Array]:
+    """The same, summed as distances from 1, which at low frequencies keeps digits that an FFT loses.
+
+    Each power is a coarse part plus a fine one, which makes the sum a product of matrices.
+    """
+    size = len(series)
+    width = max(1 << size.bit_length() // 2 - 1, 1)
+    blocks = np.roll(series, width // 2).reshape(-1, width)
+    used = np.flatnonzero(blocks.any(axis=1))
+    coarse, fine = turns(used * width, frequencies, size), turns(np.arange(width) - width // 2, frequencies, size)
+    blocks, masses = blocks[used], abs(blocks[used])
+    within = (blocks @ fine.view(float)).view(complex)
+    transform = (within + coarse * (within + blocks.sum(axis=1, keepdims=True))).sum(axis=0)
+    return transform, masses.sum(axis=1) @ abs(coarse) + masses.sum(axis=0) @ abs(fine)

@@ -1,0 +1,76 @@
+"""The tail of a sum of independent integers with each row left out in turn, by Fourier transform."""
+
+import math
+
+import numpy as np
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.budget import Budget, Work
+from psi_exact.engines.lifted import products
+from psi_exact.engines.lifted.roots import transform_from_one, turns, window_kernel
+from psi_exact.engines.lifted.series import Series
+from psi_exact.networks.tilting import NEGLIGIBLE
+
+EPSILON = float(np.finfo(float).eps)
+SHIFTS_PER_PRODUCT = 16  # shifting a cell is this much cheaper than a product at a frequency, or a series term
+MOST_SHIFTED_CELLS = 2**26
+
+
+def leave_one_out_tails(
+    weights: Array, chances: Array, rate: float, start: int, window: int, size: int, budget: Budget
+) -> tuple[float, float, Array, Array]:
+    """With H(m) = E[exp(-rate * (S - m)) if m <= S < m + window]: two results, each with its error.
+
+    The first is H(start). The second is H(start - weights[v, i]) for the sum S without row i. Value 0 is each
+    row's most likely, and weighs 0. Sums are taken modulo `size`, a power of two.
+    """
+    frequencies, loudness = _audible_frequencies(weights, chances, size)
+    per_value = min(len(frequencies), size / SHIFTS_PER_PRODUCT)
+    series = Series(weights, chances, 2 * per_value, size)
+    direct = series.left_out
+    shifts = per_value < len(frequencies) and len(direct) * size <= MOST_SHIFTED_CELLS
+    budget.require(
+        Work.PRODUCTS, len(weights) * (series.n_terms + len(direct) * (per_value if shifts else len(frequencies)))
+    )
+    if shifts and len(direct):
+        # The table is made before these rows can damp it.
+        frequencies, loudness = _audible_frequencies(weights[:, series.rows], chances[:, series.rows], size)
+
+    kernel = window_kernel(frequencies, rate, window, size)
+    # Each frequency stands for its mirror image too.
+    share = np.where(frequencies & (size // 2 - 1), 2 / size, 1 / size)
+    sizes = share * abs(kernel) * loudness
+    log_product, drift = transform_from_one(series.logarithm(), frequencies, sizes)
+    spectrum, tails = np.exp(log_product) * kernel, np.empty(weights.shape)
+    if len(direct) and not shifts:
+        at_start = spectrum * share * (1 + turns(np.array([-start]), frequencies, size)[0])
+        product, tails[:, direct], direct_drift = products.by_frequency(
+            weights[:, direct], chances[:, direct], frequencies, at_start, size
+        )
+        spectrum, drift = spectrum * product, drift + direct_drift
+    whole = np.zeros(size // 2 + 1, dtype=complex)
+    whole[frequencies] = spectrum
+    table = np.fft.irfft(whole, size)
+    if len(direct) and shifts:
+        table, tails[:, direct] = products.by_shifting(weights[:, direct], chances[:, direct], table, start)
+        drift += len(direct)
+    tails[:, series.rows] = series.divided_out(table, start)
+
+    # Each frequency is off by the round-off of the terms in its exponent, and by that of the transforms.
+    # Dividing a row out by its series multiplies the second by the sum of the coefficients.
+    from_terms = 2 * EPSILON * float(sizes @ drift)
+    from_transforms = 4 * EPSILON * math.log2(size) * float(sizes.sum()) + math.exp(3 - NEGLIGIBLE)
+    gain = np.ones(weights.shape[1])
+    gain[series.rows] = 1 / (2 * chances[0, series.rows] - 1)
+    return float(table[start % size]), from_terms + from_transforms, tails, from_terms + from_transforms * gain
+
+
+def _audible_frequencies(weights: Array, chances: Array, size: int) -> tuple[Array, Array]:
+    """The frequencies that matter, and a bound there on the transform of all rows but any one.
+
+    A row's transform is at most exp(-sum of p0 * p * (1 - cos(frequency * weight))), and that sum at most 1/2.
+    """
+    damping = np.bincount(weights[1:].ravel() & (size - 1), (chances[0] * chances[1:]).ravel(), size) * 1.0
+    cosines = np.fft.rfft(damping).real
+    frequencies = np.flatnonzero(cosines[0] - cosines < NEGLIGIBLE)
+    return frequencies, np.exp(np.minimum(0.5 + cosines[frequencies] - cosines[0], 0))

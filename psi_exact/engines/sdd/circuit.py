@@ -1,0 +1,62 @@
+"""The SDD engine: from a network, through its pgmpy form, to a circuit that takes any prior."""
+
+from typing import Any
+
+import numpy as np
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.budget import Budget
+from psi_exact.base.errors import InputError, require_choice
+from psi_exact.engines.diagrams.marginals import DiagramCounts
+from psi_exact.engines.diagrams.rational import rational_scores
+from psi_exact.engines.sdd.counter import SddCounter
+from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.network import Network
+from psi_exact.networks.scores import Scores, scores_from
+
+ARITHMETICS = ("float", "rational")
+
+
+class Circuit:
+    """A compiled network, made by `compile`."""
+
+    def __init__(self, network: Network, diagram: Diagram, budget: Budget) -> None:
+        self.network, self._diagram, self._budget = network, diagram, budget
+        n_values = len(network.classes)
+        self._counts = DiagramCounts(diagram, lambda part, allowed: SddCounter(part, n_values, allowed), budget)
+
+    def score(self, prior: Any = None, *, arithmetic: str = "float") -> Scores:
+        """Scores under `prior`, by default the one that the network was encoded with."""
+        require_choice("arithmetic", arithmetic, ARITHMETICS)
+        if arithmetic == "rational":
+            chances = self.network.read_prior(prior, rational=True)
+            return rational_scores(self.network, self._diagram, chances, self._budget)
+        return self.score_chances(self.network.read_prior(prior))
+
+    def score_chances(self, chances: Array) -> Scores:
+        network = self.network
+        return scores_from(self._counts.marginals(chances), chances, network.observed, network.classes, "sdd")
+
+
+def compile(network: Network, *, budget: float | None = None) -> Circuit:
+    """Compile `network` with PySDD. The circuit's `score(prior)` then only sets weights and counts.
+
+    Raises `TooLargeError` past `budget`, a multiple of about a minute and 4 GB.
+    """
+    from psi_exact.networks.from_pgmpy import read_diagram  # pgmpy takes a second to import
+    from psi_exact.networks.to_pgmpy import FIXED
+
+    require_network(network)
+    allowed, n_values = Budget.of(budget), len(network.classes)
+    bayesian = network.to_pgmpy(budget=budget)
+    labels = {name: (row, np.arange(n_values)) for row, name in network.labels.items()}
+    with network.advising():
+        return Circuit(network, read_diagram(bayesian, labels, FIXED, 1, allowed), allowed)
+
+
+def require_network(network: object) -> None:
+    if not isinstance(network, Network):
+        raise InputError(
+            f"Expected a network from psi_exact.encoders, not a {type(network).__name__}. "
+            "A pgmpy network goes through encoders.from_pgmpy first."
+        )

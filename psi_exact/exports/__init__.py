@@ -1,0 +1,1 @@
+"""Networks and circuits in the formats of other tools."""

@@ -1,0 +1,56 @@
+"""A network in the formats of other tools."""
+
+from numbers import Integral
+from typing import Any
+
+from psi_exact.base.budget import Budget, Work
+from psi_exact.base.errors import InputError, TooLargeError, require_choice
+from psi_exact.engines.sdd.circuit import Circuit
+from psi_exact.exports.to_circuit import dot_text, sdd_texts
+from psi_exact.exports.to_cnf import cnf_text
+from psi_exact.exports.to_problog import problog_text
+from psi_exact.exports.to_xmlbif import xmlbif_text
+from psi_exact.exports.twin_network import QUERIES, TwinNetwork
+from psi_exact.validation.validating import as_case
+
+NETWORK_FORMATS = ("xmlbif", "cnf", "problog")
+FORMATS = (*NETWORK_FORMATS, "sdd", "vtree", "dot", "json")
+TEXT_COST = 10  # a node's lines of text, against the node
+
+
+def export(
+    source: Any, format: str, *, row: int | None = None, query: str | None = None, budget: float | None = None
+) -> str:
+    """The text of a file that holds `source`: a network, a circuit, a case, or a case's name or path.
+
+    Parameters
+    ----------
+    format : "xmlbif", "cnf" or "problog" for the network; "sdd", "vtree" or "dot" for its circuit; "json" for a
+        case with its exact values.
+    row : makes the network a twin network, with the events `wrong` and `fixed_if_kept` of this training row.
+    query : for "cnf", the event to count. It is "fixed", or with `row`, "cause".
+    """
+    require_choice("format", format, FORMATS)
+    case = as_case(source.network if isinstance(source, Circuit) else source)
+    network, allowed = case.network, Budget.of(budget)
+    if (row is not None and format not in NETWORK_FORMATS) or (query is not None and format != "cnf"):
+        raise InputError(f"row is for the formats {', '.join(NETWORK_FORMATS)}, and query is for cnf.")
+    if row is not None and (not isinstance(row, Integral) or not 0 <= row < len(case.observed)):
+        raise InputError(f"row must be a training row from 0 to {len(case.observed) - 1}, not {row!r}.")
+    query = query or ("fixed" if row is None else "cause")
+    require_choice("query", query, QUERIES)
+    if row is None and query != "fixed":
+        raise InputError(f"The query {query} is about one training row. Say which row.")
+    if format == "json":
+        return case.to_json()
+    twin = TwinNetwork.of(network.diagram(budget), network.prior, network.observed, row)
+    nodes = len(network.classes) / 2 * sum(diagram.size for diagram in twin.events.values())
+    try:
+        if format in ("sdd", "vtree"):
+            return sdd_texts(twin, allowed)[format == "vtree"]
+        allowed.require(Work.DIAGRAM_NODES, TEXT_COST * nodes)
+    except TooLargeError as error:
+        raise TooLargeError(f"{error} What would fit: the format json, or a larger budget=.") from None
+    if format == "cnf":
+        return cnf_text(twin, query)
+    return {"xmlbif": xmlbif_text, "problog": problog_text, "dot": dot_text}[format](twin)

@@ -1,0 +1,1 @@
+"""The user's estimator and data: taken apart, checked and refitted."""

@@ -1,0 +1,1 @@
+"""What is counted: a network, its rule for `fixed`, its prior, and the scores' definitions."""

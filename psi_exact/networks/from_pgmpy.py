@@ -1,0 +1,102 @@
+"""A pgmpy Bayesian network of label roots and deterministic nodes, read as a diagram."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.budget import Budget, Work
+from psi_exact.base.errors import InputError, UnsupportedError
+from psi_exact.networks.diagram import Diagram, drained, merge_equal, reduced
+from psi_exact.networks.to_pgmpy import DeterministicCPD
+
+
+def read_diagram(
+    network: Any,
+    labels: Mapping[Any, tuple[int, Array]],
+    fixed: Hashable,
+    fixed_state: int,
+    budget: Budget,
+) -> Diagram:
+    """The event that node `fixed` is in its state number `fixed_state`.
+
+    `labels` gives each label root its row, and its state number for each value. The labels are read one at a
+    time; a diagram node is one joint state of the network's nodes that are still needed.
+    """
+    cpds = {cpd.variable: cpd for cpd in network.cpds}
+    order = _evaluation_order(network, cpds, labels, fixed)
+    uses = Counter(parent for node in order if node not in labels for parent in cpds[node].variables[1:])
+    uses[fixed] += 1
+    live: dict[Hashable, Array] = {}
+    rows: list[int] = []
+    layers: list[Array] = []
+    shape, total = (1, 1), 0
+
+    def close_layer() -> int:
+        """Merge equal joint states into the nodes of the next layer, and count them."""
+        states = np.array([s if np.shape(s) == shape else np.broadcast_to(s, shape) for s in live.values()])
+        if len(states) == 1:  # along a chain, the one node's states will do
+            joint, places = np.arange(states.max() + 1)[None], states
+        else:
+            joint, places = merge_equal(states.reshape(len(states), -1))
+        live.update(zip(list(live), joint, strict=True))
+        layers.append(places.reshape(shape))
+        return int(joint.shape[1])
+
+    for node in order:
+        if node in labels:
+            row, states = labels[node]
+            shape = (len(states), close_layer() if rows else 1)
+            total += shape[0] * shape[1] * max(len(live), 1)
+            budget.require(Work.TALLIES, total / 2)
+            rows.append(row)
+            live[node] = states[:, None]
+            continue
+        parents = cpds[node].variables[1:]
+        live[node] = _index_table(cpds[node])[tuple(live[parent] for parent in parents)]
+        uses.subtract(parents)
+        for parent in parents:
+            if not uses[parent]:
+                del live[parent]
+    if rows:
+        close_layer()
+    outcomes = np.atleast_1d(live[fixed] == fixed_state)
+    return reduced(np.array(rows, dtype=np.intp), drained(layers), outcomes).without_idle_rows()
+
+
+def _evaluation_order(
+    network: Any, cpds: Mapping[Hashable, Any], labels: Mapping[Hashable, Any], fixed: Hashable
+) -> list[Hashable]:
+    """`fixed` and its ancestors, each label as late as can be and each other node as early."""
+    needed = nx.ancestors(network, fixed) | {fixed}
+    graph = nx.DiGraph()
+    for node in (node for node in network if node in needed):
+        if node not in cpds or set(cpds[node].variables[1:]) != set(network.predecessors(node)):
+            raise InputError(f"Node {node!r} has no CPD that matches its parents.")
+        graph.add_node(node)
+        graph.add_edges_from((parent, node) for parent in cpds[node].variables[1:])
+    if not nx.is_directed_acyclic_graph(graph):
+        raise InputError("The network has a cycle.")
+    depth = {node: k for k, nodes in enumerate(nx.topological_generations(graph)) for node in nodes}
+    # Going into the deepest parent first follows a chain to its start before any label is opened.
+    walk = nx.dfs_postorder_nodes(
+        graph.reverse(copy=False), fixed, sort_neighbors=lambda nodes: sorted(nodes, key=lambda n: -depth[n])
+    )
+    turn = {node: k for k, node in enumerate(walk)}
+    return list(nx.lexicographical_topological_sort(graph, key=lambda n: turn[n] + len(turn) * (n in labels)))
+
+
+def _index_table(cpd: Any) -> Array:
+    """The node's state for each combination of its parents' states."""
+    if isinstance(cpd, DeterministicCPD) and cpd.table is not None:
+        return cpd.table
+    values = np.asarray(cpd.values)
+    if not (np.isin(values, (0, 1)).all() and (values.sum(axis=0) == 1).all()):
+        raise UnsupportedError(
+            f"Node {cpd.variable!r} is not a label and is not deterministic. A noisy table does not say what "
+            "the node would have been under other labels: give its noise a root of its own, listed in labels."
+        )
+    return np.asarray(values.argmax(axis=0))

@@ -1,0 +1,107 @@
+"""What an encoder hands to an engine."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.budget import Budget
+from psi_exact.base.errors import InputError, TooLargeError, some
+from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.plans import Plan, plan
+from psi_exact.networks.priors import as_written, class_table, read_prior
+from psi_exact.networks.threshold import Threshold
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Independent training labels, and the event `fixed` as a function of them.
+
+    Attributes
+    ----------
+    rule : `fixed`, as a diagram or as one tally and a threshold.
+    classes : the class names, in order.
+    observed : each training row's observed class, as a position in `classes`.
+    prior : the prior that the network was encoded with, values x rows.
+    covered : the values that `rule` answers for, values x rows. The others were folded away.
+    exact_for : "refit", "gray-box", or "network" if it stands for no model.
+    rival : the class that the expected one must beat in a gray box.
+    resolution : the units per standard deviation in a gray box that was rounded.
+    """
+
+    rule: Diagram | Threshold
+    classes: Array
+    observed: Array
+    prior: Array
+    covered: Array
+    exact_for: str = "network"
+    rival: Any = None
+    resolution: int | None = None
+
+    def __repr__(self) -> str:
+        return (
+            f"Network({len(self.rule.rows):,} of {len(self.observed):,} labels matter, "
+            f"{len(self.classes)} classes, exact_for={self.exact_for!r})"
+        )
+
+    @property
+    def labels(self) -> dict[int, str]:
+        """The name in `to_pgmpy()` of each training row on which `fixed` may depend, by row position."""
+        return {row: f"label_{row}" for row in sorted(self.rule.rows.tolist())}
+
+    def read_prior(self, prior: Any, *, rational: bool = False) -> Array:
+        """`prior` as values x rows; None stands for the one that the network was encoded with."""
+        if prior is None:
+            if not rational:
+                return self.prior
+            prior = as_written(self.prior, self.observed)
+        chances = read_prior(prior, self.observed, self.classes, rational=rational)
+        folded = ((chances > 0) & ~self.covered).any(axis=0)
+        if folded.any():
+            raise InputError(
+                f"This prior doubts the labels at row positions {some(np.flatnonzero(folded).tolist())}, "
+                "which were folded into constants for their prior of 0. Encode again with this prior."
+            )
+        return chances
+
+    @contextmanager
+    def advising(self) -> Iterator[None]:
+        """Adds what would fit to a refusal for size."""
+        try:
+            yield
+        except TooLargeError as error:
+            raise TooLargeError(f"{error} {self.advice()}") from None
+
+    def advice(self) -> str:
+        """What would fit, where this network does not."""
+        fewer = "fewer labels in doubt (a prior of 0 for the others), or a larger budget="
+        if isinstance(self.rule, Diagram):
+            gray = 'exact_for="gray-box", ' if self.exact_for == "refit" else ""
+            return f"What would fit: {gray}{fewer}."
+        smaller = "smaller weights" if self.resolution is None else f"a resolution= below {self.resolution}"
+        return f'What would fit: engine="lifted" if that was not in use, {smaller}, {fewer}.'
+
+    def plan(self, prior: Any = None, engine: str = "auto") -> Plan:
+        """The engine, the size and the memory that `psi_exact.score` would take, without scoring."""
+        return plan(self.rule, self.read_prior(prior), engine)
+
+    def diagram(self, budget: float | None = None) -> Diagram:
+        with self.advising():
+            return self.rule if isinstance(self.rule, Diagram) else self.rule.diagram(Budget.of(budget))
+
+    def to_pgmpy(self, prior: Any = None, *, budget: float | None = None) -> Any:
+        """The network as a pgmpy `DiscreteBayesianNetwork`.
+
+        It has a root for each of `labels`, whose first state is the observed class, a chain of deterministic
+        `state_k` nodes, and the node `fixed` with states False and True.
+        """
+        from psi_exact.networks.to_pgmpy import bayesian_network  # pgmpy takes a second to import
+
+        chances = self.read_prior(prior)
+        diagram = self.diagram(budget)
+        rows = list(self.labels)
+        states = self.classes[class_table(self.observed[rows], len(self.classes))]
+        return bayesian_network(diagram, self.labels, states.T.tolist(), chances[:, rows].T)

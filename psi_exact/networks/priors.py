@@ -1,0 +1,116 @@
+"""Priors over labels, in every form that a caller may give.
+
+Inside the package a label's classes are numbered as **values**: value 0 is the observed class, and the other
+classes follow in their order. Priors, weights and effects are arrays of values x rows.
+"""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError, some
+
+SUM_TOLERANCE = 1e-6  # float32 probabilities pass
+
+
+def class_of(value: Array | int, observed: Array) -> Array:
+    return np.where(np.equal(value, 0), observed, np.where(value <= observed, np.subtract(value, 1), value))
+
+
+def class_table(observed: Array, n_classes: int) -> Array:
+    """The class that each value stands for: values x rows."""
+    return class_of(np.arange(n_classes)[:, None], observed)
+
+
+def by_value(by_class: Array, observed: Array) -> Array:
+    """Rearrange classes x rows into values x rows."""
+    others = np.where(np.arange(len(by_class) - 1)[:, None] < observed, by_class[:-1], by_class[1:])
+    return np.vstack([by_class[observed, np.arange(len(observed))], others])
+
+
+def by_class(by_value: Array, observed: Array) -> Array:
+    """Rearrange values x rows into classes x rows."""
+    rearranged = np.empty_like(by_value)
+    np.put_along_axis(rearranged, class_table(observed, len(by_value)), by_value, axis=0)
+    return rearranged
+
+
+def in_doubt(chances: Array) -> Array:
+    """For each row, whether any value but the observed one has a chance, or a weight."""
+    return np.asarray(chances[1:].any(axis=0))
+
+
+def read_prior(prior: Any, observed: Array, classes: Array, *, rational: bool = False) -> Array:
+    """P(true label) as values x rows, from a number, one per row, a dict by class, or rows x classes."""
+    n_rows, n_classes = len(observed), len(classes)
+    read = _fractions if rational else _numbers
+    if isinstance(prior, Mapping):
+        prior = read(_per_class(prior, classes.tolist(), observed))[observed]
+    given = read(prior)
+    if given.shape not in ((), (n_rows,), (n_rows, n_classes)):
+        raise InputError(
+            f"prior has shape {given.shape}. Give one number, one per training row ({n_rows}), "
+            f"a dict by observed class, or rows x classes ({n_rows} x {n_classes})."
+        )
+    outside = ~np.asarray((given >= 0) & (given <= 1))
+    if outside.any():
+        where = f" at row position {np.argwhere(outside)[0, 0]}" if given.ndim else ""
+        raise InputError(f"prior must lie between 0 and 1, but is {given[outside][0]}{where}.")
+    if given.ndim == 2:
+        return _normalised(by_value(given.T, observed))
+    chances = np.empty((n_classes, n_rows), dtype=given.dtype)
+    chances[0] = 1 - given
+    chances[1:] = given / (n_classes - 1)
+    return chances
+
+
+def _numbers(prior: Any) -> Array:
+    try:
+        if prior is not None and not isinstance(prior, str):
+            return np.asarray(prior, dtype=float)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"prior must be made of numbers, not {prior!r:.80}.")
+
+
+def _fractions(prior: Any) -> Array:
+    """A float is taken as the decimal that it prints as, so 0.1 is 1/10. Text such as "1/3" is read too."""
+
+    def fraction(number: Any) -> Fraction:
+        try:
+            return number if isinstance(number, Fraction) else Fraction(str(number))
+        except (ValueError, ZeroDivisionError):
+            raise InputError(f"prior must be made of numbers or fractions, not {number!r:.80}.") from None
+
+    given = np.asarray(prior, dtype=object)
+    return np.array([fraction(number) for number in given.ravel()], dtype=object).reshape(given.shape)
+
+
+def as_written(chances: Array, observed: Array) -> Array:
+    """A prior in decimals that gives `chances`, without the round-off that spreading it over the classes added."""
+    doubt: Array = np.char.mod("%.15g", chances[1:].sum(axis=0))
+    if (chances[1:] == chances[1]).all() and np.allclose(1 - doubt.astype(float), chances[0], rtol=1e-12, atol=0):
+        return doubt
+    return np.asarray(np.char.mod("%.15g", by_class(chances, observed).T))
+
+
+def _per_class(prior: Mapping[Any, Any], classes: list[Any], observed: Array) -> list[Any]:
+    if unknown := [name for name in prior if name not in classes]:
+        raise InputError(f"prior names {some(unknown)}, but the classes are {some(classes, 20)}.")
+    if missing := [classes[code] for code in np.unique(observed) if classes[code] not in prior]:
+        raise InputError(f"prior has no entry for class {some(missing)}. Give 0 for a class that you trust.")
+    return [prior.get(name, 0) for name in classes]
+
+
+def _normalised(chances: Array) -> Array:
+    totals = chances.sum(axis=0)
+    off = np.flatnonzero(abs(totals - 1) > SUM_TOLERANCE)
+    if len(off):
+        total = float(totals[off[0]])
+        raise InputError(
+            f"Each row of a rows x classes prior must sum to 1, but row position {off[0]} sums to {total:.7g}."
+        )
+    return np.asarray(chances / totals)

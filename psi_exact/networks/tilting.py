@@ -1,0 +1,73 @@
+"""Exponential tilting: re-weight independent rows until a rare sum is a typical one."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from psi_exact.base.arrays import Array, log, log_sum
+
+NEGLIGIBLE = 40.0  # exp(-40) is 4e-18
+WIDEST_ROWS = 32
+TRIAL_RATES = 9 * 0.6 ** np.arange(10)  # per standard deviation; 9 suits a normal sum
+
+
+@dataclass(frozen=True, eq=False)
+class Tilt:
+    """`chances` is the prior times exp(rate * weight), normalised. Weights count from each row's `mode`."""
+
+    rate: float
+    chances: Array
+    mode: Array  # the weight of each row's most likely value
+    log_norms: Array
+    variances: Array
+
+
+def tilt(weights: Array, prior: Array, target: float) -> Tilt:
+    """The tilt, at a rate of 0 or more, that brings the mean sum near `target`.
+
+    Any rate gives correct results in exact arithmetic; a poor one shows in the bound on round-off.
+    """
+    spread, log_chances = weights.astype(float), log(prior)
+    first_step = 4 / float(np.ptp(spread))
+    low, high, rate = 0.0, math.inf, 0.0
+    for attempts_left in reversed(range(200)):
+        scores = log_chances + rate * spread
+        peak = scores.max(axis=0)
+        chances = np.exp(scores - peak) if rate else prior.copy()
+        chances /= chances.sum(axis=0)
+        means = np.einsum("vr,vr->r", chances, spread)
+        variances = np.einsum("vr,vr->r", chances, (spread - means) ** 2)
+        short, variance = target - float(means.sum()), float(variances.sum())
+        if short**2 <= 0.1 * variance or (short <= 0 and rate == 0) or not attempts_left:
+            break
+        low, high = (rate, high) if short > 0 else (low, rate)
+        rate = min(rate + short / max(variance, 1e-200), 4 * rate + first_step)
+        if not low < rate < high:
+            rate = (low + high) / 2
+    mode = np.where(scores == peak, weights, np.iinfo(np.int64).min).max(axis=0)
+    log_of_mode = np.where(weights == mode, log_chances, -np.inf).max(axis=0)
+    log_norms = log_of_mode - np.log(chances.max(axis=0))
+    # Under a gentle tilt that is a difference of near equals, whose round-off would add up over the rows.
+    exponents = rate * (spread - mode)
+    gentle = abs(exponents).max(axis=0) < 1
+    log_norms[gentle] = np.log1p(np.einsum("vr,vr->r", prior, np.expm1(exponents.clip(-1, 1))))[gentle]
+    return Tilt(rate, chances, mode, log_norms, variances)
+
+
+def reach(weights: Array, tilted: Tilt, ranges: Array) -> Array:
+    """How far the sum strays below and above its mean, but for a negligible chance.
+
+    This is Chernoff's bound, with the widest rows taken as they are and the others by Bennett's inequality.
+    """
+    others, widest = np.split(
+        np.argpartition(ranges, max(len(ranges) - WIDEST_ROWS - 1, 0)), [max(len(ranges) - WIDEST_ROWS, 0)]
+    )
+    bound, variance = float(ranges[others].max(initial=1)), float(tilted.variances[others].sum())
+    chances = tilted.chances[:, widest]
+    offsets = weights[:, widest] - (chances * weights[:, widest]).sum(axis=0)
+    rates = TRIAL_RATES / math.sqrt(tilted.variances.sum() + 0.25)
+    exponents = log(chances)[:, None, None] + np.array([-rates, rates])[..., None] * offsets[:, None, None]
+    steps = np.minimum(rates * bound, 600)
+    cumulants = log_sum(exponents).sum(axis=-1) + variance * (np.expm1(steps) - steps) / bound**2
+    return np.asarray(((cumulants + NEGLIGIBLE) / rates).min(axis=1, where=steps < 600, initial=2.0**62))

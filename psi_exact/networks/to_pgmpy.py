@@ -1,0 +1,84 @@
+"""A diagram as a pgmpy Bayesian network."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import TooLargeError
+from psi_exact.networks.diagram import Diagram
+
+FIXED = "fixed"
+MOST_DENSE_CELLS = 50_000_000
+
+
+class DeterministicCPD(TabularCPD):  # type: ignore[misc]
+    """A CPD kept as the state that each combination of parent states leads to.
+
+    Dense values are as large as the square of a layer, and name look-ups cost far more than the layer, so both
+    are made only when pgmpy asks. Once dense, the values are the truth, since pgmpy may change them in place.
+    """
+
+    def __init__(self, variable: str, table: Array, states: Mapping[str, Sequence[Any]]) -> None:
+        self.variable = variable
+        self.variables = list(states)
+        self.cardinality = np.array([len(names) for names in states.values()])
+        self.variable_card = len(states[variable])
+        self.table: Array | None = table
+        self._states = states
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("state_names", "name_to_no", "no_to_name"):
+            names = {node: list(states) for node, states in self._states.items()}
+            self.store_state_names(self.variables, self.cardinality, names)
+        elif name == "values" and self.table is not None:
+            self.values, self.table = self._dense(self.table), None
+        return object.__getattribute__(self, name)
+
+    def _dense(self, table: Array) -> Array:
+        cells = self.variable_card * table.size
+        if cells > MOST_DENSE_CELLS:
+            raise TooLargeError(
+                f"pgmpy asked for the dense table of {self.variable}, which has {cells:,} cells; "
+                f"{MOST_DENSE_CELLS:,} would fit. psi_exact.score needs no dense tables."
+            )
+        return np.equal.outer(np.arange(self.variable_card), table).astype(float)
+
+    def is_valid_cpd(self) -> bool:
+        return self.table is not None or bool(super().is_valid_cpd())
+
+    def copy(self) -> Any:
+        if self.table is None:
+            return super().copy()
+        return DeterministicCPD(self.variable, self.table, self._states)
+
+
+def bayesian_network(diagram: Diagram, labels: Mapping[int, str], label_states: list[list[Any]], chances: Array) -> Any:
+    """Label roots, a state node for each layer but the last, and `fixed`."""
+    states: dict[str, Sequence[Any]] = dict(zip(labels.values(), label_states, strict=True))
+    cpds = [
+        TabularCPD(name, len(column), column[:, None], state_names={name: states[name]})
+        for name, column in zip(labels.values(), chances, strict=True)
+    ]
+    states[FIXED] = [False, True]
+    if not diagram.layers:
+        cpds.append(DeterministicCPD(FIXED, np.array(diagram.root), {FIXED: states[FIXED]}))
+    previous: list[str] = []
+    for k, (row, layer) in enumerate(zip(diagram.rows.tolist(), diagram.layers, strict=True), start=1):
+        name = FIXED if k == len(diagram.layers) else f"state_{k}"
+        if name != FIXED:
+            states[name] = range(diagram.layers[k].shape[1])
+        scope = {node: states[node] for node in [name, labels[row], *previous]}
+        cpds.append(DeterministicCPD(name, layer if previous else layer[:, 0], scope))
+        previous = [name]
+
+    # Edges in topological order, and CPDs assigned whole: pgmpy's own checks are quadratic on a chain.
+    network = DiscreteBayesianNetwork()
+    for cpd in cpds:
+        network.add_edges_from([(parent, cpd.variable) for parent in cpd.variables[1:]])
+        network.add_node(cpd.variable)
+    network.cpds = cpds
+    return network

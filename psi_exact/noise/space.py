@@ -1,0 +1,96 @@
+"""The classifier's features as numbers on one scale, for models other than itself."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.preprocessing import OneHotEncoder, normalize
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import UnsupportedError
+from psi_exact.learners.inputs import count_rows, dense
+
+NARROW = 300  # columns
+BLOCK = 1000  # neighbours are looked for among at most this many rows
+
+
+def common_space(tables: list[Any], are_categories: bool) -> Any:
+    """The tables stacked, on the scale that gives the first a total variance of 1. Narrow ones come out dense."""
+    if sparse.issparse(tables[0]):
+        X = sparse.csr_array(sparse.vstack([sparse.csr_array(table) for table in tables]), dtype=np.float32)
+    elif isinstance(tables[0], pd.DataFrame) and not are_categories:
+        frames = [pd.DataFrame(table, columns=tables[0].columns) for table in tables]
+        X = pd.get_dummies(pd.concat(frames).infer_objects()).to_numpy(np.float32, na_value=np.nan)
+    else:
+        X = np.concatenate([dense(table) for table in tables])
+        if X.ndim != 2 or X.dtype.kind in "US":
+            raise UnsupportedError('prior="auto" needs a classifier that takes a table of numbers. Give a prior.')
+        X = sparse.csr_array(OneHotEncoder().fit_transform(X.astype(int))) if are_categories else X
+    n = count_rows(tables[0])
+    X = X.astype(np.float32)
+    X = X[:, np.union1d([0], np.unique(X[:n].indices) if sparse.issparse(X) else np.flatnonzero(X[:n].any(axis=0)))]
+    if sparse.issparse(X) and X.shape[1] > NARROW:
+        X.data = np.arcsinh(np.nan_to_num(X.data))
+        X = normalize(X)
+        variance = (X[:n] * X[:n]).sum() / n - (X[:n].mean(axis=0) ** 2).sum()
+    else:
+        X = _standardised(np.ascontiguousarray(dense(X)), n)
+        variance = np.einsum("rc,rc->", X[:n], X[:n], dtype=float) / n
+    return X / np.float32(np.sqrt(max(variance, 1e-12)))
+
+
+def _standardised(X: Array, n: int) -> Array:
+    """Centred on the first `n` rows. Columns other than 0/1 flags lose their long tails and get a variance of 1."""
+    measured = ((X[:n] != 0) & (X[:n] != 1)).any(axis=0) | ~np.isfinite(X).all(axis=0)
+    if measured.any():
+        columns = pd.DataFrame(X[:, measured]).replace([np.inf, -np.inf], np.nan)
+        offsets = (columns - columns[:n].median()).fillna(0).to_numpy(float)
+        spread = abs(offsets[:n]).mean(axis=0)
+        squashed = np.arcsinh(offsets / np.where(spread > 0, spread, np.inf))
+        X[:, measured] = squashed / np.maximum(squashed[:n].std(axis=0), 1e-30)
+    X -= X[:n].mean(axis=0, dtype=float).astype(np.float32)
+    return X
+
+
+def duplicate_groups(X: Any) -> Array:
+    """A number for each row, which equal rows share."""
+    if sparse.issparse(X):
+        keys = X.sorted_indices() @ np.random.default_rng(0).random(X.shape[1])
+    else:
+        odd = np.random.default_rng(0).integers(2**62, size=X.shape[1]) * 2 + 1
+        keys = np.einsum("rc,c->r", np.ascontiguousarray(X + 0).view(np.int32), odd)
+    return np.asarray(pd.factorize(keys)[0])
+
+
+def squared_distances(A: Any, B: Any) -> Array:
+    distances = dense(A @ B.T)
+    distances *= -2
+    distances += (A * A).sum(axis=1)[:, None]
+    distances += (B * B).sum(axis=1)
+    return distances
+
+
+def near_rows(X: Any, groups: Array, count: int, rng: np.random.Generator) -> Array:
+    """Rows x `count` near rows, never a row's own duplicates; -1 where there are too few.
+
+    A large table is halved along its widest direction until the parts are small, so these are near, not nearest.
+    """
+    near = np.full((X.shape[0], count), -1)
+    blocks = [np.arange(X.shape[0])]
+    while blocks:
+        rows = blocks.pop()
+        part = X[rows]
+        if len(rows) > BLOCK:
+            along = rng.normal(size=len(rows)).astype(np.float32)
+            for _ in range(3):
+                along = part @ ((along - along.mean()) @ part)
+                along /= abs(along).max() + 1e-30
+            blocks += np.array_split(rows[np.argsort(along, kind="stable")], 2)
+            continue
+        distances = squared_distances(part, part)
+        distances[groups[rows, None] == groups[rows]] = np.inf
+        some = min(count, len(rows) - 1)
+        nearest = np.argpartition(distances, some, axis=1)[:, :some]
+        near[rows, :some] = np.where(np.take_along_axis(distances, nearest, axis=1) < np.inf, rows[nearest], -1)
+    return near

@@ -1,0 +1,1 @@
+"""From the user's files to typed columns, and the named models that take them."""

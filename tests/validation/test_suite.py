@@ -1,0 +1,209 @@
+"""The published values, checked from the JSON alone by code that shares nothing with the package."""
+
+import hashlib
+import json
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from oracles import NAMES, assert_scores, by_definition, refitting, sums_exactly
+from paths import ROOT
+from random_networks import random_network
+from scipy.signal import fftconvolve
+from sklearn.utils import all_estimators
+
+import psi_exact
+from psi_exact import Case
+from psi_exact.cli.main import main
+from psi_exact.validation.suite import DIAGNOSTIC, SUITE_VERSION
+
+FILES = {path.stem: json.loads(path.read_text()) for path in sorted((ROOT / "datasets" / "cases").glob("*.json"))}
+SAMPLES = ROOT / "tests" / "cases_v1"
+LEAST = json.loads((SAMPLES / "least.json").read_text())
+DIGESTS = {"1.0": "3d7c0fe08bce401e"}
+
+
+def named(condition):
+    return [name for name, file in FILES.items() if condition(file)]
+
+
+def problem(file):
+    """The observed classes, and the prior as rows x classes."""
+    n_rows, n_classes = len(file["exact"]["ps"]), len(file.get("classes", "01"))
+    observed, prior = file.get("observed", [0] * n_rows), file["prior"]
+    prior = [prior] * n_rows if isinstance(prior, str) else prior
+    if isinstance(prior[0], list):
+        return observed, [[Fraction(p) for p in row] for row in prior]
+    doubts = zip(map(Fraction, prior), observed, strict=True)
+    return observed, [[1 - p if c == y else p / (n_classes - 1) for c in range(n_classes)] for p, y in doubts]
+
+
+def tally(file):
+    """Weights and prior, with each row's observed class first."""
+    observed, prior = problem(file)
+    weights = [
+        row if isinstance(row, list) else [row * (c != y) for c in range(2)]
+        for row, y in zip(file["network"]["weights"], observed, strict=True)
+    ]
+    return [[[r[y], *r[:y], *r[y + 1 :]] for r, y in zip(table, observed, strict=True)] for table in (weights, prior)]
+
+
+def walk(network, world):
+    node = network.get("root", 0)
+    for row, layer in zip(network["rows"], network["layers"], strict=True):
+        node = layer[node][world[row]]
+    return node == 1
+
+
+def stored(file, name):
+    return np.array([float(Fraction(number)) for number in file["exact"][name]])
+
+
+def test_the_suite_is_frozen_under_its_version():
+    digest = hashlib.sha256(json.dumps(FILES, sort_keys=True).encode()).hexdigest()
+    assert digest[:16] == DIGESTS[SUITE_VERSION]
+    assert psi_exact.case_names() == sorted(FILES)
+    assert f"Version {SUITE_VERSION} has {len(FILES)} cases" in (ROOT / "docs" / "suite.md").read_text()
+    assert set(named(lambda file: "diagnostic" in file["tags"])) == set(DIAGNOSTIC)
+    assert (abs(stored(FILES["diagnostic-240"], "ps") - 0.5) < 0.35).all()
+
+
+def test_bench_rechecks_every_case(capsys):
+    assert main(["bench"]) == 0
+    assert f"{len(FILES)} of {len(FILES)} cases agree" in capsys.readouterr().out
+
+
+def is_threshold(file):
+    return file["network"]["kind"] == "threshold"
+
+
+@pytest.mark.parametrize("name", named(lambda file: is_threshold(file) and isinstance(file["exact"]["p_fixed"], str)))
+def test_thresholds_in_whole_numbers(name):
+    weights, prior = tally(FILES[name])
+    expected = sums_exactly(weights, FILES[name]["network"]["threshold"], prior)
+    for score in NAMES:
+        assert stored(FILES[name], score).tolist() == expected[score].tolist()
+
+
+@pytest.mark.parametrize("name", named(lambda file: isinstance(file["exact"]["p_fixed"], float)))
+def test_large_gray_boxes_by_convolution(name):
+    file = FILES[name]
+    weights, prior = (np.array(table, dtype=kind) for table, kind in zip(tally(file), (int, float), strict=True))
+    row = int(stored(file, "ps").argmax())
+    lowest = np.delete(weights.min(axis=1), row).sum()
+    parts = [np.bincount(w - w.min(), p) for i, (w, p) in enumerate(zip(weights, prior, strict=True)) if i != row]
+    while len(parts) > 1:
+        parts = [*map(fftconvolve, parts[::2], parts[1::2]), *parts[len(parts) // 2 * 2 :]]
+    fixes = np.array([parts[0][file["network"]["threshold"] - w - lowest :].sum() for w in weights[row]])
+    ps = prior[row, 1:] @ np.maximum(fixes[1:] - fixes[0], 0) / (prior[row, 1:] @ fixes[1:])
+    assert file["exact"]["p_fixed"] == pytest.approx(prior[row] @ fixes, abs=1e-9)
+    assert file["exact"]["ps"][row] == pytest.approx(ps, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", named(lambda file: not is_threshold(file)))
+def test_diagrams_by_adding_up_paths(name):
+    file = FILES[name]
+    (observed, prior), network = problem(file), file["network"]
+    row = int(stored(file, "ps").argmax())
+    pairs = {(0, 0, False): Fraction(1)}  # the node in Y, the node with the label put back, and whether it is wrong
+    for i, layer in zip(network["rows"], network["layers"], strict=True):
+        before, pairs = pairs, {}
+        for (node, twin, wrong), mass in before.items():
+            for c, chance in enumerate(prior[i]):
+                kept = observed[i] if i == row else c
+                key = layer[node][c], layer[twin][kept], wrong or c != kept
+                pairs[key] = pairs.get(key, 0) + mass * chance
+    assert Fraction(file["exact"]["p_fixed"]) == sum(mass for key, mass in pairs.items() if key[0])
+    assert Fraction(file["exact"]["ps"][row]) == pairs[1, 0, True] / (pairs[1, 0, True] + pairs.get((1, 1, True), 0))
+
+
+@pytest.mark.parametrize("name", named(lambda file: "refit" in file["tags"]))
+def test_refit_cases_are_what_their_models_do(name):
+    file, rng = FILES[name], np.random.default_rng(0)
+    data, case = file["data"], psi_exact.load_case(name)
+    model = dict(all_estimators("classifier"))[data["model"]](**data["parameters"])
+    fixed = refitting(model, np.array(data["X"]), np.array([data["x"]]), file["classes"].index(data["expected"]))
+    worlds = np.where(
+        rng.random((60, len(case.observed))) < 0.6,
+        case.observed,
+        rng.integers(len(file["classes"]), size=(60, len(case.observed))),
+    )
+    expected = [bool(fixed(tuple(world))) for world in worlds]
+    assert 0 < sum(expected) < len(worlds)
+    assert case.fixed(worlds).tolist() == expected
+    assert is_threshold(file) or [walk(file["network"], world) for world in worlds] == expected
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_network_survives_its_file(seed):
+    network, fixed, prior = random_network(seed)
+    case = Case(json.loads(Case.of(network, prior).to_json()))
+    assert_scores(psi_exact.score(case.network), by_definition(fixed, network.observed, np.array(prior, dtype=float)))
+    assert case.exact.ps.tolist() == psi_exact.score(network, prior, arithmetic="rational").ps.tolist()
+    worlds = np.random.default_rng(seed).integers(len(prior[0]), size=(20, len(prior)))
+    assert case.fixed(worlds).tolist() == [fixed(world) for world in worlds]
+
+
+@pytest.mark.parametrize("name", ["threshold", "diagram", "floats"])
+def test_version_1_is_still_read(name):
+    path = SAMPLES / f"{name}.json"
+    case = psi_exact.load_case(path)
+    np.testing.assert_allclose(psi_exact.score(case.network).ps, stored(json.loads(path.read_text()), "ps"), atol=1e-9)
+    assert case.to_json() == path.read_text()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_least_case_gets_its_values(encoding, tmp_path):
+    (tmp_path / "mine.json").write_text(json.dumps(LEAST), encoding=encoding)
+    assert psi_exact.load_case(tmp_path / "mine.json").exact.ps[0] == Fraction(31, 43)
+    assert (SAMPLES / "least.json").read_text() in (ROOT / "docs" / "suite.md").read_text()
+
+
+def test_an_observed_class_may_have_a_weight():
+    case = Case(LEAST | {"network": {"kind": "threshold", "weights": [[5, 6], [-1, 0], [0, 1]], "threshold": 6}})
+    assert case.exact.ps[0] == Fraction(31, 43)
+
+
+def network(**changes):
+    return {"network": LEAST["network"] | changes}
+
+
+def diagram(layers, rows=(0,)):
+    return {"observed": [0, 0, 0], "network": {"kind": "diagram", "rows": rows, "layers": layers}}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"version": 2}, "reads version 1"),
+        ({"format": "other"}, "psi-exact-case"),
+        ({"observd": [1, 1, 1]}, "no key 'observd'"),
+        ({"observed": [0, 2, 0]}, "run from 0 to 1"),
+        ({"observed": [0, 0]}, '"weights" must be 2 or 2 x 2'),
+        ({"classes": ["a", "a"]}, "twice"),
+        ({"prior": [0.1, 0.2]}, "shape"),
+        ({"prior": None}, "numbers or fractions"),
+        (network(weights=[1, 1.5, 1]), "must hold integers"),
+        (network(weights=[[0, 1], [0], [0, 1]]), "must hold integers"),
+        (network(weights=[]), "at least one row"),
+        (network(threshold="2"), "must hold integers"),
+        (network(kind="tree"), "must be one of"),
+        (diagram([[[0, 2]]]), "Layer 0 holds 2"),
+        (diagram([[[0, 1]], [[0, 1], [1, 1]]], (0, 0)), "no row twice"),
+        ({"sha256": "0"}, "does not match"),
+        ({"exact": FILES["worked"]["exact"] | {"ps": ["1/2"]}}, "3 probabilities"),
+        ({"exact": FILES["worked"]["exact"] | {"pn": ["31/38", "66/73", "13/15"]}}, "stored 'pn' do not fit"),
+    ],
+)
+def test_a_faulty_case_is_refused(changes, message, tmp_path):
+    (tmp_path / "mine.json").write_text(json.dumps(LEAST | changes))
+    with pytest.raises(psi_exact.InputError, match=message):
+        psi_exact.load_case(tmp_path / "mine.json")
+
+
+def test_bench_finds_a_wrong_value(tmp_path, capsys):
+    almost = str(Fraction(31, 43) + Fraction(1, 10**30))
+    wrong = FILES["worked"] | {"exact": FILES["worked"]["exact"] | {"ps": [almost, "22/31", "13/49"]}}
+    (tmp_path / "mine.json").write_text(json.dumps(wrong))
+    assert main(["bench", "--network", str(tmp_path / "mine.json")]) == 1
+    assert "WRONG ps" in capsys.readouterr().out

@@ -51,8 +51,13 @@ def _objective(model: Any, n_rows: int) -> _Objective:
     penalty = getattr(model, "penalty", "deprecated")
     l1_ratio = {"l1": 1.0, "l2": 0.0, None: 0.0}.get(penalty, getattr(model, "l1_ratio", 0) or 0.0)
     if isinstance(model, LogisticRegression):
-        scaling = model.intercept_scaling if model.solver == "liblinear" else None
-        return _Objective(losses.logistic, 0.0 if penalty is None else 1 / model.C, l1_ratio, scaling)
+        # scikit-learn 1.10 has `alpha` for 1 / C, and leaves text in the parameters that it is phasing out.
+        strength = 1 / model.C if _is_set(model, "C") else model.alpha
+        scaling = model.intercept_scaling if _is_set(model, "intercept_scaling") else 1.0
+        is_liblinear = getattr(model, "solver_", model.solver) == "liblinear"
+        return _Objective(
+            losses.logistic, strength * (penalty is not None), l1_ratio, scaling if is_liblinear else None
+        )
     if model.loss not in CURVES:
         raise UnsupportedError(f"There is no gray box for loss={model.loss!r}.")
     if isinstance(model, SGDClassifier):
@@ -60,6 +65,10 @@ def _objective(model: Any, n_rows: int) -> _Objective:
     if model.multi_class != "ovr":
         raise UnsupportedError(f"There is no gray box for multi_class={model.multi_class!r}.")
     return _Objective(CURVES[model.loss], 1 / model.C, l1_ratio, model.intercept_scaling)
+
+
+def _is_set(model: Any, name: str) -> bool:
+    return getattr(model, name, "deprecated") != "deprecated"
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,11 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+TINY = 1e-150
+"""The floor that keeps a divisor or a logarithm finite. Its square, and one over that, are still ordinary floats."""
+
+DENSE_KEYS = 8  # a table over the keys' span beats sorting while it is at most this many times their number
+
 
 def log(values: Array) -> Array:
     with np.errstate(divide="ignore"):
@@ -84,7 +89,7 @@ RATIONALS = Arithmetic(
 def distinct(keys: Array) -> tuple[Array, Array]:
     """The sorted distinct values of non-negative integer keys, and each key's place among them."""
     span = int(keys.max(initial=0)) + 1
-    if span > 8 * len(keys):
+    if span > DENSE_KEYS * len(keys):
         values, places = np.unique(keys, return_inverse=True)
         return values, places.astype(np.int32)
     seen = np.zeros(span, dtype=bool)

@@ -5,9 +5,11 @@ from scipy.special import softmax
 
 from psi_exact.base.arrays import Array
 
-USUAL_RATE = 0.1
+USUAL_RATE = 0.1  # of wrong labels, before the data is heard
+HIGHEST_RATE = 0.45  # past a half, two classes would swap names
+ROUNDS = 25  # of expectation maximisation, by when the rates have settled
 PSEUDO_ROWS = 20  # behind the usual rate, and behind each class's likeness to the others
-NEIGHBOURS = 15
+NEIGHBOURS = 15  # enough to outvote chance, and few enough to lie inside a small cluster
 CLUSTER_CHANCE = 0.05  # that a row lies in a cluster of wrong labels
 CLUSTER_RATE = 0.7  # of wrong labels inside one
 OVERLAP = 0.75  # neighbours are not independent witnesses
@@ -26,10 +28,10 @@ def fitted_confusion(believed: Array, observed: Array) -> Array:
     """By expectation maximisation, given P(true class) from the features alone."""
     n_classes = len(believed)
     confusion, shown = even_confusion(n_classes), np.eye(n_classes)[observed]
-    for _ in range(25):
+    for _ in range(ROUNDS):
         counts = normalised(believed * (confusion @ shown.T)) @ shown
         rate = (counts.sum() - counts.trace() + USUAL_RATE * PSEUDO_ROWS) / (counts.sum() + PSEUDO_ROWS)
-        confusion = normalised((counts + PSEUDO_ROWS * even_confusion(n_classes, min(rate, 0.45))).T).T
+        confusion = normalised((counts + PSEUDO_ROWS * even_confusion(n_classes, min(rate, HIGHEST_RATE))).T).T
     return confusion
 
 

@@ -9,10 +9,13 @@ from psi_exact.base.arrays import Array
 from psi_exact.noise import confusion as noise
 from psi_exact.noise import panel, space
 
-LEAST_DOUBT = 0.002  # no label is certainly right, or certainly wrong
-TRUSTED_WEIGHT = 2.0
-MOST_FOR_CALIBRATION = 5000
-EQUAL_SAY = np.full(3, 0.4)
+LEAST_P_WRONG = 0.002  # no label is certainly right, or certainly wrong
+TRUSTED_WEIGHT = 2.0  # a label that is known to be right teaches as much as two others
+WEIGHT_STEPS = 1024  # weights are rounded up to these, or a tree would choose among equal splits by their round-off
+MOST_FOR_CALIBRATION = 5000  # rows, which settle the pool's few parameters
+EQUAL_SAY = np.full(3, 0.4)  # the members' weights, before trusted rows move them
+FIXED_SAY = [[0.5, 0.25, 0.25]]  # and with no trusted rows
+SMALL_CLASS = (2, 6)  # distinct rows: up to the first no fold can speak for a class, and from the second they fully do
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,25 +58,26 @@ def learn_prior(evidence: Evidence, seed: int) -> tuple[Array, Array]:
             scores = panel.held_out(X, labels, weights, groups, n_classes, rng)
             return panel.pooled(scores, trusted, labels[trusted], EQUAL_SAY, are_noisy=False)
 
-        weights[train] = judged(consulted())[0][labels[train], train] ** 2
+        p_right = judged(consulted())[0][labels[train], train]
+        weights[train] = np.ceil(p_right**2 * WEIGHT_STEPS) / WEIGHT_STEPS
         weights[trusted] = weights[verified] = TRUSTED_WEIGHT
         believed = consulted()
     else:
         # Wrong labels would favour the member that learns them best, so the shares are fixed, half to the linear one.
         weights[train], weights[verified] = 1, TRUSTED_WEIGHT
-        scores = np.tensordot([[0.5, 0.25, 0.25]], panel.held_out(X, labels, weights, groups, n_classes, rng), 1)
+        scores = np.tensordot(FIXED_SAY, panel.held_out(X, labels, weights, groups, n_classes, rng), 1)
         rows = rng.permutation(train)[:MOST_FOR_CALIBRATION]
         believed = panel.pooled(scores, rows, labels[rows], np.ones(1), are_noisy=True)
-    chances, confusion = judged(believed)
+    prior, confusion = judged(believed)
 
-    # No fold can speak for a class of one or two distinct rows, so those keep the usual doubt.
+    # No fold can speak for a class of one or two distinct rows, so those keep the usual prior.
     sizes = np.bincount(np.unique(groups[train] * n_classes + observed) % n_classes, minlength=n_classes)
-    say = np.clip((sizes - 2) / 4, 0, 1)
+    say = np.interp(sizes, SMALL_CLASS, (0, 1))
 
-    def tempered(chances: Array, labels: Array) -> Array:
+    def tempered(prior: Array, labels: Array) -> Array:
         usual = noise.even_confusion(n_classes)[:, labels]
-        mixed = say[labels] * chances + (1 - say[labels]) * usual
-        return np.asarray(mixed + LEAST_DOUBT / noise.USUAL_RATE * (usual - mixed))
+        mixed = say[labels] * prior + (1 - say[labels]) * usual
+        return np.asarray(mixed + LEAST_P_WRONG / noise.USUAL_RATE * (usual - mixed))
 
     of_test = tempered(noise.normalised(believed[:, test] * confusion[:, labels[test]]), labels[test])
-    return tempered(chances, observed), 1 - of_test[labels[test], np.arange(len(test))]
+    return tempered(prior, observed), 1 - of_test[labels[test], np.arange(len(test))]

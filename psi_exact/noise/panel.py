@@ -11,11 +11,20 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 
 from psi_exact.base.arrays import Array
-from psi_exact.noise.confusion import USUAL_RATE
+from psi_exact.noise.confusion import HIGHEST_RATE, USUAL_RATE
 from psi_exact.noise.space import NARROW, squared_distances
 
-MOST_FOR_KERNEL, MOST_FOR_TREES, MOST_FOR_LINEAR = 800, 1200, 10_000
-MOST_FOR_FIVE_FOLDS = 2500
+MOST_FOR_KERNEL, MOST_FOR_TREES, MOST_FOR_LINEAR = 800, 1200, 10_000  # rows, which keep each member to a second or so
+MOST_FOR_FIVE_FOLDS = 2500  # rows; with more, three folds teach as well
+LINEAR_ROW_WEIGHT = 10  # weakens the penalty as C=10 does, in words that every scikit-learn version takes
+LINEAR_TOLERANCE = 3e-4  # a looser fit than the default judges labels as well
+N_TREES = 30  # enough for a vote in steps of the floor below
+LINEAR_FLOOR, TREES_FLOOR = 1e-3, 0.03  # added to probabilities, so that no member can rule a class out
+KERNEL_RIDGE = 0.3  # the variance of a label about the kernel's smooth fit
+KERNEL_SCALE = 5  # turns that fit, from 0 to 1, into about a log-probability
+ROWS_AT_ONCE = 1000  # bounds the kernel's memory
+NOISY_SLACK = 6  # noise blurs the members, so their weights must be freer to grow
+LEAST_RATE = 0.005  # no class is free of wrong labels
 SHRINKAGE = 3.0  # of the pool's weights towards their defaults, in rows
 RATE_SHRINKAGE = 100.0  # a standard deviation of 0.1 around the usual rate
 RATE_UNIT = 0.1  # puts rates on the scale of the other parameters
@@ -23,6 +32,7 @@ RATE_UNIT = 0.1  # puts rates on the scale of the other parameters
 
 def held_out(X: Any, labels: Array, weights: Array, groups: Array, n_classes: int, rng: np.random.Generator) -> Array:
     """Members x classes x rows of log-scores. Rows of weight 0 teach nothing; equal rows stay in one fold."""
+    X = X.astype(float)  # in single precision, the solvers' round-off would show in the prior
     teachers = rng.permutation(np.flatnonzero(weights))
     n_folds = 5 if len(teachers) <= MOST_FOR_FIVE_FOLDS else 3
     # Groups are dealt out class by class, so that a small class is spread over the folds.
@@ -41,30 +51,31 @@ def opinions(
     """The members' log-scores for `rows`, after learning from `known`, or from the first of them if they are many."""
     scores, asked = np.zeros((3, n_classes, len(rows))), X[rows]
 
-    def log_chances(model: Any, most: int, floor: float) -> Array:
-        some, chances = known[:most], np.zeros((n_classes, len(rows)))
+    def log_probabilities(model: Any, most: int, floor: float, weights: Array) -> Array:
+        some, probabilities = known[:most], np.zeros((n_classes, len(rows)))
         if len(np.unique(labels[some])) > 1:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 model.fit(X[some], labels[some], sample_weight=weights[some])
-            chances[model.classes_] = model.predict_proba(asked).T
-        return np.log(chances + floor)
+            probabilities[model.classes_] = model.predict_proba(asked).T
+        return np.log(probabilities + floor)
 
     if len(np.unique(labels[known])) < 2:
         return scores
-    scores[0] = scores[1] = log_chances(LogisticRegression(C=10, tol=3e-4), MOST_FOR_LINEAR, 1e-3)
+    linear = LogisticRegression(solver="lbfgs", tol=LINEAR_TOLERANCE)
+    scores[0] = scores[1] = log_probabilities(linear, MOST_FOR_LINEAR, LINEAR_FLOOR, LINEAR_ROW_WEIGHT * weights)
     if X.shape[1] <= NARROW:  # trees are slow and weak on text
-        trees = ExtraTreesClassifier(30, min_samples_leaf=2, random_state=int(rng.integers(2**31)))
-        scores[1] = log_chances(trees, MOST_FOR_TREES, 0.03)
+        trees = ExtraTreesClassifier(N_TREES, min_samples_leaf=2, random_state=int(rng.integers(2**31)))
+        scores[1] = log_probabilities(trees, MOST_FOR_TREES, TREES_FLOOR, weights)
 
     some = known[:MOST_FOR_KERNEL]
     targets, centres = np.eye(n_classes)[labels[some]], X[some]
     mean = np.average(targets, axis=0, weights=weights[some])
-    kernel = np.exp(-0.5 * squared_distances(centres, centres)) + np.diag(0.3 / np.maximum(weights[some], 1e-3))
-    duals = linalg.cho_solve(linalg.cho_factor(kernel), targets - mean).astype(np.float32)
-    for start in range(0, len(rows), 1000):
-        near = np.exp(-0.5 * squared_distances(asked[start : start + 1000], centres))
-        scores[2, :, start : start + 1000] = 5 * (mean + near @ duals).T
+    kernel = np.exp(-0.5 * squared_distances(centres, centres)) + np.diag(KERNEL_RIDGE / weights[some])
+    duals = linalg.cho_solve(linalg.cho_factor(kernel), targets - mean)
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        near = np.exp(-0.5 * squared_distances(asked[start : start + ROWS_AT_ONCE], centres))
+        scores[2, :, start : start + ROWS_AT_ONCE] = KERNEL_SCALE * (mean + near @ duals).T
     return scores
 
 
@@ -78,14 +89,14 @@ def pooled(scores: Array, rows: Array, labels: Array, defaults: Array, are_noisy
     known, start = scores[..., rows], np.append(defaults, np.zeros(n_classes))
     shown = np.eye(n_classes)[:, labels]
     by_rate = (1 - shown) / (n_classes - 1) - shown
-    shrinkage = SHRINKAGE / (6 if are_noisy else 1)  # noise blurs the members, so their weights must grow
+    shrinkage = SHRINKAGE / (NOISY_SLACK if are_noisy else 1)
 
-    def chances(parameters: Array, scores: Array) -> Array:
+    def believed_under(parameters: Array, scores: Array) -> Array:
         logits = np.tensordot(parameters[:n_members], scores, 1) + parameters[n_members : len(start), None]
         return np.asarray(softmax(logits, axis=0))
 
     def loss(parameters: Array) -> tuple[float, Array]:
-        believed, strayed = chances(parameters, known), parameters[: len(start)] - start
+        believed, strayed = believed_under(parameters, known), parameters[: len(start)] - start
         rates = parameters[len(start) :] * RATE_UNIT
         joint = believed * (shown + rates[:, None] * by_rate) + 1e-200
         total = joint.sum(axis=0)
@@ -95,7 +106,7 @@ def pooled(scores: Array, rows: Array, labels: Array, defaults: Array, are_noisy
         penalty = shrinkage * strayed @ strayed + RATE_SHRINKAGE * ((rates - USUAL_RATE) ** 2).sum()
         return penalty / 2 - np.log(total).sum(), np.append(gradient, by_rates * RATE_UNIT * are_noisy)
 
-    rate_bounds = (0.005 / RATE_UNIT, 0.45 / RATE_UNIT) if are_noisy else (0, 0)
+    rate_bounds = (LEAST_RATE / RATE_UNIT, HIGHEST_RATE / RATE_UNIT) if are_noisy else (0, 0)
     bounds = [(0, None)] * n_members + [(None, None)] * n_classes + [rate_bounds] * n_classes
     first = np.append(start, np.full(n_classes, are_noisy * USUAL_RATE / RATE_UNIT))
-    return chances(minimize(loss, first, jac=True, bounds=bounds, tol=1e-7).x, scores)
+    return believed_under(minimize(loss, first, jac=True, bounds=bounds, tol=1e-7).x, scores)

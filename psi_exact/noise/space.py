@@ -13,6 +13,8 @@ from psi_exact.learners.inputs import count_rows, dense
 
 NARROW = 300  # columns
 BLOCK = 1000  # neighbours are looked for among at most this many rows
+GRID = 2**14  # steps per unit; sums of products of such whole numbers are exact, in whatever order they are added
+POWER_STEPS = 3  # towards a table's widest direction, which need not be found precisely
 
 
 def common_space(tables: list[Any], are_categories: bool) -> Any:
@@ -75,22 +77,28 @@ def near_rows(X: Any, groups: Array, count: int, rng: np.random.Generator) -> Ar
     """Rows x `count` near rows, never a row's own duplicates; -1 where there are too few.
 
     A large table is halved along its widest direction until the parts are small, so these are near, not nearest.
+    Many rows are equally near, so all of this is done in whole numbers: round-off would choose among them by CPU.
     """
+    X = np.rint(X.astype(float) * GRID)
     near = np.full((X.shape[0], count), -1)
+    tie_breaks = np.random.default_rng(0).permutation(BLOCK)  # not by position, since tables are often sorted by class
     blocks = [np.arange(X.shape[0])]
     while blocks:
         rows = blocks.pop()
         part = X[rows]
         if len(rows) > BLOCK:
-            along = rng.normal(size=len(rows)).astype(np.float32)
-            for _ in range(3):
-                along = part @ ((along - along.mean()) @ part)
-                along /= abs(along).max() + 1e-30
+            along = rng.normal(size=len(rows))
+            for _ in range(POWER_STEPS):
+                along = part @ _on_grid(_on_grid(along - along.mean()) @ part)
             blocks += np.array_split(rows[np.argsort(along, kind="stable")], 2)
             continue
-        distances = squared_distances(part, part)
+        distances = squared_distances(part, part) * BLOCK + tie_breaks[: len(rows)]
         distances[groups[rows, None] == groups[rows]] = np.inf
         some = min(count, len(rows) - 1)
-        nearest = np.argpartition(distances, some, axis=1)[:, :some]
+        nearest = np.sort(np.argpartition(distances, some, axis=1)[:, :some], axis=1)
         near[rows, :some] = np.where(np.take_along_axis(distances, nearest, axis=1) < np.inf, rows[nearest], -1)
     return near
+
+
+def _on_grid(direction: Array) -> Array:
+    return np.asarray(np.rint(direction * GRID / (abs(direction).max() or 1)))

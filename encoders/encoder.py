@@ -16,6 +16,7 @@ from psi_exact.base.errors import (
     InputError,
     PsiError,
     TooLargeError,
+    UnrepeatableError,
     UnsupportedError,
     require_choice,
     require_whole,
@@ -137,7 +138,7 @@ class Encoder:
                 "(a prior of 0 for the others), or a larger budget=."
             ) from None
         if _holds_as_observed(rule) != (query.predicted == query.expected):
-            raise UnsupportedError(
+            raise UnrepeatableError(
                 "A refit on the observed labels does not repeat the model's own prediction, so its refits "
                 "cannot be explained. Give each random part of it a random_state."
             )

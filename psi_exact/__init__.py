@@ -7,8 +7,8 @@ from psi_exact.base.errors import InputError, PsiError, TooLargeError, Unsupport
 
 if TYPE_CHECKING:
     from psi_exact import encoders
-    from psi_exact.api.explain import explain, plan
-    from psi_exact.api.result import Result
+    from psi_exact.api.explain import cross_explain, cross_plan, explain, plan
+    from psi_exact.api.result import CrossResult, Result
     from psi_exact.engines.choice import score
     from psi_exact.engines.sampling.estimates import SampledScores
     from psi_exact.engines.sdd.circuit import Circuit, compile
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Case",
     "Circuit",
+    "CrossResult",
     "InputError",
     "Network",
     "PsiError",
@@ -38,6 +39,8 @@ __all__ = [
     "bench",
     "case_names",
     "compile",
+    "cross_explain",
+    "cross_plan",
     "encoders",
     "explain",
     "export",
@@ -51,6 +54,7 @@ __all__ = [
 _HOMES = {
     "Case": "validation.case",
     "Circuit": "engines.sdd.circuit",
+    "CrossResult": "api.result",
     "Network": "networks.network",
     "RationalScores": "networks.scores",
     "Result": "api.result",
@@ -61,6 +65,8 @@ _HOMES = {
     "bench": "validation.bench",
     "case_names": "validation.suite",
     "compile": "engines.sdd.circuit",
+    "cross_explain": "api.explain",
+    "cross_plan": "api.explain",
     "explain": "api.explain",
     "export": "exports.export",
     "load_case": "validation.suite",

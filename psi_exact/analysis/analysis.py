@@ -1,26 +1,30 @@
 """The scores of all errors, as tables."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.check import Check, checked
+from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.job import Job
 from psi_exact.analysis.ranking import priority, shares, shares_of_breaking
-from psi_exact.analysis.repair import Repair, repair
+from psi_exact.analysis.repair import Repairs, repair
+from psi_exact.analysis.skipping import Skipped, announce, or_refusal
 from psi_exact.analysis.study import Study
 from psi_exact.analysis.verdicts import checks_to_expect, verdict
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import InputError, require_whole, some
+from psi_exact.base.errors import PsiError, require_whole
+from psi_exact.learners.inputs import take_rows
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import Scores, best_first
 
 KEPT_LABELS = 100  # for each error; longer lists and whole columns are computed again when asked for
-MOST_KEPT_SCORES = 3_000_000
-SUSPECT_TEST_LABEL = 0.8
+MOST_KEPT_SCORES = 3_000_000  # errors x rows, which is a few hundred MB
+SUSPECT_TEST_LABEL = 0.8  # the chance of being wrong past which a test label is flagged
 ERROR_TYPES = {
     "rival": object,
     "p_fixed": float,
@@ -47,12 +51,17 @@ def _listed(scores: Scores, most: int) -> dict[str, Array]:
     return {"row": rows} | {name: getattr(scores, name)[rows] for name in ["suggested", *LISTED_SCORES]}
 
 
-def _solve(job: Job, errors: range) -> tuple[list[_Solved], Array]:
-    """Each error's summary; and their blame, then their shares by suggested class, summed: 1 + classes x rows."""
+def _solve(job: Job, errors: Sequence[int]) -> tuple[list[_Solved | PsiError], Array]:
+    """Each error's summary or refusal; and the sums of blame and of shares by suggested class: 1 + classes x rows."""
     classes, rows = job.encoder.training.classes, np.arange(len(job.encoder.prior.observed))
-    solved, sums = [], np.zeros((1 + len(classes), len(rows)))
+    solved: list[_Solved | PsiError] = []
+    sums = np.zeros((1 + len(classes), len(rows)))
     for error in errors:
-        network, scores = job.solve(error)
+        found = or_refusal(job.solve, error)
+        if isinstance(found, PsiError):
+            solved.append(found)
+            continue
+        network, scores = found
         checks = checks_to_expect(network, scores) if network else None
         summary = {
             "rival": network and network.rival,
@@ -72,114 +81,94 @@ def _solve(job: Job, errors: range) -> tuple[list[_Solved], Array]:
     return solved, sums
 
 
-def _picked(pick: Any, job: Job, errors: range) -> list[Any]:
+def _picked(pick: Any, job: Job, errors: Sequence[int]) -> list[Any]:
     return [pick(job.solve(error)[1]) for error in errors]
 
 
-class Analysis:
-    """The scores of every training label for every misclassified test row.
+class Analysis(Explanation):
+    """The scores of every training label for every misclassified test row of one fit.
 
     Attributes
     ----------
-    errors : DataFrame with a row per misclassified test row, under the caller's index.
     ps, pn, pns, posterior, blame : DataFrames of training rows x errors, built on first access.
     prior : DataFrame of training rows x classes, P(true label).
-    ranking : DataFrame of the training rows, the one to check first on top.
-    random_state : the seed that stood in for each `random_state` of None.
     """
 
-    def __init__(self, study: Study) -> None:
-        self._study, self._job = replace(study, progress=None), study.job  # a callback may not pickle
+    def __init__(self, study: Study, on_scored: Callable[[int], object]) -> None:
+        self._study, self._job = study, study.job
         job, training = study.job, study.job.encoder.training
         self._classes, self._observed, self._index = training.classes, training.observed, training.index
-        self._doubt = np.minimum(job.encoder.prior.by_value[1:].sum(axis=0), 1)
-        self.random_state = training.seed
-        self._solved: list[_Solved] = []
+        self._p_wrong = np.minimum(job.encoder.prior.by_value[1:].sum(axis=0), 1)
         self._sums = np.zeros((1 + len(self._classes), len(self._observed)))
-        for solved, sums in job.in_batches(_solve):
-            self._solved += solved
+        found: list[_Solved | PsiError] = []
+        for solved, sums in job.in_batches(_solve, range(len(job))):
+            found += solved
             self._sums += sums
-            if study.progress:
-                study.progress(len(self._solved), len(job))
-        errors = pd.DataFrame([s.summary for s in self._solved], study.error_index, list(ERROR_TYPES), dtype=object)
-        errors.insert(0, "expected", self._classes[job.encoder.queries.expected])
-        errors.insert(1, "predicted", self._classes[job.encoder.queries.predicted])
-        errors["test_label_doubt"] = study.test_label_doubt
-        errors["test_label_suspect"] = study.test_label_doubt > SUSPECT_TEST_LABEL
-        self.errors = errors.astype(ERROR_TYPES)
-        self._errors = self.errors.copy()  # the caller may sort or cut theirs
+            on_scored(len(found))
+        self._solved = [solved for solved in found if isinstance(solved, _Solved)]
+        self._scored = [error for error, solved in enumerate(found) if isinstance(solved, _Solved)]
+        named = zip(study.error_index.tolist(), found, strict=True)
+        refusals = study.skipped + [Skipped(row, refusal) for row, refusal in named if isinstance(refusal, PsiError)]
+        labels = pd.Series(self._classes[self._observed], self._index)
+        super().__init__(self._error_table(), refusals, labels, training.X, training.seed)
 
-    def __repr__(self) -> str:
-        return f"Result({len(self._errors):,} errors, {len(self._observed):,} training rows)"
+    def _error_table(self) -> pd.DataFrame:
+        queries, scored = self._job.encoder.queries, self._scored
+        summaries = [solved.summary for solved in self._solved]
+        errors = pd.DataFrame(summaries, self._study.error_index[scored], list(ERROR_TYPES), dtype=object)
+        errors.insert(0, "expected", self._classes[queries.expected[scored]])
+        errors.insert(1, "predicted", self._classes[queries.predicted[scored]])
+        errors["test_label_doubt"] = self._study.test_label_doubt[scored]
+        errors["test_label_suspect"] = errors["test_label_doubt"] > SUSPECT_TEST_LABEL
+        return errors.astype(ERROR_TYPES)
 
-    def _position(self, test_row: Any) -> int:
-        positions = np.flatnonzero([row == test_row for row in self._errors.index])
-        if len(positions) != 1:
-            problem = "names several errors" if len(positions) else "is not an error"
-            raise InputError(f"Test row {test_row!r} {problem}. The errors are {some(self._errors.index.tolist())}.")
-        return int(positions[0])
+    def network(self, test_row: Hashable) -> Network:
+        return self._job.network(self._scored[self._position(test_row)])
 
-    def network(self, test_row: Any) -> Network:
-        """The network that one error's scores are exact for."""
-        return self._job.network(self._position(test_row))
-
-    def check(self, worlds: int = 200, rows: Any = None) -> Any:
-        """Refit the real model in sampled worlds, and compare it with each error's network.
-
-        Each error costs four refits per world; `rows` picks errors by their index. The columns are `worlds`,
-        `agreement` and `ps_error` (the largest among the three labels listed first), their 95% intervals as
-        `_low` and `_high`, and `poor`.
-        """
+    def check(self, worlds: int = 200, rows: Iterable[Hashable] | None = None) -> pd.DataFrame:
         require_whole("worlds", worlds, 2)
-        positions = range(len(self._job)) if rows is None else [self._position(row) for row in rows]
-        found = [vars(checked(self._job, position, worlds)) for position in positions]
+        positions = range(len(self._scored)) if rows is None else [self._position(row) for row in rows]
+        found = [vars(checked(self._job, self._scored[position], worlds)) for position in positions]
         return pd.DataFrame(found, self._errors.index[list(positions)], [field.name for field in fields(Check)])
 
     def _from_each(self, pick: Any) -> list[Any]:
         if all(solved.scores for solved in self._solved):
             return [pick(solved.scores) for solved in self._solved]
-        return [picked for batch in self._job.in_batches(partial(_picked, pick)) for picked in batch]
+        return [picked for batch in self._job.in_batches(partial(_picked, pick), self._scored) for picked in batch]
 
     def _table(self, name: str) -> Any:
         columns = np.array(self._from_each(lambda scores: getattr(scores, name))).reshape(-1, len(self._index))
         return pd.DataFrame(columns.T, self._index, self._errors.index, copy=False)
 
     @property
-    def training_data(self) -> Any:
-        """The training rows, in the form that they were given in."""
-        return self._job.encoder.training.X
-
-    @property
     def error_data(self) -> Any:
-        """The misclassified test rows, in the order of `errors`."""
-        return self._job.encoder.queries.X
+        return take_rows(self._job.encoder.queries.X, np.array(self._scored, dtype=np.intp))
 
     @cached_property
-    def ps(self) -> Any:
+    def ps(self) -> pd.DataFrame:
         return self._table("ps")
 
     @cached_property
-    def pn(self) -> Any:
+    def pn(self) -> pd.DataFrame:
         return self._table("pn")
 
     @cached_property
-    def pns(self) -> Any:
+    def pns(self) -> pd.DataFrame:
         return self._table("pns")
 
     @cached_property
-    def posterior(self) -> Any:
+    def posterior(self) -> pd.DataFrame:
         return self._table("posterior")
 
     @cached_property
-    def blame(self) -> Any:
+    def blame(self) -> pd.DataFrame:
         return self._table("blame")
 
     @cached_property
-    def prior(self) -> Any:
+    def prior(self) -> pd.DataFrame:
         return pd.DataFrame(self._job.encoder.prior.by_class.T, self._index, self._classes, copy=True)
 
-    def top(self, n: int = 10) -> Any:
-        """For each error, the `n` labels with the most blame. A label that cannot cause the error is left out."""
+    def top(self, n: int = 10) -> pd.DataFrame:
         require_whole("n", n, 1)
         if n <= KEPT_LABELS:
             lists = [{name: column[:n] for name, column in s.listed.items()} for s in self._solved]
@@ -197,9 +186,9 @@ class Analysis:
                 "train_row": self._index[rows].to_flat_index(),
                 "label": self._classes[self._observed[rows]],
                 "suggested": joined("suggested", self._classes),
-                "prior": self._doubt[rows],
+                "prior": self._p_wrong[rows],
             }
-            | {name: joined(name, self._doubt) for name in LISTED_SCORES}
+            | {name: joined(name, self._p_wrong) for name in LISTED_SCORES}
             | {
                 name: errors[name].array
                 for name in ("p_fixed", "exact_for", "verdict", "checks", "expected", "predicted")
@@ -207,7 +196,7 @@ class Analysis:
         )
 
     @cached_property
-    def ranking(self) -> Any:
+    def ranking(self) -> pd.DataFrame:
         """By `priority`: a label's prior, weighed by the errors that it `fixes` and the right rows that it `breaks`.
 
         Those two are its shares of those test rows' credit. `blame` is summed over the errors.
@@ -219,15 +208,33 @@ class Analysis:
         columns = {
             "label": self._classes[self._observed],
             "suggested": self._classes[others.argmax(axis=0)],
-            "prior": self._doubt,
+            "prior": self._p_wrong,
             "blame": self._sums[0],
             "fixes": fixes,
             "breaks": breaks,
-            "priority": priority(self._doubt, fixes, breaks),
+            "priority": priority(self._p_wrong, fixes, breaks),
         }
-        order = best_first(np.log(np.maximum(columns["priority"], 1e-320)), len(rows))
+        order = best_first(np.log(np.maximum(columns["priority"], np.finfo(float).smallest_subnormal)), len(rows))
         return pd.DataFrame(columns, self._index).iloc[order[~self._study.is_verified[order]]]
 
-    def repair(self, test_row: Any) -> Repair:
-        """The smallest and the most probable relabellings that fix an error's network, each tried by a real refit."""
-        return repair(self._study, self._position(test_row))
+    def repair(self, test_row: Hashable) -> Repairs:
+        return repair(self._study, self._scored[self._position(test_row)])
+
+
+Kind = TypeVar("Kind", bound=Analysis)
+
+
+def analyse(studies: Sequence[Study], kind: type[Kind], progress: Callable[[int, int], object] | None) -> list[Kind]:
+    """Score each study. Progress is counted, and skipped rows are announced, over all of them together."""
+    total, before = sum(len(study.job) for study in studies), 0
+
+    def on_scored(done: int) -> None:
+        if progress:
+            progress(before + done, total)
+
+    results = []
+    for study in studies:
+        results.append(kind(study, on_scored))
+        before += len(study.job)
+    announce([one for result in results for one in result.refusals], sum(len(result.errors) for result in results))
+    return results

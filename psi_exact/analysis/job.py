@@ -1,7 +1,7 @@
 """Scoring many errors, and keeping no more of each than fits in memory."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
@@ -15,8 +15,8 @@ from psi_exact.engines.sampling.sampler import sample_function
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import Scores, best_first
 
-MOST_BATCHES = 64
-REFIT_SAMPLES = 1000
+MOST_BATCHES = 64  # enough to keep workers busy and a progress bar moving
+REFIT_SAMPLES = 1000  # worlds, which give a chance to about 0.03
 T = TypeVar("T")
 
 
@@ -41,16 +41,17 @@ class Job:
 
     def solve(self, error: int) -> tuple[Network | None, Scores]:
         """The network is None where real refits were sampled because none fits the budget."""
-        options, seed = self.encoder.options, self.encoder.training.seed
         try:
             network = self.network(error)
         except TooLargeError:
             if self.engine != "sampling":
                 raise
             return None, self._sample_refits(error)
-        return network, score(
-            network, None, self.engine, budget=options.budget, samples=self.samples, random_state=seed
-        )
+        return network, self.score(network)
+
+    def score(self, network: Network) -> Scores:
+        budget, seed = self.encoder.options.budget, self.encoder.training.seed
+        return score(network, None, self.engine, budget=budget, samples=self.samples, random_state=seed)
 
     def _sample_refits(self, error: int) -> Scores:
         training, prior, query = self.encoder.training, self.encoder.prior, self.encoder.refit_query(error)
@@ -64,8 +65,8 @@ class Job:
             most_calls=Budget.of(self.encoder.options.budget).limit(Work.REFITS) / training.refit_cost,
         )
 
-    def in_batches(self, work: Callable[["Job", range], T]) -> Iterator[T]:
-        """`work` over all errors, in order. The batches do not depend on `n_jobs`, so neither do sums."""
-        step = math.ceil(len(self) / MOST_BATCHES)
-        edges = sorted({0, *range(1, len(self), max(step, 1)), len(self)})
-        return spread(work, self, [range(*pair) for pair in pairwise(edges)], self.encoder.options.n_jobs)
+    def in_batches(self, work: Callable[["Job", Sequence[int]], T], errors: Sequence[int]) -> Iterator[T]:
+        """`work` over `errors`, in order. The batches do not depend on `n_jobs`, so neither do sums."""
+        step = math.ceil(len(errors) / MOST_BATCHES)
+        edges = sorted({0, *range(1, len(errors), max(step, 1)), len(errors)})
+        return spread(work, self, [errors[start:end] for start, end in pairwise(edges)], self.encoder.options.n_jobs)

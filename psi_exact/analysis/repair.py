@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_exact.analysis import cheapest as repairs
+from psi_exact.analysis import cheapest
 from psi_exact.analysis.study import Study
 from psi_exact.base.budget import Budget
 from psi_exact.networks.priors import class_of
 
 
 @dataclass(frozen=True, eq=False)
-class Relabelling:
+class Repair:
     """Changes that fix an error's network, and what a real refit with them does.
 
     Attributes
@@ -37,17 +37,17 @@ class Relabelling:
 
 
 @dataclass(frozen=True, eq=False)
-class Repair:
-    """Each is optimal for the error's network, or None if no relabelling that the prior allows fixes it."""
+class Repairs:
+    """Each is optimal for the error's network, or None if no repair that the prior allows fixes it."""
 
-    smallest: Relabelling | None
-    most_probable: Relabelling | None
+    smallest: Repair | None
+    most_probable: Repair | None
 
 
-def repair(study: Study, error: int) -> Repair:
+def repair(study: Study, error: int) -> Repairs:
     encoder, tests, network = study.job.encoder, study.tests, study.job.network(error)
     training, own = encoder.training, study.error_rows[error]
-    found = repairs.smallest(network), repairs.most_probable(network, Budget.of(encoder.options.budget))
+    found = cheapest.smallest(network), cheapest.most_probable(network, Budget.of(encoder.options.budget))
     X = training.refit_input(tests.X, alone=False)
 
     def is_right(rows: Any, labels: Any) -> Any:
@@ -57,16 +57,16 @@ def repair(study: Study, error: int) -> Repair:
     nothing = np.zeros(0, dtype=np.intp)
     before = tests.predicted == tests.expected if tests.training is training else is_right(nothing, nothing)
 
-    def tried(rows: Any, values: Any) -> Relabelling:
-        labels, chances = class_of(values, network.observed[rows]), network.prior[values, rows]
+    def tried(rows: Any, values: Any) -> Repair:
+        labels, prior = class_of(values, network.observed[rows]), network.prior[values, rows]
         columns = {"label": network.classes[network.observed[rows]], "suggested": network.classes[labels]}
         after, others = is_right(rows, labels), np.arange(len(before)) != own
-        return Relabelling(
-            pd.DataFrame(columns | {"prior": chances}, training.index[rows]).iloc[np.lexsort((rows, -chances))],
-            float(np.log(chances).sum()),
+        return Repair(
+            pd.DataFrame(columns | {"prior": prior}, training.index[rows]).iloc[np.lexsort((rows, -prior))],
+            float(np.log(prior).sum()),
             bool(after[own]),
             study.test_index[after & ~before & others],
             study.test_index[before & ~after & others],
         )
 
-    return Repair(*(None if changes is None else tried(*changes) for changes in found))
+    return Repairs(*(None if changes is None else tried(*changes) for changes in found))

@@ -1,4 +1,4 @@
-"""The result of `explain`, and the ways to look at it."""
+"""The results of `explain` and `cross_explain`, and the ways to look at them."""
 
 from collections.abc import Hashable
 from os import PathLike
@@ -6,17 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from psi_exact.analysis.analysis import Analysis
+from psi_exact.analysis.explanation import Explanation
+from psi_exact.analysis.merging import CrossAnalysis
 from psi_exact.base.errors import InputError, require_whole
 from psi_exact.base.saving import atomic
+from psi_exact.learners.inputs import require_own_names
 from psi_exact.report import wording
 from psi_exact.report.contents import as_table
-from psi_exact.report.findings import Findings, require_own_names
+from psi_exact.report.findings import Findings
 
 ROWS_IN_NOTEBOOK = 10
 
 
-class Result(Analysis):
-    """What `explain` returns: an `Analysis`, which can also be shown as a page, a plot or in a notebook."""
+class Displayed(Explanation):
+    """An explanation that can be shown as a page, a plot or in a notebook."""
+
+    _fitting = "trained"
 
     def to_html(
         self, path: str | PathLike[str] | None = None, *, top: int = 5, errors: int = 20, checked: Any = None
@@ -32,17 +37,14 @@ class Result(Analysis):
         from psi_exact.report.page import render
 
         require_whole("errors", errors, 1)
-        index = self.prior.index
+        index = self.labels.index
         require_own_names(index, "training")
-        findings = Findings([self], top) if checked is None else Findings([self], top, checked)
-        headline = (
-            f"{wording.counted(len(self.errors), 'error')} of a model trained on {wording.counted(len(index), 'row')}."
-        )
-        train, test = as_table(self.training_data, index), as_table(self.error_data, self.errors.index)
-        labels = self.prior.idxmax(axis=1)  # right for the verified rows, which the ranking leaves out
-        labels.iloc[index.get_indexer(self.ranking.index)] = self.ranking["label"].to_numpy()
-        findings.add_repairs(findings.cases(errors))
-        page = render(findings, errors, train, labels, test, [headline], {})
+        findings = Findings(self, top) if checked is None else Findings(self, top, checked)
+        n_errors, n_rows = wording.counted(len(self.errors), "error"), wording.counted(len(index), "row")
+        headline = f"{n_errors} of a model {self._fitting} on {n_rows}."
+        train, test = as_table(self.training_data, index), as_table(self.error_data, self.error_index)
+        findings.add_repairs(findings.clearest(errors))
+        page = render(findings, errors, train, self.labels, test, [headline], {})
         if path is not None:
             with atomic(Path(path)) as partial:
                 partial.write_text(page, encoding="utf-8")
@@ -50,18 +52,20 @@ class Result(Analysis):
 
     def plot(self, test_row: Hashable | None = None, *, top: int = 10, errors: int = 4) -> Any:
         """A matplotlib Figure of the labels with the most blame for `test_row`, or for the clearest `errors`."""
-        from psi_exact.report.plot import plot_cases
+        from psi_exact.report.plot import plot_blame
 
         require_whole("errors", errors, 1)
-        findings = Findings([self], top)
+        findings = Findings(self, top)
         if test_row is None:
-            return plot_cases(findings.cases(errors))
+            return plot_blame(findings.clearest(errors))
         if test_row not in self.errors.index:
             raise InputError(f"Test row {test_row!r} is not among the errors.")
-        return plot_cases([findings.case(self.errors.index.get_loc(test_row))])
+        return plot_blame([findings.shown_error(self.errors.index.get_loc(test_row))])
 
     def _repr_html_(self) -> str:
         tables = {"errors": self.errors, "top(3)": self.top(3).loc[:, :"p_fixed"]}
+        if len(self.skipped):
+            tables["skipped"] = self.skipped
         parts = [
             f"<p><b>{name}</b>: {wording.counted(len(table), 'row')}</p>"
             + table.head(ROWS_IN_NOTEBOOK).to_html(float_format=wording.figure, border=0)
@@ -69,3 +73,13 @@ class Result(Analysis):
         ]
         # The classes keep MathJax from typesetting text between dollar signs.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+class Result(Analysis, Displayed):
+    """What `explain` returns."""
+
+
+class CrossResult(CrossAnalysis, Displayed):
+    """What `cross_explain` returns. `folds` has a `Result` for each fold."""
+
+    _fitting = "cross-validated"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,8 @@ class Option:
         return f"{self.name}={'' if value is None else value}"
 
 
-class PsiError(Exception):
-    """Base of every refusal. Its `args` are the pieces of its message, in order: text, and `Option`s."""
+class Worded(Exception):
+    """A refusal or a warning. Its `args` are the pieces of its message, in order: text, and `Option`s."""
 
     def __str__(self) -> str:
         return self.worded(str)
@@ -32,6 +32,14 @@ class PsiError(Exception):
     def worded(self, spell: Callable[[Option], str]) -> str:
         return "".join(spell(piece) if isinstance(piece, Option) else str(piece) for piece in self.args)
 
+    def bare(self) -> Self:
+        """A copy to keep. It has no traceback, which would hold on to the arrays of the failed work."""
+        return type(self)(*self.args)
+
+
+class PsiError(Worded):
+    """Base of every refusal."""
+
 
 class InputError(PsiError, ValueError):
     """An argument or a file is not what it must be."""
@@ -39,6 +47,10 @@ class InputError(PsiError, ValueError):
 
 class UnsupportedError(InputError):
     """The input is sound, but the method asked for does not cover it."""
+
+
+class UnrepeatableError(UnsupportedError):
+    """Two fits of the model on the same labels differ."""
 
 
 class TooLargeError(PsiError):

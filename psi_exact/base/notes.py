@@ -2,10 +2,12 @@
 
 import warnings
 
+from psi_exact.base.errors import Option, Worded
 
-class Note(UserWarning):
+
+class Note(Worded, UserWarning):
     """Something that was decided about the input, which the user should know of."""
 
 
-def note(message: str) -> None:
-    warnings.warn(message, Note, stacklevel=2)
+def note(*pieces: str | Option) -> None:
+    warnings.warn(Note(*pieces), stacklevel=2)

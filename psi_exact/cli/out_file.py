@@ -40,7 +40,7 @@ WRITERS = {".csv": write_csv, ".json": write_json}
 
 
 def _errors(findings: Findings) -> Any:
-    return findings.errors.join(findings.checked.add_prefix("check_"))
+    return findings.errors.join(findings.check.add_prefix("check_"))
 
 
 def _records(table: Any) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import os
 from argparse import Namespace
 from contextlib import ExitStack
 
+from psi_exact.api.result import CrossResult
 from psi_exact.base.errors import InputError, some
 from psi_exact.base.notes import note
 from psi_exact.cli import scoring, terminal
@@ -28,7 +29,9 @@ def explain_files(options: Namespace) -> None:
         if options.dry_run:
             print(*terminal.describe_plans(results), sep="\n")
             return
-        findings = Findings(results, options.top)
+        findings = Findings(
+            results[0] if inputs.test else CrossResult(results, inputs.train.contents, inputs.train.y), options.top
+        )
         _look_into(findings, options)
         n_tested = sum(len(scoring.chosen_among(test, inputs)) for _, test in pairs)
         facts = [_headline(inputs, findings, n_tested, options), *inputs.model.describe()]
@@ -46,7 +49,7 @@ def explain_files(options: Namespace) -> None:
 
 def _look_into(findings: Findings, options: Namespace) -> None:
     """Checks and repairs take real refits, so only the errors that are shown get them."""
-    cases = findings.cases(options.show or (ERRORS_IN_REPORT if options.report else ERRORS_IN_TERMINAL))
+    cases = findings.clearest(options.show or (ERRORS_IN_REPORT if options.report else ERRORS_IN_TERMINAL))
     if options.check:
         findings.add_checks(scoring.progress_bar("checking", options, cases), options.worlds)
     if options.report:

@@ -37,7 +37,7 @@ def describe_plans(tables: Sequence[Any]) -> Iterator[str]:
 
 def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator[Any]:
     yield from map(_text, facts)
-    cases = findings.cases(n_errors)
+    cases = findings.clearest(n_errors)
     for case in cases:
         yield _text("")
         yield _text(wording.heading(case))

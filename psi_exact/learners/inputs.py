@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from sklearn.utils import _safe_indexing
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, some
+from psi_exact.networks.priors import read_prior
 
 PANDAS = (pd.DataFrame, pd.Series)
+MOST_CLASSES_NAMED = 20  # in a message
 
 
 def count_rows(X: Any, name: str = "X") -> int:
@@ -103,14 +106,77 @@ def _warn_of_near_twins(classes: set[str], part: str) -> None:
         )
 
 
+def classes_of(labels: Array) -> tuple[Array, Array]:
+    """The classes in order, and each row's place among them."""
+    classes, observed = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"y_train needs at least two classes, but has {classes.tolist()}.")
+    return classes, observed
+
+
+def unknown_classes(unknown: list[Any], classes: Array, name: str) -> InputError:
+    return InputError(
+        f"{name} has the class {some(unknown)}, which no training row has. "
+        f"The training classes are {some(classes.tolist(), MOST_CLASSES_NAMED)}."
+    )
+
+
 def class_codes(labels: Array, classes: Array, name: str) -> Array:
     place = {label: code for code, label in enumerate(classes.tolist())}
-    if unseen := [label for label in dict.fromkeys(labels.tolist()) if label not in place]:
-        raise InputError(
-            f"{name} has the class {some(unseen)}, which no training row has. "
-            f"The training classes are {some(place, 20)}."
-        )
+    if unknown := [label for label in dict.fromkeys(labels.tolist()) if label not in place]:
+        raise unknown_classes(unknown, classes, name)
     return np.array([place[label] for label in labels.tolist()], dtype=np.intp)
+
+
+def require_own_names(index: Any, part: str) -> None:
+    if index.has_duplicates:
+        raise InputError(
+            f"Rows are shown by their index, and the {part} index repeats {some(index[index.duplicated()].unique())}. "
+            "Explain the data with an index that names each row once, such as reset_index(drop=True) gives."
+        )
+
+
+def read_labelled_prior(prior: Any, index: Any, observed: Array, classes: Array) -> Array:
+    """As values x rows. A pandas prior must be labelled as the training rows and the classes are."""
+    require_same_index(pd.Series(index=index), prior, "The training rows and prior")
+    if hasattr(prior, "columns"):
+        prior = np.asarray(prior)[:, _class_columns(prior.columns, classes.tolist())]
+    return read_prior(prior, observed, classes)
+
+
+def _class_columns(columns: Any, classes: list[Any]) -> list[int]:
+    """Where each class's column is. A file spells all names as text, and `DataFrame(array)` only numbers them."""
+    names = list(columns)
+    for spelt, wanted in ((names, classes), (list(map(str, names)), list(map(str, classes)))):
+        if len(spelt) == len(wanted) and set(spelt) == set(wanted):
+            return [spelt.index(name) for name in wanted]
+    # Numbers that are also classes, as in columns 0, 1 for classes 1, 2, could mean either.
+    if names == list(range(len(classes))) and not set(map(str, names)) & set(map(str, classes)):
+        return names
+    raise InputError(
+        f"prior has the columns {some(names)}, but the classes are {some(classes, MOST_CLASSES_NAMED)}. Name each "
+        "column by its class, or pass .to_numpy() to match them by position."
+    )
+
+
+def read_fit_params(fit_params: Any, X: Any) -> dict[str, Any]:
+    if fit_params is None:
+        return {}
+    if not isinstance(fit_params, Mapping) or not all(isinstance(name, str) for name in fit_params):
+        raise InputError(f"fit_params must be a dict of the keyword arguments of fit, not {fit_params!r:.60}.")
+    for name, value in fit_params.items():
+        if _has_rows(value, count_rows(X)):
+            require_same_index(X, value, f"X_train and fit_params[{name!r}]")
+    return dict(fit_params)
+
+
+def take_fit_params(fit_params: dict[str, Any], n_rows: int, rows: Array) -> dict[str, Any]:
+    """As in scikit-learn's cross-validation, whatever is as long as the table is taken to follow its rows."""
+    return {name: take_rows(value, rows) if _has_rows(value, n_rows) else value for name, value in fit_params.items()}
+
+
+def _has_rows(value: Any, n_rows: int) -> bool:
+    return bool(getattr(value, "shape", ()) or isinstance(value, list | tuple)) and count_rows(value) == n_rows
 
 
 def read_sample_weight(sample_weight: Any, X: Any) -> Array | None:

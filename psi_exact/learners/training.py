@@ -14,22 +14,21 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import InputError, PsiError, require_whole, some
+from psi_exact.base.errors import InputError, Option, PsiError, require_whole, some
 from psi_exact.learners import inputs, models
 from psi_exact.learners.predicting import predict_alone, transformed
 from psi_exact.learners.provenance import is_same_fit
-from psi_exact.networks.priors import read_prior
 
 
 @contextmanager
-def blamed_on_input(action: str) -> Iterator[None]:
+def blamed_on_input(*action: str | Option) -> Iterator[None]:
     """scikit-learn's own complaints about data or parameters, as this package's."""
     try:
         yield
     except PsiError:
         raise
     except (ValueError, TypeError, IndexError, KeyError) as error:
-        raise InputError(f"The model could not {action}: {error}") from error
+        raise InputError("The model could not ", *action, f": {error}") from error
 
 
 class Training:
@@ -42,7 +41,7 @@ class Training:
     drawn : the caller's fitted model, if it had no seed and came out other than `template` does.
     """
 
-    def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any, seed: Any) -> None:
+    def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any, seed: Any, fit_params: Any = None) -> None:
         models.require_classifier(model)
         require_whole("random_state", seed, 0, 2**32 - 1)
         self.seed = int(seed)
@@ -92,12 +91,7 @@ class Training:
         return model.fit(inputs.private_copy(self.X), self.classes[self.observed], **weights)
 
     def read_prior(self, prior: Any) -> Array:
-        """As values x rows. A pandas prior must be labelled as the training rows and the classes are."""
-        if isinstance(prior, inputs.PANDAS):
-            inputs.require_same_index(pd.Series(index=self.index), prior, "The training rows and prior")
-        if isinstance(prior, pd.DataFrame) and set(prior.columns) == set(self.classes.tolist()):
-            prior = prior[self.classes.tolist()]
-        return read_prior(prior, self.observed, self.classes)
+        return inputs.read_labelled_prior(prior, self.index, self.observed, self.classes)
 
     @property
     def classifier(self) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-MOST_ENTRIES = 30
+MOST_ENTRIES = 30  # of a sparse row, which fill a cell
 
 
 def as_table(X: Any, index: Any) -> Any:
@@ -17,13 +17,15 @@ def as_table(X: Any, index: Any) -> Any:
         return pd.DataFrame({"entries other than 0": cells}, index)
     if isinstance(X, np.ndarray) and X.ndim > 2:
         X = X.reshape(len(X), np.prod(X.shape[1:]))
+    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):  # as in Polars, whose names pandas would drop
+        X = {name: X[name].to_list() for name in X.columns}
     table = pd.DataFrame(X).set_axis(index)
     if isinstance(table.columns, pd.RangeIndex):
         table = table.add_prefix("column ")
     return table
 
 
-def shown(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return ""
     return f"{cell:.10g}" if isinstance(cell, float) else str(cell)

@@ -10,11 +10,13 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from psi_exact.base.saving import VERIFIED_COLUMNS, inert
+from psi_exact.learners.inputs import require_own_names
 from psi_exact.report import wording
-from psi_exact.report.contents import shown
-from psi_exact.report.findings import Findings, require_own_names
+from psi_exact.report.contents import cell_text
+from psi_exact.report.findings import Findings
 from psi_exact.report.patterns import common_patterns, suspects_of
 
+# These keep the page quick to open and to read.
 RANKED_ROWS = 30
 MOST_COLUMNS = 60
 MOST_CHARACTERS = 2_000
@@ -31,13 +33,17 @@ def render(
 ) -> str:
     """`train` and `test` are the rows' contents by name, `labels` the training labels, and `facts` a headline first.
 
-    `findings` holds the repairs of its first `n_errors` cases.
+    `findings` holds the repairs of its first `n_errors` errors.
     """
     require_own_names(train.index, "training")
-    cases, ranked, suspects = findings.cases(n_errors), findings.ranked(RANKED_ROWS), suspects_of(findings.ranking)
+    shown_errors, ranked, suspects = (
+        findings.clearest(n_errors),
+        findings.ranked(RANKED_ROWS),
+        suspects_of(findings.ranking),
+    )
     train, labels, test = (table.set_axis(table.index.to_flat_index()) for table in (train, labels, test))
     places = {name: k for k, name in enumerate(train.index)}
-    markable = {*verified, *ranked.index, *(name for case in cases for name in case.listed["train_row"])}
+    markable = {*verified, *ranked.index, *(name for shown in shown_errors for name in shown.listed["train_row"])}
     unverified = train.index.isin(findings.ranking.index.to_flat_index())
     columns = train.columns[:MOST_COLUMNS]
     test_columns = test.columns.get_indexer(columns) if test.columns.is_unique else range(len(columns))
@@ -56,7 +62,7 @@ def render(
         wording=wording,
         facts=facts,
         findings=findings,
-        cases=cases,
+        shown_errors=shown_errors,
         ranked=ranked,
         places=places,
         columns=columns,
@@ -85,7 +91,7 @@ def _review(names: dict[int, Any], labels: Any, verified: Mapping[Any, Any]) -> 
 
 
 def _cut(cell: Any) -> str:
-    text = shown(cell)
+    text = cell_text(cell)
     return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]}…"
 
 

@@ -10,12 +10,13 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from psi_exact.base.arrays import Array
-from psi_exact.report.contents import shown
+from psi_exact.report.contents import cell_text
 
 FALSE_ALARM = 0.01  # the chance that suspects drawn at random show any pattern
-LEAST_LIFT = 1.5
-MOST_PATTERNS = 6
-RANGES = 10
+LEAST_LIFT = 1.5  # a smaller excess is no help in finding rows, however sure
+MOST_PATTERNS = 6  # more would not be read
+RANGES = 10  # numbers and positions are compared by tenths
+MOST_CHARACTERS = 80  # of a value in a description
 
 
 Grouping = tuple[Array, Callable[[int], str]]  # each row's group, and how to describe a group
@@ -55,9 +56,9 @@ def _surest(groups: Array, describe: Callable[[int], str], is_suspect: Array) ->
     lifted = np.flatnonzero((among > 1) & (among * (n_rows - n_suspects) >= LEAST_LIFT * others * n_suspects))
     if not len(lifted):
         return []
-    chances = hypergeom.sf(among[lifted] - 1, n_rows, totals[lifted], n_suspects)
-    k = int(lifted[chances.argmin()])
-    return [Pattern(float(chances.min()), describe(k), int(among[k]), int(others[k]))]
+    p_values = hypergeom.sf(among[lifted] - 1, n_rows, totals[lifted], n_suspects)
+    k = int(lifted[p_values.argmin()])
+    return [Pattern(float(p_values.min()), describe(k), int(among[k]), int(others[k]))]
 
 
 def _of_column(name: object, cells: Any) -> list[Grouping]:
@@ -65,7 +66,7 @@ def _of_column(name: object, cells: Any) -> list[Grouping]:
         groups, values = pd.factorize(cells, use_na_sentinel=False)
     except TypeError:  # cells such as lists
         groups, values = pd.factorize(cells.map(str))
-    groupings: list[Grouping] = [(groups, lambda k: f"{name} is {shown(values[k])[:80] or 'empty'}")]
+    groupings: list[Grouping] = [(groups, lambda k: f"{name} is {cell_text(values[k])[:MOST_CHARACTERS] or 'empty'}")]
     if len(values) > RANGES:
         numbers = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce").astype(float).to_numpy()
         if np.isfinite(numbers).sum() > RANGES:
@@ -84,7 +85,7 @@ def _by_range(name: object, numbers: Array) -> Grouping:
     groups = np.where(known, np.searchsorted(edges, numbers), RANGES)
 
     def describe(k: int) -> str:
-        low, high = shown(numbers[groups == k].min()), shown(numbers[groups == k].max())
+        low, high = cell_text(numbers[groups == k].min()), cell_text(numbers[groups == k].max())
         return f"{name} is {low or 'no number'}" if low == high else f"{name} is from {low} to {high}"
 
     return groups, describe

@@ -10,22 +10,22 @@ from psi_exact.report import wording
 from psi_exact.report.findings import ShownError
 
 
-def plot_cases(cases: Sequence[ShownError]) -> Any:
-    heights = [1.6 + 0.28 * len(case.listed) for case in cases] or [1]
+def plot_blame(shown_errors: Sequence[ShownError]) -> Any:
+    heights = [1.6 + 0.28 * len(shown.listed) for shown in shown_errors] or [1]
     figure, panels = pyplot.subplots(
         len(heights), squeeze=False, figsize=(9, sum(heights)), height_ratios=heights, layout="constrained"
     )
-    if not cases:
+    if not shown_errors:
         panels[0, 0].set_axis_off()
         panels[0, 0].set_title("No test row is misclassified.")
-    for axes, case in zip(panels[:, 0], cases, strict=False):
-        listed = case.listed
+    for axes, shown in zip(panels[:, 0], shown_errors, strict=False):
+        listed = shown.listed
         bars = axes.barh(range(len(listed)), listed["blame"], color="#2458c5")
         axes.bar_label(bars, [wording.figure(blame) for blame in listed["blame"]], padding=3)
         names = [f"{row.train_row!s:.24}: {row.label!s:.20} → {row.suggested!s:.20}" for row in listed.itertuples()]
         # Without parse_math=False, text between two dollar signs is typeset as a formula.
         axes.set_yticks(range(len(listed)), names, parse_math=False)
-        lines = [wording.heading(case), *(remark.text for remark in wording.remarks(case))]
+        lines = [wording.heading(shown), *(remark.text for remark in wording.remarks(shown))]
         heading = "\n".join(textwrap.fill(line, 100) for line in lines)
         axes.set_title(heading, loc="left", fontsize="small", parse_math=False)
         axes.set_xlabel("blame")

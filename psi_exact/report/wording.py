@@ -5,10 +5,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from psi_exact.analysis.repair import Repair, Repairs
 from psi_exact.analysis.verdicts import MANY
+from psi_exact.base.errors import some
 from psi_exact.report.findings import Findings, ShownError
 
-MOST_CHANGES = 12
+MOST_CHANGES = 12  # that a sentence lists
+MOST_REASONS = 10  # for skipped rows; errors past the budget may each have their own
+LOG_OF_SMALLEST = -700  # below about this, a probability is 0 as a float
 ENGINE_NAMES = {"sdd": "PySDD", "lifted": "the lifted engine", "diagram": "the diagram engine"}
 
 
@@ -29,23 +33,23 @@ def figure(value: float) -> str:
 
 
 def p_fixed(error: Any) -> str:
-    if -math.inf < error["log_p_fixed"] < -700:
+    if -math.inf < error["log_p_fixed"] < LOG_OF_SMALLEST:
         return f"about 1e{error['log_p_fixed'] / math.log(10):.0f}"
     return figure(error["p_fixed"])
 
 
-def heading(case: ShownError) -> str:
-    return f"Test row {case.name}: predicted {case.error['predicted']}, expected {case.error['expected']}"
+def heading(shown: ShownError) -> str:
+    return f"Test row {shown.name}: predicted {shown.error['predicted']}, expected {shown.error['expected']}"
 
 
-def remarks(case: ShownError) -> list[Remark]:
+def remarks(shown: ShownError) -> list[Remark]:
     """The verdict first, then what the scores can be trusted for."""
-    found = [Remark("verdict", _verdict(case.error)), _exactness(case)]
-    if case.error["test_label_suspect"]:
+    found = [Remark("verdict", _verdict(shown.error)), _exactness(shown)]
+    if shown.error["test_label_suspect"]:
         found.append(Remark("warning", "The test row's own label looks wrong. Check it first."))
-    if case.check is not None:
-        found.append(_agreement(case.check))
-    if not len(case.listed):
+    if shown.check is not None:
+        found.append(_agreement(shown.check))
+    if not len(shown.listed):
         found.append(Remark("quiet", "No label has any blame for it."))
     return found
 
@@ -54,37 +58,48 @@ def overall_warnings(findings: Findings) -> list[str]:
     found = []
     if (findings.errors["engine"] == "sampling").any():
         found.append("All scores here, and the ranking made from them, are estimates from sampling.")
-    if n_poor := int(findings.checked["poor"].sum()) if len(findings.checked) else 0:
+    if n_poor := int(findings.check["poor"].sum()) if len(findings.check) else 0:
         found.append(
-            f"Agreement with real refits is poor for {n_poor:,} of {counted(len(findings.checked), 'checked error')}. "
+            f"Agreement with real refits is poor for {n_poor:,} of {counted(len(findings.check), 'checked error')}. "
             "--suspects, or suspects= in Python, scores a shortlist by real refits."
         )
+    return found + _skipped(findings)
+
+
+def _skipped(findings: Findings) -> list[str]:
+    reasons = list(findings.skipped.items())
+    found = [
+        f"Skipped {counted(len(rows), 'test row')} ({some(rows, MOST_CHANGES)}): {reason}"
+        for reason, rows in reasons[:MOST_REASONS]
+    ]
+    if rest := [row for _, rows in reasons[MOST_REASONS:] for row in rows]:
+        found.append(f"Skipped {counted(len(rest), 'more test row')} ({some(rest, MOST_CHANGES)}).")
     return found
 
 
-def repair_sentences(repair: Any) -> list[str]:
-    """From a `Repair`, or from the reason why there is none."""
-    if isinstance(repair, str):
-        return [f"No repair was computed. {repair}"]
-    if repair.smallest is None:
-        return ["Repair: no relabelling that this prior allows fixes the network that was scored."]
-    if _changes(repair.smallest) == _changes(repair.most_probable):
-        return [f"Smallest and most probable repair: {_relabelling(repair.smallest)}"]
+def repair_sentences(repairs: Repairs | str) -> list[str]:
+    """From an error's repairs, or from the reason why it has none."""
+    if isinstance(repairs, str):
+        return [f"No repair was computed. {repairs}"]
+    if repairs.smallest is None or repairs.most_probable is None:
+        return ["Repair: no change of labels that this prior allows fixes the network that was scored."]
+    if _changes(repairs.smallest) == _changes(repairs.most_probable):
+        return [f"Smallest and most probable repair: {_described(repairs.smallest)}"]
     return [
-        f"Smallest repair: {_relabelling(repair.smallest)}",
-        f"Most probable repair: {_relabelling(repair.most_probable)}",
+        f"Smallest repair: {_described(repairs.smallest)}",
+        f"Most probable repair: {_described(repairs.most_probable)}",
     ]
 
 
-def _changes(relabelling: Any) -> dict[Any, Any]:
-    return dict(relabelling.changes["suggested"].items())
+def _changes(repair: Repair) -> dict[Any, Any]:
+    return dict(repair.changes["suggested"].items())
 
 
-def _relabelling(relabelling: Any) -> str:
-    changes = [f"row {row} to {label}" for row, label in _changes(relabelling).items()]
+def _described(repair: Repair) -> str:
+    changes = [f"row {row} to {label}" for row, label in _changes(repair).items()]
     rest = f" and {len(changes) - MOST_CHANGES:,} more" if len(changes) > MOST_CHANGES else ""
-    outcome = "fixes the error" if relabelling.confirmed else "does NOT fix the error"
-    effects = {"fixes": len(relabelling.also_fixes), "breaks": len(relabelling.breaks)}
+    outcome = "fixes the error" if repair.confirmed else "does NOT fix the error"
+    effects = {"fixes": len(repair.also_fixes), "breaks": len(repair.breaks)}
     sides = "".join(f" It {verb} {counted(n, 'other test row')}." for verb, n in effects.items() if n)
     listed = ", ".join(changes[:MOST_CHANGES]) + rest
     return f"change {counted(len(changes), 'label')} ({listed}). A real refit {outcome}.{sides}"
@@ -98,12 +113,12 @@ def _verdict(error: Any) -> str:
     return sentence
 
 
-def _exactness(case: ShownError) -> Remark:
-    error = case.error
+def _exactness(shown: ShownError) -> Remark:
+    error = shown.error
     if error["exact_for"] != "refit":
         subject = f"a gray box, not for refits (rival: {error['rival']})"
-    elif case.suspects:
-        subject = f"refits of the model with all but {counted(case.suspects, 'suspect')} held as labelled"
+    elif shown.suspects:
+        subject = f"refits of the model with all but {counted(shown.suspects, 'suspect')} held as labelled"
     else:
         subject = "refits of the model"
     if error["engine"] == "sampling":

@@ -1,0 +1,132 @@
+"""One table as several studies: each fold's rows are tested by a model that was trained on the others."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+
+from psi_exact.analysis.settings import Settings
+from psi_exact.analysis.study import Study, chosen_rows, prepare, read_verified
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError, Option, require_whole, some
+from psi_exact.base.notes import note
+from psi_exact.learners import inputs, models, seeds
+from psi_exact.networks.priors import by_class
+
+Split = tuple[Array, Array]  # the positions of the training rows, and of the test rows
+
+
+def fold_studies(
+    model: Any, X: Any, y: Any, cv: Any, fold_by: Any, settings: Settings
+) -> tuple[list[Study], pd.Series]:
+    """A study for each fold that tests a chosen row; and the table's labels, with the verified ones corrected."""
+    if settings.trust_test:
+        raise InputError(Option("trust_test"), " needs test rows of their own: here they are the labels in doubt.")
+    models.require_classifier(model)
+    given, index = inputs.read_labels(X, y, "train"), inputs.row_index(X, y)
+    inputs.require_own_names(index, "table's")
+    classes, observed = inputs.classes_of(given)
+    verified = read_verified(settings.verified, index, classes)
+    corrected = np.where(verified < 0, observed, verified)
+    as_given, labels = pd.Series(given, index), pd.Series(classes[corrected], index)
+    is_chosen = chosen_rows(settings.rows, index)
+    weights = inputs.read_sample_weight(settings.sample_weight, X)
+    fit_params = inputs.read_fit_params(settings.fit_params, X)
+    prior = settings.prior
+    if not isinstance(prior, str):
+        by_value = inputs.read_labelled_prior(prior, index, corrected, classes)
+        if not isinstance(prior, Mapping) and np.ndim(prior) == 2:
+            prior = pd.DataFrame(by_class(by_value, corrected).T, index, classes)
+
+    studies = []
+    # The folds follow the labels as given, so that they stay the same from one round of verifying to the next.
+    for train, test in _splits(X, given, cv, _read_groups(fold_by, X, index), settings.random_state):
+        if not is_chosen[test].any():
+            continue
+        checked = train[verified[train] >= 0]
+        of_fold = replace(
+            settings,
+            prior=_prior_of_fold(prior, train, np.unique(given[train]).tolist()),
+            sample_weight=None if weights is None else weights[train],
+            fit_params=inputs.take_fit_params(fit_params, len(index), train),
+            verified=labels.iloc[checked] if len(checked) else None,
+            rows=index[test[is_chosen[test]]],
+        )
+        fresh = seeds.seeded_clone(model, settings.random_state)
+        X_train, X_test = inputs.take_rows(X, train), inputs.take_rows(X, test)
+        studies.append(prepare(fresh, X_train, as_given.iloc[train], X_test, labels.iloc[test], of_fold))
+    if not studies:
+        raise InputError("No fold tests any of the chosen rows.")
+    return studies, labels
+
+
+def _prior_of_fold(prior: Any, rows: Array, classes: list[Any]) -> Any:
+    """A class that the fold's training rows lack is no possible label in it."""
+    if isinstance(prior, Mapping):
+        return {name: prior[name] for name in classes if name in prior}
+    if isinstance(prior, pd.DataFrame):
+        kept = prior.iloc[rows].loc[:, prior.columns.isin(classes)]
+        return kept.div(kept.sum(axis=1), axis=0)
+    return inputs.take_rows(prior, rows) if np.ndim(prior) else prior
+
+
+def _read_groups(fold_by: Any, X: Any, index: pd.Index) -> Array | None:
+    if fold_by is None:
+        return None
+    if not pd.api.types.is_list_like(fold_by):
+        if fold_by not in list(getattr(X, "columns", [])):
+            raise InputError(Option("fold_by"), f" names the column {fold_by!r}, which X does not have.")
+        fold_by = X[fold_by]
+    inputs.require_same_index(pd.Series(index=index), fold_by, "The rows and fold_by")
+    if np.shape(fold_by) != (len(index),):
+        raise InputError(Option("fold_by"), f" must give one group for each of the {len(index):,} rows.")
+    groups: Array = pd.factorize(np.asarray(fold_by, dtype=object))[0]
+    if (groups < 0).any():
+        raise InputError(Option("fold_by"), f" gives no group for rows {some(index[groups < 0].tolist())}.")
+    return groups
+
+
+def _splits(X: Any, labels: Array, cv: Any, groups: Array | None, seed: int) -> list[Split]:
+    if isinstance(cv, Number) or cv is None:
+        require_whole("cv", cv, 2)
+        return _stratified(labels, cv, groups, seed)
+    positions = np.arange(len(labels))
+    try:
+        found = check_cv(seeds.seeded_splitter(cv, seed)).split(X, labels, groups)
+        splits = [(positions[train], positions[test]) for train, test in found]
+    except (ValueError, TypeError, IndexError) as error:
+        raise InputError(Option("cv"), f" could not split the rows: {error}") from error
+    tested = np.concatenate([positions[:0], *(test for _, test in splits)])
+    if len(np.unique(tested)) < len(tested):
+        raise InputError(Option("cv"), " tests a row more than once. Give folds that do not overlap, as KFold does.")
+    owners, owner = (positions, "row") if groups is None else (groups, "group")
+    if any(np.isin(owners[test], owners[train]).any() for train, test in splits):
+        raise InputError(Option("cv"), f" puts a {owner} among both the training rows and the test rows of one fold.")
+    return splits
+
+
+def _stratified(labels: Array, n_folds: Any, groups: Array | None, seed: int) -> list[Split]:
+    """A table with fewer rows or groups than `n_folds` needs gets as many folds as it allows."""
+    classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    if counts.max() == 1:
+        raise InputError("No row can be tested, since each is the only one of its class.")
+    if groups is not None and groups.max() == 0:
+        raise InputError(Option("fold_by"), " puts all rows in one group, so no fold is left to train on.")
+    n_folds, rows = min(n_folds, counts.max()), np.arange(len(labels))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        if groups is None:
+            tests = [test for _, test in StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(rows, codes)]
+        else:
+            splitter = StratifiedGroupKFold(min(n_folds, groups.max() + 1), shuffle=True, random_state=seed)
+            tests = [test for _, test in splitter.split(rows, codes, groups)]
+    # The only row of a class always trains. In a group it cannot, and is skipped when its fold is tested.
+    if groups is None and (counts == 1).any():
+        note(f"The classes {some(classes[counts == 1].tolist())} have one row each, which is not tested.")
+        tests = [test[counts[codes[test]] > 1] for test in tests]
+    return [(np.setdiff1d(rows, test), test) for test in tests]

@@ -1,0 +1,97 @@
+"""What every result offers, whether it comes from one fit or from several folds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from psi_exact.analysis.repair import Repairs
+from psi_exact.analysis.skipping import Skipped
+from psi_exact.base.errors import InputError, some
+from psi_exact.networks.network import Network
+
+
+class Explanation(ABC):
+    """The training labels behind a model's errors.
+
+    Attributes
+    ----------
+    errors : DataFrame with a row per misclassified test row that was scored, under the caller's index.
+    skipped : DataFrame of the test rows that could not be scored, with the `reason`.
+    refusals : those reasons as exceptions.
+    labels : Series of the training labels, with the verified ones corrected.
+    training_data : the training rows, in the form that they were given in.
+    random_state : the seed that stood in for each `random_state` of None.
+    """
+
+    def __init__(
+        self, errors: pd.DataFrame, refusals: list[Skipped], labels: pd.Series, training_data: Any, random_state: int
+    ) -> None:
+        self.errors, self._errors = errors, errors.copy()  # the caller may sort or cut theirs
+        self.refusals, self.labels = refusals, labels
+        self.training_data, self.random_state = training_data, random_state
+
+    def __repr__(self) -> str:
+        skipped = f"{len(self.refusals):,} skipped, " if self.refusals else ""
+        return f"{type(self).__name__}({len(self._errors):,} errors, {skipped}{len(self.labels):,} training rows)"
+
+    @cached_property
+    def skipped(self) -> pd.DataFrame:
+        index = pd.Index([one.test_row for one in self.refusals])
+        if index.nlevels == self._errors.index.nlevels:
+            index.names = self._errors.index.names
+        return pd.DataFrame({"reason": [str(one.refusal) for one in self.refusals]}, index, dtype=str)
+
+    @property
+    def error_index(self) -> pd.Index:
+        """The errors in the order of `top` and `error_data`, whatever the caller has done to `errors`."""
+        return self._errors.index
+
+    def _position(self, test_row: Hashable) -> int:
+        positions = np.flatnonzero([row == test_row for row in self._errors.index])
+        if len(positions) == 1:
+            return int(positions[0])
+        for one in self.refusals:
+            if one.test_row == test_row:
+                raise type(one.refusal)(f"Test row {test_row!r} was skipped. ", *one.refusal.args)
+        problem = "names several errors" if len(positions) else "is not an error"
+        raise InputError(f"Test row {test_row!r} {problem}. The errors are {some(self._errors.index.tolist())}.")
+
+    @property
+    @abstractmethod
+    def error_data(self) -> Any:
+        """The misclassified test rows, in the form that they were given in."""
+
+    @abstractmethod
+    def top(self, n: int = 10) -> pd.DataFrame:
+        """For each error, the `n` labels with the most blame. A label that cannot cause the error is left out."""
+
+    @property
+    @abstractmethod
+    def ranking(self) -> pd.DataFrame:
+        """The training rows, the one to check first on top."""
+
+    @abstractmethod
+    def network(self, test_row: Hashable) -> Network:
+        """The network that one error's scores are exact for."""
+
+    @abstractmethod
+    def repair(self, test_row: Hashable) -> Repairs:
+        """The smallest and the most probable repair of an error's network, each tried by a real refit."""
+
+    @abstractmethod
+    def check(self, worlds: int = 200, rows: Iterable[Hashable] | None = None) -> pd.DataFrame:
+        """Refit the real model in sampled worlds, and compare it with each error's network.
+
+        Each error costs four refits per world; `rows` picks errors by their index. The columns are `worlds`,
+        `agreement` and `ps_error` (the largest among the three labels listed first), their 95% intervals as
+        `_low` and `_high`, and `poor`.
+        """
+
+
+def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One table under another. Empty ones have no say in the columns' types."""
+    return pd.concat([table for table in tables if len(table)] or tables[:1])

@@ -1,0 +1,58 @@
+"""The results of all folds, as one."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from psi_exact.analysis.analysis import Analysis
+from psi_exact.analysis.explanation import Explanation, joined
+from psi_exact.analysis.repair import Repairs
+from psi_exact.learners.inputs import private_copy, take_rows
+from psi_exact.networks.network import Network
+
+MERGES = {"label": "first", "suggested": "first", "prior": "mean", "priority": "mean"}
+
+
+class CrossAnalysis(Explanation):
+    """The errors of each of the `folds` in turn. A row of the table is an error in at most one of them."""
+
+    def __init__(self, folds: Sequence[Analysis], X: Any, labels: pd.Series) -> None:
+        self.folds = tuple(folds)
+        self._fold_of_error = [fold for fold in folds for _ in fold.error_index]
+        errors, refusals = joined([fold.errors for fold in folds]), [one for fold in folds for one in fold.refusals]
+        super().__init__(errors, refusals, labels, private_copy(X), folds[0].random_state)
+
+    def _fold(self, test_row: Hashable) -> Analysis:
+        return self._fold_of_error[self._position(test_row)]
+
+    @property
+    def error_data(self) -> Any:
+        return take_rows(self.training_data, self.labels.index.get_indexer(self.error_index))
+
+    def top(self, n: int = 10) -> pd.DataFrame:
+        return joined([fold.top(n) for fold in self.folds]).reset_index(drop=True)
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """Over folds, numbers of test rows add up, the rest is averaged, and a row's best fold suggests its label."""
+        rows = _by_priority(pd.concat([fold.ranking for fold in self.folds]))
+        by_position = rows.groupby(self.labels.index.get_indexer(rows.index), sort=False)
+        merged = by_position.agg(dict.fromkeys(rows.columns, "sum") | MERGES)
+        return _by_priority(merged.set_axis(self.labels.index[merged.index]))
+
+    def network(self, test_row: Hashable) -> Network:
+        """Its rows are those of the fold's training rows: see `labels` of that one of `folds`."""
+        return self._fold(test_row).network(test_row)
+
+    def repair(self, test_row: Hashable) -> Repairs:
+        return self._fold(test_row).repair(test_row)
+
+    def check(self, worlds: int = 200, rows: Iterable[Hashable] | None = None) -> pd.DataFrame:
+        checks = [self._fold(row).check(worlds, [row]) for row in (self.error_index if rows is None else rows)]
+        return joined(checks or [self.folds[0].check(worlds, [])])
+
+
+def _by_priority(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sort_values("priority", ascending=False, kind="stable")

@@ -1,0 +1,38 @@
+"""What scoring the errors would take."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from psi_exact.analysis.explanation import joined
+from psi_exact.analysis.job import Job
+from psi_exact.analysis.skipping import Skipped, announce, or_refusal
+from psi_exact.analysis.study import Study
+from psi_exact.base.errors import PsiError
+from psi_exact.networks.plans import Plan
+
+COLUMNS = ["exact_for", *(field.name for field in fields(Plan))]
+
+
+def plan_table(studies: Sequence[Study]) -> pd.DataFrame:
+    tables, skipped = [], []
+    for study in studies:
+        skipped += study.skipped
+        plans = {}
+        for error, test_row in enumerate(study.error_index.tolist()):
+            planned = or_refusal(partial(_planned, study.job), error)
+            if isinstance(planned, PsiError):
+                skipped.append(Skipped(test_row, planned))
+            else:
+                plans[error] = planned
+        tables.append(pd.DataFrame(list(plans.values()), study.error_index[list(plans)], COLUMNS))
+    announce(skipped, sum(map(len, tables)))
+    return joined(tables)
+
+
+def _planned(job: Job, error: int) -> dict[str, Any]:
+    network = job.network(error)
+    return {"exact_for": network.exact_for} | vars(network.plan(engine=job.engine))

@@ -1,0 +1,62 @@
+"""The options that all the calls share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from psi_exact.base.errors import InputError, Option, require_choice, require_whole
+from psi_exact.encoders.encoder import Options
+from psi_exact.networks.plans import ENGINES
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """`psi_exact.explain` describes each. What needs no data to check is checked here, before any fit."""
+
+    prior: Any = "auto"
+    trusted: tuple[Any, Any] | None = None
+    exact_for: str = "auto"
+    engine: str = "auto"
+    resolution: int | None = None
+    budget: float | None = None
+    n_jobs: int | None = None
+    random_state: int = 0
+    _: KW_ONLY
+    sample_weight: Any = None
+    fit_params: Mapping[str, Any] | None = None
+    rows: Any = None
+    suspects: int | None = None
+    verified: Any = None
+    trust_test: bool = False
+    samples: int | None = None
+    progress: Callable[[int, int], object] | None = None
+
+    def __post_init__(self) -> None:
+        self.for_encoder()
+        require_choice("engine", self.engine, ENGINES)
+        require_whole("random_state", self.random_state, 0, 2**32 - 1)
+        if self.suspects is not None:
+            require_whole("suspects", self.suspects, 1)
+            if self.exact_for == "gray-box":
+                raise InputError(
+                    Option("suspects"),
+                    " gives scores that are exact for refits, so it cannot go with ",
+                    Option("exact_for", "gray-box"),
+                    ".",
+                )
+        if self.samples is not None and self.engine != "sampling":
+            raise InputError(
+                Option("samples"), " belongs to ", Option("engine", "sampling"), ". The other engines draw no worlds."
+            )
+        if isinstance(self.prior, str):
+            require_choice("A prior given as text", self.prior, ["auto"])
+        elif self.trusted is not None or self.trust_test:
+            raise InputError(
+                "trusted and trust_test inform ",
+                Option("prior", "auto"),
+                " only, and would be ignored with this prior.",
+            )
+
+    def for_encoder(self) -> Options:
+        exact_for = "refit" if self.suspects is not None and self.exact_for == "auto" else self.exact_for
+        return Options(exact_for, self.resolution, self.budget, self.n_jobs)

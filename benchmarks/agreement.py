@@ -17,10 +17,10 @@ from sklearn.base import clone
 
 from psi_exact.encoders.encoder import Encoder, Options
 from psi_exact.encoders.prior import Prior
-from psi_exact.engines.sampling.worlds import draw
 from psi_exact.learners.queries import Queries
 from psi_exact.learners.training import Training
 from psi_exact.networks.priors import class_of
+from psi_exact.networks.worlds import draw
 
 MODELS = {
     "BernoulliNB": naive_bayes.BernoulliNB(),

@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.budget import QUICK, Budget, Work
+from psi_exact.base.budget import QUICK, Budget, Work, advised
 from psi_exact.base.errors import (
     InputError,
+    Option,
     PsiError,
     TooLargeError,
     UnrepeatableError,
@@ -30,9 +31,8 @@ from psi_exact.learners import inputs
 from psi_exact.learners.predicting import class_scores
 from psi_exact.learners.queries import Queries, Query, predictions
 from psi_exact.learners.training import Training
-from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.network import Network
-from psi_exact.networks.threshold import Threshold
+from psi_exact.networks.rule import Rule
 
 EXACT_FOR = ("auto", "refit", "gray-box")
 TWIN_ALLOWANCE = 3  # twin queries make a diagram this many times dearer to score
@@ -127,16 +127,14 @@ class Encoder:
                 )
                 refits = self._once(budget, lambda: EveryWorld(queries, prior, budget, self.options.n_jobs))
                 rule = refits.rule(query)
-            if optional and isinstance(rule, Diagram):
+            if optional:
                 budget.require(Work.DIAGRAM_NODES, TWIN_ALLOWANCE * rule.size * prior.n_classes / 2)
         except TooLargeError as error:
             fitting = max(int(math.log(max(most_worlds, 1)) / math.log(prior.n_classes) + 1e-9), 1)
-            others = "" if no_gray_box else 'exact_for="gray-box", suspects=10, '
-            raise TooLargeError(
-                f"{no_gray_box}{not_modelled}Refits with {len(prior.rows):,} labels in doubt are past the budget. "
-                f"{error} What would fit: {others}about {min(fitting, len(prior.rows) - 1)} labels in doubt "
-                "(a prior of 0 for the others), or a larger budget=."
-            ) from None
+            others = [] if no_gray_box else [(Option("exact_for", "gray-box"),), (Option("suspects", 10),)]
+            fewer = f"about {min(fitting, len(prior.rows) - 1)} labels in doubt (a prior of 0 for the others)"
+            cause = f"{no_gray_box}{not_modelled}Refits with {len(prior.rows):,} labels in doubt are past the budget. "
+            raise advised(type(error)(cause, *error.args), *others, (fewer,)) from None
         if _holds_as_observed(rule) != (query.predicted == query.expected):
             raise UnrepeatableError(
                 "A refit on the observed labels does not repeat the model's own prediction, so its refits "
@@ -158,14 +156,12 @@ class Encoder:
         rival_name = self.training.classes[rival].item()
         return self._network(rule, "gray-box", rival_name, resolution if was_rounded else None)
 
-    def _network(
-        self, rule: Diagram | Threshold, exact_for: str, rival: Any = None, resolution: int | None = None
-    ) -> Network:
+    def _network(self, rule: Rule, exact_for: str, rival: Any = None, resolution: int | None = None) -> Network:
         prior, classes = self.prior, self.training.classes
         return Network(rule, classes, prior.observed, prior.by_value, prior.covered, exact_for, rival, resolution)
 
 
-def _holds_as_observed(rule: Diagram | Threshold) -> bool:
+def _holds_as_observed(rule: Rule) -> bool:
     return bool(rule.outcomes(np.zeros((1, 1 + rule.rows.max(initial=0)), dtype=np.intp))[0])
 
 

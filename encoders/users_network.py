@@ -10,7 +10,7 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, some
 from psi_exact.networks.network import Network
-from psi_exact.networks.priors import by_value, class_table, read_prior
+from psi_exact.networks.priors import SUM_TOLERANCE, by_value, class_table, read_prior
 
 YES = ("true", "1", "yes", "fixed")
 
@@ -22,9 +22,9 @@ class _UnevenNetwork(Network):
     def read_prior(self, prior: Any, *, rational: bool = False) -> Array:
         if prior is None or np.ndim(prior) == 2:
             return super().read_prior(prior, rational=rational)
-        chances = read_prior(prior, self.observed, self.classes, rational=rational)
-        chances[1:] = chances[1:].sum(axis=0) * self.covered[1:] / self.covered[1:].sum(axis=0)
-        return chances
+        table = read_prior(prior, self.observed, self.classes, rational=rational)
+        table[1:] = table[1:].sum(axis=0) * self.covered[1:] / self.covered[1:].sum(axis=0)
+        return table
 
 
 def from_pgmpy(network: Any, labels: Any, fixed: Any = "fixed", *, budget: float | None = None) -> Network:
@@ -58,7 +58,7 @@ def from_pgmpy(network: Any, labels: Any, fixed: Any = "fixed", *, budget: float
     shown = [_state_number(cpds, name, labels[name]) if isinstance(labels, Mapping) else 0 for name in names]
     observed = np.argmax(numbers == shown, axis=0)
     tables = np.column_stack([np.append(cpds[n].values, 0)[own] for n, own in zip(names, numbers.T, strict=True)])
-    if (off := abs(tables.sum(axis=0) - 1) > 1e-6).any():
+    if (off := abs(tables.sum(axis=0) - 1) > SUM_TOLERANCE).any():
         raise InputError(f"The table of label {names[off.argmax()]!r} does not sum to 1.")
     covered = by_value(numbers >= 0, observed)
     by_values = np.where(covered, np.take_along_axis(numbers, class_table(observed, len(classes)), axis=0), shown)

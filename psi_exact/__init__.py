@@ -17,15 +17,16 @@ if TYPE_CHECKING:
     from psi_exact.networks.scores import RationalScores, Scores
     from psi_exact.validation.bench import bench
     from psi_exact.validation.case import Case
+    from psi_exact.validation.judgement import Judgement
     from psi_exact.validation.suite import case_names, load_case
     from psi_exact.validation.validating import assert_valid, validate
-    from psi_exact.validation.verdict import Verdict
 
 __all__ = [
     "Case",
     "Circuit",
     "CrossResult",
     "InputError",
+    "Judgement",
     "Network",
     "PsiError",
     "RationalScores",
@@ -34,7 +35,6 @@ __all__ = [
     "Scores",
     "TooLargeError",
     "UnsupportedError",
-    "Verdict",
     "assert_valid",
     "bench",
     "case_names",
@@ -60,7 +60,7 @@ _HOMES = {
     "Result": "api.result",
     "SampledScores": "engines.sampling.estimates",
     "Scores": "networks.scores",
-    "Verdict": "validation.verdict",
+    "Judgement": "validation.judgement",
     "assert_valid": "validation.validating",
     "bench": "validation.bench",
     "case_names": "validation.suite",

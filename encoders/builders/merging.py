@@ -4,11 +4,13 @@ import numpy as np
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work, require_memory
-from psi_exact.encoders.builders.tally import CELLS_AT_ONCE, Tally, UnsettledTieError, distinct_columns
+from psi_exact.encoders.builders.tally import Tally, UnsettledTieError, distinct_columns
 from psi_exact.encoders.prior import Worlds
 from psi_exact.networks.diagram import Diagram, reduced
 
-BYTES_PER_EDGE = 50
+BYTES_PER_EDGE = 50  # measured, while a layer is sorted
+WORD_BITS = 63  # of a signed machine integer
+MIXER = np.int64(0x5851F42D4C957F2D)  # odd, with well-spread bits
 
 
 class _Packing:
@@ -22,7 +24,7 @@ class _Packing:
         widths = [int(span).bit_length() for span in abs(self._stats).sum(axis=0)] * (len(tally.base) - 1)
         word, used, slots = 0, 0, []
         for width in widths:
-            if used + width > 63:
+            if used + width > WORD_BITS:
                 word, used = word + 1, 0
             slots.append((word, used, (1 << width) - 1))
             used += width
@@ -81,7 +83,7 @@ def merged(tally: Tally, worlds: Worlds, budget: Budget) -> Diagram:
 
     budget.require(Work.TABLE_CELLS, words.shape[1] * tally.base.size)
     fixed, unsure = np.empty(words.shape[1], dtype=bool), np.zeros(words.shape[1], dtype=bool)
-    step = max(CELLS_AT_ONCE // tally.base.size, 512)
+    step = tally.worlds_at_once
     for start in range(0, len(fixed), step):
         fixed[start : start + step], close = tally.decide(packing.tallies(words[:, start : start + step]))
         if close is not None:
@@ -101,7 +103,7 @@ def _distinct(words: Array) -> tuple[Array, Array]:
     # With several words the key is a hash. A collision can only keep equal tallies apart, which is harmless.
     keys = words[0]
     for word in words[1:]:
-        keys = keys * np.int64(0x5851F42D4C957F2D) + word
+        keys = keys * MIXER + word
     order = np.argsort(keys, kind="stable")
     ordered = words.take(order, axis=1)
     is_new = np.concatenate([[True], (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)])

@@ -9,6 +9,8 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
 
 CELLS_AT_ONCE = 2**16  # stays in the processor's cache
+FEWEST_AT_ONCE = 512  # worlds, to spread the cost of a call
+LARGEST_WHOLE = 2**40  # sums below this are exact in floats, and fit a packed word
 
 
 class UnsettledTieError(Exception):
@@ -34,7 +36,11 @@ class Tally:
 
     @property
     def is_whole(self) -> bool:
-        return bool((self.stats % 1 == 0).all() and abs(self.stats).sum(axis=0).max(initial=0) < 2**40)
+        return bool((self.stats % 1 == 0).all() and abs(self.stats).sum(axis=0).max(initial=0) < LARGEST_WHOLE)
+
+    @property
+    def worlds_at_once(self) -> int:
+        return max(CELLS_AT_ONCE // self.base.size, FEWEST_AT_ONCE)
 
     def settled(self, labels: Array, budget: Budget) -> Array:
         assert self.refit is not None

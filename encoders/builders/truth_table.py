@@ -6,22 +6,23 @@ import numpy as np
 
 from psi_exact.base.arrays import Array, distinct
 from psi_exact.base.budget import Budget, Work, require_memory
-from psi_exact.encoders.builders.tally import CELLS_AT_ONCE, Tally, distinct_columns
+from psi_exact.encoders.builders.tally import Tally, distinct_columns
 from psi_exact.encoders.prior import Worlds
 from psi_exact.networks.diagram import Diagram, merge_equal
 
-WORD = 16
+WORD = 16  # bits, few enough to tell the distinct words apart by a table
+CELLS_PER_WORLD = 4  # the cost of packing and merging a world, against a cell of its tally
 
 
 def table_cells(tally: Tally, worlds: Worlds) -> float:
-    return worlds.count * (tally.base.size + 4)
+    return worlds.count * (tally.base.size + CELLS_PER_WORLD)
 
 
 def tabulated(tally: Tally, worlds: Worlds, budget: Budget) -> Diagram:
     """Decide every world, a chunk at a time: the last rows' tallies are made once and shifted by the others'."""
     budget.require(Work.TABLE_CELLS, table_cells(tally, worlds))
     table = TruthTable(worlds)
-    split = min(_last_rows_within(worlds, max(CELLS_AT_ONCE // tally.base.size, 512)), table.split)
+    split = min(_last_rows_within(worlds, tally.worlds_at_once), table.split)
     tails = np.zeros((*tally.base.shape, 1))
     for k in range(split, len(worlds.rows)):
         tails = np.repeat(tails[..., None], len(worlds.options[k]), axis=-1)

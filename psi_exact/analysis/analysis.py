@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from psi_exact.analysis.check import Check, checked
+from psi_exact.analysis.check import Check, check
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.job import Job
 from psi_exact.analysis.ranking import priority, shares, shares_of_breaking
@@ -128,7 +128,7 @@ class Analysis(Explanation):
     def check(self, worlds: int = 200, rows: Iterable[Hashable] | None = None) -> pd.DataFrame:
         require_whole("worlds", worlds, 2)
         positions = range(len(self._scored)) if rows is None else [self._position(row) for row in rows]
-        found = [vars(checked(self._job, self._scored[position], worlds)) for position in positions]
+        found = [vars(check(self._job, self._scored[position], worlds)) for position in positions]
         return pd.DataFrame(found, self._errors.index[list(positions)], [field.name for field in fields(Check)])
 
     def _from_each(self, pick: Any) -> list[Any]:

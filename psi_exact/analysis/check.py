@@ -8,24 +8,21 @@ from scipy.special import softmax
 from scipy.stats import binomtest
 
 from psi_exact.analysis.job import Job
-from psi_exact.base.arrays import Array, log, log_sum
+from psi_exact.base.arrays import Array
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.base.parallel import spread
-from psi_exact.engines.lifted.tails import rarer_side
-from psi_exact.engines.sampling.proposals import log_ratios
-from psi_exact.engines.sampling.worlds import draw
 from psi_exact.learners.queries import Query
-from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import best_first
-from psi_exact.networks.threshold import Threshold
-from psi_exact.networks.tilting import tilt
+from psi_exact.networks.worlds import draw
 
-LABELS_CHECKED = 3
-POOR_AGREEMENT = 0.8
-POOR_PS_ERROR = 0.2
-WORLDS_PER_TASK = 10
-Z = 1.96
+LABELS_CHECKED = 3  # each costs a further refit in every world
+POOR_AGREEMENT = 0.8  # one world in five is misjudged
+POOR_PS_ERROR = 0.2  # enough to change which label a person checks first
+LOPSIDED = 0.05  # an outcome this rare is hardly seen in worlds from the prior
+WORLDS_PER_TASK = 10  # fixed, so that the worlds do not depend on `n_jobs`
+Z = 1.96  # standard errors in half a 95% interval
+UNSEEN = 3  # a kind of world that is expected this often is missed in 5% of samples
 
 
 @dataclass(frozen=True)
@@ -40,16 +37,16 @@ class Check:
     poor: bool
 
 
-def checked(job: Job, error: int, n_worlds: int) -> Check:
+def check(job: Job, error: int, n_worlds: int) -> Check:
     network, scores = job.solve(error)
     if network is None:
         raise UnsupportedError("These scores were sampled from real refits, so there is no network to check.")
     rows = best_first(scores.log_blame, LABELS_CHECKED)
     sizes = np.diff([*range(0, n_worlds, WORLDS_PER_TASK), n_worlds])
-    sampler = _Sampler(network, scores.p_fixed)
     query, seed = job.encoder.refit_query(error), job.encoder.training.seed
+    trial = _Trial(network, query, rows, not LOPSIDED <= scores.p_fixed <= 1 - LOPSIDED)
     tasks = [(size, (seed, k)) for k, size in enumerate(sizes.tolist())]
-    batches = spread(_refitted, (sampler, query, rows), tasks, job.encoder.options.n_jobs)
+    batches = spread(_refitted, trial, tasks, job.encoder.options.n_jobs)
     agrees, log_weights, real, modelled = (np.concatenate(part, axis=-1) for part in zip(*batches, strict=True))
     interval = binomtest(int(agrees.sum()), n_worlds).proportion_ci()
     gaps = [(0.0, 0.0), *map(_ps_gap, log_weights, real, modelled)]
@@ -69,60 +66,32 @@ def _ps_gap(log_weights: Array, real: Array, modelled: Array) -> tuple[float, fl
         estimates.append(float(weights @ ~if_kept))
         influences.append(weights * (~if_kept - estimates[-1]))
         # A kind of world that was never drawn could still be this common.
-        unseen = max(unseen, 3 * float(weights @ weights) if if_changed.any() else 1)
+        unseen = max(unseen, UNSEEN * float(weights @ weights) if if_changed.any() else 1)
     noise = Z * float(np.linalg.norm(influences[0] - influences[1]))
     return abs(estimates[0] - estimates[1]), math.hypot(noise, unseen)
 
 
-class _Sampler:
-    """Worlds from the prior; or, where it makes one outcome rare, from the nearest law that gives both."""
+@dataclass(frozen=True)
+class _Trial:
+    """One error's network and its real model, and the rows whose `ps` is compared."""
 
-    def __init__(self, network: Network, p_fixed: float) -> None:
-        self.network, self._chances = network, network.prior.copy()
-        self._is_lopsided = not 0.05 <= p_fixed <= 0.95
-        rule = network.rule
-        if self._is_lopsided and isinstance(rule, Threshold) and len((rule := rule.simplified()).rows):
-            chances = network.prior[:, rule.rows]
-            weights, threshold, _ = rarer_side(rule.weights, chances, rule.threshold)
-            self._chances[:, rule.rows] = tilt(weights, chances, threshold - 0.5).chances
-
-    def worlds(self, size: int, rows: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Worlds x training rows of values; and for each of `rows`, the log weight of all the other labels."""
-        worlds, rule = draw(self._chances, size, rng).astype(np.intp), self.network.rule
-        if not (self._is_lopsided and isinstance(rule, Diagram)):
-            ratios = log_ratios(self._chances, self.network.prior, worlds)
-            return worlds, ratios[:, rows].T - ratios.sum(axis=1)
-        totals, log_weights = self._redraw_by_outcome(rule, worlds, rng), np.empty((len(rows), size))
-        for k, row in enumerate(rows):
-            forced, densities = worlds.copy(), []
-            for value in np.flatnonzero(self._chances[:, row]):
-                forced[:, row] = value
-                densities.append(log(self._chances[value, row]) - totals[rule.outcomes(forced) * 1])
-            log_weights[k] = -log_sum(np.array(densities))
-        return worlds, log_weights
-
-    def _redraw_by_outcome(self, diagram: Diagram, worlds: Array, rng: np.random.Generator) -> Array:
-        """Toss a coin for each world's outcome, and walk down the diagram to it. Returns log P(outcome)."""
-        logs, below = log(self._chances), [log(np.eye(2))]
-        for row, layer in zip(diagram.rows[::-1], diagram.layers[::-1], strict=True):
-            below.append(log_sum(logs[:, row, None, None] + below[-1][layer]))
-        totals = below.pop()[diagram.root]
-        outcomes, nodes = rng.choice(np.flatnonzero(totals > -np.inf), len(worlds)), np.zeros(len(worlds), dtype=int)
-        for row, layer in zip(diagram.rows, diagram.layers, strict=True):
-            onward = softmax(logs[:, row, None] + below.pop()[layer[:, nodes], outcomes], axis=0)
-            worlds[:, row] = draw(onward, 1, rng)[0]
-            nodes = layer[worlds[:, row], nodes]
-        return np.asarray(totals)
+    network: Network
+    query: Query
+    rows: Array
+    is_lopsided: bool
 
 
-def _refitted(shared: tuple[_Sampler, Query, Array], task: tuple[int, tuple[int, int]]) -> tuple[Array, ...]:
+def _refitted(trial: _Trial, task: tuple[int, tuple[int, int]]) -> tuple[Array, ...]:
     """Per world, whether the refit agrees; and per row, log weights and the outcomes of refits and of the network.
 
     The outcomes are rows x (with the label changed, with it kept) x worlds.
     """
-    (sampler, query, rows), (size, seed) = shared, task
-    rng, network = np.random.default_rng(seed), sampler.network
-    worlds, log_weights = sampler.worlds(size, rows, rng)
+    network, query, rows, (size, seed) = trial.network, trial.query, trial.rows, task
+    rng = np.random.default_rng(seed)
+    if trial.is_lopsided:
+        worlds, log_weights = network.rule.balanced_worlds(network.prior, size, rows, rng)
+    else:
+        worlds, log_weights = draw(network.prior, size, rng).astype(np.intp), np.zeros((len(rows), size))
 
     def both(worlds: Array) -> Array:
         return np.array([query.outcomes(worlds), network.rule.outcomes(worlds)])

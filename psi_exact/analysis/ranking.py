@@ -12,10 +12,8 @@ from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.errors import TooLargeError, UnsupportedError
 from psi_exact.learners.predicting import class_scores
 from psi_exact.learners.queries import Queries
-from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import Scores
-from psi_exact.networks.threshold import Threshold
 
 FEWEST_RIGHT_ROWS, MOST_RIGHT_ROWS = 20, 400  # that are scored: enough to be a sample, and few enough to be quick
 TEMPER = 0.25  # credit is p_fixed to this power: wrong labels are not independent, so p_fixed is too sure
@@ -49,7 +47,8 @@ def _breaking(job: Job, rows: Sequence[int]) -> Array:
     total = np.zeros(len(job.encoder.prior.observed))
     for row in rows:
         with suppress(TooLargeError):  # as for a model that could only be sampled
-            total += shares(_scored(job, _negated(job.network(row))))
+            network = job.network(row)
+            total += shares(_scored(job, replace(network, rule=network.rule.negated())))
     return total
 
 
@@ -61,15 +60,6 @@ def _scored(job: Job, network: Network) -> Scores:
         if job.engine == "auto":
             raise
         return replace(job, engine="auto", samples=None).score(network)
-
-
-def _negated(network: Network) -> Network:
-    rule = network.rule
-    if isinstance(rule, Threshold):
-        return replace(network, rule=Threshold(rule.rows, -rule.weights, 1 - rule.threshold))
-    if not rule.layers:
-        return replace(network, rule=replace(rule, root=1 - rule.root))
-    return replace(network, rule=Diagram(rule.rows, (*rule.layers[:-1], 1 - rule.layers[-1])))
 
 
 def priority(p_wrong: Array, fixes: Array, breaks: Array) -> Array:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_exact.analysis import cheapest
 from psi_exact.analysis.study import Study
 from psi_exact.base.budget import Budget
 from psi_exact.networks.priors import class_of
@@ -47,7 +46,8 @@ class Repairs:
 def repair(study: Study, error: int) -> Repairs:
     encoder, tests, network = study.job.encoder, study.tests, study.job.network(error)
     training, own = encoder.training, study.error_rows[error]
-    found = cheapest.smallest(network), cheapest.most_probable(network, Budget.of(encoder.options.budget))
+    rule, budget = network.rule, Budget.of(encoder.options.budget)
+    found = rule.smallest_repair(network.prior), rule.most_probable_repair(network.prior, budget)
     X = training.refit_input(tests.X, alone=False)
 
     def is_right(rows: Any, labels: Any) -> Any:

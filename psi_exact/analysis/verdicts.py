@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from psi_exact.base.arrays import Array
-from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import Scores
 
 FEW, MANY, UNLIKELY = "a few labels", "many labels jointly", "unlikely under this prior"
-LEAST_LIKELY = 0.01
-MOST_FEW = 10
-PHASES = np.linspace(0.1, 0.9, 5)[:, None]
+LEAST_LIKELY = 0.01  # the `p_fixed` below which labels are an unlikely cause
+MOST_FEW = 10  # labels that a person checks in a sitting
+PHASES = np.linspace(0.1, 0.9, 5)[:, None]  # where each typical world starts its running sum
+SHORT_LISTS = (256, 2048)  # tried before the whole list, since most errors are fixed early
 
 
 def verdict(p_fixed: float, checks: int | None) -> str:
@@ -29,26 +28,12 @@ def checks_to_expect(network: Network, scores: Scores) -> int | None:
     if not len(listed):
         return None
     listed = listed[np.argsort(-scores.log_blame[listed])]
-    for most in (256, 2048, len(listed)):
+    for most in (*SHORT_LISTS, len(listed)):
         rows = listed[:most]
         codes = np.searchsorted(network.classes, scores.suggested[rows])
         is_wrong = np.diff(np.floor(PHASES + scores.posterior[rows].cumsum()), prepend=0) > 0
-        fixed = _fixed_along(network, rows, is_wrong * (codes + (codes < network.observed[rows])))
+        fixed = network.rule.fixed_along(network.prior, rows, is_wrong * (codes + (codes < network.observed[rows])))
         checks = int(np.median(np.where(fixed.any(axis=1), fixed.argmax(axis=1) + 1, len(rows))))
         if checks < most:
             break
     return checks
-
-
-def _fixed_along(network: Network, rows: Array, values: Array) -> Array:
-    """Whether the error is fixed once each prefix of `rows` takes its `values`: worlds x prefixes."""
-    rule, place = network.rule, np.zeros(len(network.observed), dtype=np.intp)
-    if not isinstance(rule, Diagram):
-        place[rule.rows] = np.arange(len(rule.rows))
-        return np.asarray(rule.weights[values, place[rows]].cumsum(axis=1) >= rule.threshold)
-    place[:] = len(rows)
-    place[rows] = np.arange(len(rows))
-    nodes, padded = np.zeros(values.shape, dtype=np.intp), np.pad(values, ((0, 0), (0, 1)))
-    for row, layer in zip(rule.rows, rule.layers, strict=True):
-        nodes = layer[padded[:, place[row], None] * (np.arange(len(rows)) >= place[row]), nodes]
-    return nodes.astype(bool)

@@ -14,6 +14,9 @@ Array: TypeAlias = NDArray[Any]
 TINY = 1e-150
 """The floor that keeps a divisor or a logarithm finite. Its square, and one over that, are still ordinary floats."""
 
+UNDERFLOW = TINY**2  # a float below this may have lost its digits
+SAFE_FROM_UNDERFLOW = 1e-250  # a sum above this keeps its digits though some of its terms underflow
+LARGEST_LOG = 600  # its exponential is finite, with room for sums and products
 DENSE_KEYS = 8  # a table over the keys' span beats sorting while it is at most this many times their number
 
 
@@ -53,25 +56,33 @@ def log_of_fraction(probability: Fraction) -> float:
 
 
 @dataclass(frozen=True)
-class Arithmetic:
-    """A way to hold probabilities, so that counting and the scores' definitions are written once for all."""
+class Semiring:
+    """How values combine along a path, and over the paths, so that a pass over a diagram is written once for all."""
 
     dtype: type
     zero: float
     one: float
-    encode: Callable[[Array], Array]
-    decode: Callable[[Array], Array]
     times: np.ufunc
-    plus: np.ufunc
     total: Callable[[Array], Array]  # down the first axis
-    minus: Callable[[Array, Array], Array]
-    ratio: Callable[[Array, Any], Array]  # 0 where the condition is impossible
 
     def zeros(self, shape: int | tuple[int, ...]) -> Array:
         return np.full(shape, self.zero, dtype=self.dtype)
 
 
-LOGS = Arithmetic(float, -math.inf, 0.0, log, np.exp, np.add, np.logaddexp, log_sum, log_minus, log_ratio)
+@dataclass(frozen=True)
+class Arithmetic(Semiring):
+    """A way to hold probabilities, so that counting and the scores' definitions are written once for all."""
+
+    encode: Callable[[Array], Array]
+    decode: Callable[[Array], Array]
+    plus: np.ufunc
+    minus: Callable[[Array, Array], Array]
+    ratio: Callable[[Array, Any], Array]  # 0 where the condition is impossible
+
+
+POSSIBILITIES = Semiring(bool, False, True, np.logical_and, np.logical_or.reduce)
+LEAST_COSTS = Semiring(float, math.inf, 0.0, np.add, np.minimum.reduce)
+LOGS = Arithmetic(float, -math.inf, 0.0, np.add, log_sum, log, np.exp, np.logaddexp, log_minus, log_ratio)
 RATIONALS = Arithmetic(
     dtype=object,
     zero=0,

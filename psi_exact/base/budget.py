@@ -7,7 +7,19 @@ from numbers import Real
 
 import psutil
 
-from psi_exact.base.errors import InputError, TooLargeError
+from psi_exact.base.errors import InputError, Option, TooLargeError
+
+MOST_PLAUSIBLE = 1000  # times the standard budget is most of a day for one error, so no more is advised
+ALWAYS_FREE = 1e9  # bytes that are taken without asking the machine
+
+Advice = tuple[str | Option, ...]
+"""One way to make a job fit, as the pieces of a message."""
+
+FEWER_LABELS: Advice = ("fewer labels in doubt (a prior of 0 for the others)",)
+
+
+class PastBudgetError(TooLargeError):
+    """A refusal that a larger budget may lift. A plain `TooLargeError` is past the machine, or any plausible budget."""
 
 
 class Work(Enum):
@@ -39,7 +51,7 @@ class Budget:
         if scale is None:
             return cls()
         if isinstance(scale, bool) or not isinstance(scale, Real) or not 0 < float(scale) < math.inf:
-            raise InputError(f"budget must be a positive number (1 is the standard budget), not {scale!r}.")
+            raise InputError(Option("budget"), f" must be a positive number (1 is the standard budget), not {scale!r}.")
         return cls(float(scale))
 
     def limit(self, work: Work) -> float:
@@ -49,16 +61,28 @@ class Budget:
         return amount <= self.limit(work)
 
     def require(self, work: Work, amount: float) -> None:
-        if not self.allows(work, amount):
-            raise TooLargeError(
-                f"This needs at least {min(amount, 1e300):.3g} {work.unit}, "
-                f"and budget={self.scale:.3g} allows {self.limit(work):.3g}."
-            )
+        if self.allows(work, amount):
+            return
+        needs = f"at least {amount:.3g}" if amount < math.inf else "countless"
+        if amount > MOST_PLAUSIBLE * work.allowance:
+            raise TooLargeError(f"This needs {needs} {work.unit}, which no budget makes practical.")
+        budget = Option("budget", int(self.scale) if self.scale % 1 == 0 else self.scale)
+        raise PastBudgetError(f"This needs {needs} {work.unit}, and ", budget, f" allows {self.limit(work):.3g}.")
+
+
+def advised(error: TooLargeError, *ways: Advice) -> TooLargeError:
+    """`error`, followed by what would fit: `ways`, and a larger budget if that may do."""
+    if isinstance(error, PastBudgetError):
+        ways = (*ways, ("a larger ", Option("budget")))
+    pieces = list(error.args)
+    for k, way in enumerate(ways):
+        pieces += [" What would fit: " if k == 0 else ", or " if k == len(ways) - 1 else ", ", *way]
+    return type(error)(*pieces, "." if ways else "")
 
 
 def require_memory(needed: float) -> None:
     """No budget buys more than the machine has, and running out could end the process."""
-    if needed > 1e9 and needed > (free := psutil.virtual_memory().available):
+    if needed > ALWAYS_FREE and needed > (free := psutil.virtual_memory().available):
         raise TooLargeError(f"This needs {needed / 1e9:.3g} GB, and the machine has {free / 1e9:.3g} GB free.")
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from psi_exact.base.budget import Budget
-from psi_exact.base.errors import InputError, UnsupportedError, require_choice
+from psi_exact.base.errors import InputError, Option, UnsupportedError, require_choice
 from psi_exact.engines.diagrams.marginals import counted_in_arrays
 from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.lifted.marginals import lifted_marginals
@@ -12,7 +12,6 @@ from psi_exact.engines.sdd.circuit import ARITHMETICS, compile, require_network
 from psi_exact.networks.network import Network
 from psi_exact.networks.plans import ENGINES, chosen_engine
 from psi_exact.networks.scores import Scores, scores_from
-from psi_exact.networks.threshold import Threshold
 
 
 def score(
@@ -37,7 +36,7 @@ def score(
         for PySDD: "diagram" makes the same counts in NumPy. "sampling" gives estimates.
     budget : a multiple of the standard allowance of about a minute and 4 GB, for the exact engines.
     arithmetic : "rational" gives `fractions.Fraction`s. The prior may then hold them too, or text such as "1/3";
-        a float is taken as the decimal that it prints as.
+        a float is taken as the decimal that it prints as. Fractions are always counted by "diagram".
     samples, method, random_state : for "sampling", the number of worlds (100,000), "importance" (the default)
         or "rejection", and the seed.
     """
@@ -45,24 +44,29 @@ def score(
     require_choice("engine", engine, ENGINES)
     require_choice("arithmetic", arithmetic, ARITHMETICS)
     if engine != "sampling" and (samples is not None or method is not None):
-        raise InputError('samples and method belong to engine="sampling". The other engines draw no worlds.')
+        raise InputError(
+            Option("samples" if samples is not None else "method"),
+            " belongs to ",
+            Option("engine", "sampling"),
+            ". The other engines draw no worlds.",
+        )
     if arithmetic == "rational":
         if engine in ("lifted", "sampling"):
-            raise UnsupportedError(f'engine="{engine}" works in floats. Fractions need engine="sdd" or "auto".')
+            raise UnsupportedError(
+                Option("engine", engine), " works in floats. Fractions need ", Option("engine", "auto"), "."
+            )
         fractions = network.read_prior(prior, rational=True)
         return rational_scores(network, network.diagram(budget), fractions, Budget.of(budget))
-    chances, rule = network.read_prior(prior), network.rule
+    prior = network.read_prior(prior)
     if engine == "sampling":
         method = "importance" if method is None else method
-        return sample_network(network, chances, SAMPLES if samples is None else samples, method, random_state)
-    engine, allowed = chosen_engine(rule, len(chances), engine), Budget.of(budget)
+        return sample_network(network, prior, SAMPLES if samples is None else samples, method, random_state)
+    engine, allowed = chosen_engine(network.rule, len(prior), engine), Budget.of(budget)
     if engine == "sdd":
-        return compile(network, budget=budget).score_chances(chances)
-    if engine == "diagram":
-        rule = network.diagram(budget)
+        return compile(network, budget=budget).score_table(prior)
     with network.advising():
-        if isinstance(rule, Threshold):
-            found = lifted_marginals(rule, chances, allowed)
+        if engine == "lifted" and (threshold := network.rule.plain_threshold):
+            found = lifted_marginals(threshold, prior, allowed)
         else:
-            found = counted_in_arrays(rule, chances, allowed)
-    return scores_from(found, chances, network.observed, network.classes, engine)
+            found = counted_in_arrays(network.rule.diagram(allowed), prior, allowed)
+    return scores_from(found, prior, network.observed, network.classes, engine)

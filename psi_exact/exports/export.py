@@ -3,8 +3,8 @@
 from numbers import Integral
 from typing import Any
 
-from psi_exact.base.budget import Budget, Work
-from psi_exact.base.errors import InputError, TooLargeError, require_choice
+from psi_exact.base.budget import Budget, Work, advised
+from psi_exact.base.errors import InputError, Option, TooLargeError, require_choice
 from psi_exact.engines.sdd.circuit import Circuit
 from psi_exact.exports.to_circuit import dot_text, sdd_texts
 from psi_exact.exports.to_cnf import cnf_text
@@ -34,13 +34,15 @@ def export(
     case = as_case(source.network if isinstance(source, Circuit) else source)
     network, allowed = case.network, Budget.of(budget)
     if (row is not None and format not in NETWORK_FORMATS) or (query is not None and format != "cnf"):
-        raise InputError(f"row is for the formats {', '.join(NETWORK_FORMATS)}, and query is for cnf.")
+        raise InputError(
+            Option("row"), f" is for the formats {', '.join(NETWORK_FORMATS)}, and ", Option("query"), " is for cnf."
+        )
     if row is not None and (not isinstance(row, Integral) or not 0 <= row < len(case.observed)):
-        raise InputError(f"row must be a training row from 0 to {len(case.observed) - 1}, not {row!r}.")
+        raise InputError(Option("row"), f" must be a training row from 0 to {len(case.observed) - 1}, not {row!r}.")
     query = query or ("fixed" if row is None else "cause")
     require_choice("query", query, QUERIES)
     if row is None and query != "fixed":
-        raise InputError(f"The query {query} is about one training row. Say which row.")
+        raise InputError(f"The query {query} is about one training row. Say which, with ", Option("row"), ".")
     if format == "json":
         return case.to_json()
     twin = TwinNetwork.of(network.diagram(budget), network.prior, network.observed, row)
@@ -50,7 +52,7 @@ def export(
             return sdd_texts(twin, allowed)[format == "vtree"]
         allowed.require(Work.DIAGRAM_NODES, TEXT_COST * nodes)
     except TooLargeError as error:
-        raise TooLargeError(f"{error} What would fit: the format json, or a larger budget=.") from None
+        raise advised(error, (Option("format", "json"),)) from None
     if format == "cnf":
         return cnf_text(twin, query)
     return {"xmlbif": xmlbif_text, "problog": problog_text, "dot": dot_text}[format](twin)

@@ -7,14 +7,14 @@ from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.sdd.counter import SddCounter
 from psi_exact.exports.twin_network import TwinNetwork
 
-MOST_DRAWN = 5_000
+MOST_DRAWN = 5_000  # nodes; a larger drawing cannot be read
 
 
 def sdd_texts(network: TwinNetwork, budget: Budget) -> tuple[str, str]:
     """The .sdd and the .vtree. Comments give the weights under which the count is `p_fixed`."""
     diagram = network.events["fixed"]
     if diagram.layers:
-        counter = SddCounter(diagram, len(network.chances), budget)
+        counter = SddCounter(diagram, len(network.prior), budget)
         (sdd, vtree), outcome, literals = counter.saved(), counter.layout.outcome, counter.layout.literals.T
     else:
         sdd, vtree = f"sdd 1\nL 0 0 {1 if diagram.root else -1}\n", "vtree 1\nL 0 1\n"

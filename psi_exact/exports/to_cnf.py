@@ -18,11 +18,11 @@ def cnf_text(network: TwinNetwork, query: str) -> str:
     weights: dict[int, str] = {}
     notes, clauses = [f"The weighted count is P({query})."], []
     for row in network.rows:
-        if len(network.chances) == 2:
+        if len(network.prior) == 2:
             changed = next(fresh)
             literals[row] = [-changed, changed]
         else:
-            literals[row] = [next(fresh) for _ in network.chances]
+            literals[row] = [next(fresh) for _ in network.prior]
             clauses += [literals[row], *([-a, -b] for a, b in itertools.combinations(literals[row], 2))]
         weights.update(zip(literals[row], network.decimals(row), strict=True))
         for literal, position in zip(literals[row], network.classes[:, row], strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from psi_exact.base.errors import TooLargeError
 from psi_exact.exports.twin_network import TwinNetwork
 
-MOST_CELLS = 20_000_000
+MOST_CELLS = 20_000_000  # a file of 40 MB
 
 
 def xmlbif_text(network: TwinNetwork) -> str:

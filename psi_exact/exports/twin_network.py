@@ -20,20 +20,20 @@ QUERIES = {
 
 @dataclass(frozen=True, eq=False)
 class TwinNetwork:
-    """`chances` and `classes` are values x rows: each value's prior, and the position of its class."""
+    """`prior` and `classes` are values x rows: each value's prior, and the position of its class."""
 
     events: dict[str, Diagram]
-    chances: Array
+    prior: Array
     classes: Array
 
     @classmethod
-    def of(cls, diagram: Diagram, chances: Array, observed: Array, row: int | None) -> "TwinNetwork":
+    def of(cls, diagram: Diagram, prior: Array, observed: Array, row: int | None) -> "TwinNetwork":
         """With `row`, it also has the events that this label is wrong, and fixed(Y[row:=y])."""
         events = {"fixed": _trimmed(diagram, None)}
         if row is not None:
             events["fixed_if_kept"] = _trimmed(diagram, row)
-            events["wrong"] = Diagram(np.array([row]), (np.arange(len(chances)).clip(0, 1)[:, None],))
-        return cls(events, chances, class_table(observed, len(chances)))
+            events["wrong"] = Diagram(np.array([row]), (np.arange(len(prior)).clip(0, 1)[:, None],))
+        return cls(events, prior, class_table(observed, len(prior)))
 
     @property
     def rows(self) -> list[int]:
@@ -45,7 +45,7 @@ class TwinNetwork:
 
     def decimals(self, row: int) -> list[str]:
         """The row's prior with all its digits and no exponent, which not every reader takes."""
-        return [np.format_float_positional(chance, trim="0") for chance in self.chances[:, row]]
+        return [np.format_float_positional(chance, trim="0") for chance in self.prior[:, row]]
 
 
 def _trimmed(diagram: Diagram, held: int | None) -> Diagram:

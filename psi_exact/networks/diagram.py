@@ -1,16 +1,22 @@
 """The layered decision diagram that every builder makes and every counter reads."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from psi_exact.base.arrays import Array, distinct
+from psi_exact.base.arrays import POSSIBILITIES, Array, distinct
+from psi_exact.base.budget import Budget
+from psi_exact.networks.balancing import drawn_by_outcome
+from psi_exact.networks.events import DiagramEvent
+from psi_exact.networks.passes import backward, followed
+from psi_exact.networks.repairs import FEE, Changes, cheapest_path, surprise
+from psi_exact.networks.rule import Rule
 
 
 @dataclass(frozen=True, eq=False)
-class Diagram:
+class Diagram(Rule):
     """`fixed` as a function of the labels of `rows`, read one per layer.
 
     `layers[k][value, node]` is the node reached in the next layer. After the last layer, node 1 is fixed and
@@ -22,27 +28,61 @@ class Diagram:
     root: int = 0
 
     @property
+    def plain_threshold(self) -> None:
+        return None
+
+    @property
     def size(self) -> int:
         return sum(layer.shape[1] for layer in self.layers)
 
     @cached_property
     def can_reach(self) -> list[Array]:
         """`can_reach[k][outcome, node]`, for every layer and for the outcomes after the last."""
-        reach = [np.eye(2, dtype=bool)]
-        for layer in reversed(self.layers):
-            reach.append(np.stack([below[layer].any(axis=0) for below in reach[-1]]))
-        return reach[::-1]
+        branches = [np.ones(len(layer), dtype=bool) for layer in self.layers]
+        by_outcome = (backward(self.layers, branches, outcome, POSSIBILITIES) for outcome in (0, 1))
+        return [np.stack(pair) for pair in zip(*by_outcome, strict=True)]
 
     @cached_property
     def is_ordered(self) -> bool:
-        """Whether each node implies the next one in its layer, as the running sums of a threshold do."""
         return all((layer[:, 1:] >= layer[:, :-1]).all() for layer in self.layers)
 
     def outcomes(self, worlds: Array) -> Array:
-        """`fixed` in each world, given as worlds x training rows of values."""
-        nodes = np.full(len(worlds), self.root)
+        return followed(self.layers, self.root, worlds[:, self.rows])
+
+    def negated(self) -> "Diagram":
+        if not self.layers:
+            return replace(self, root=1 - self.root)
+        return replace(self, layers=(*self.layers[:-1], 1 - self.layers[-1]))
+
+    def simplified(self, prior: Array | None = None) -> "Diagram":
+        return self
+
+    def diagram(self, budget: Budget) -> "Diagram":
+        return self
+
+    def most_nodes(self) -> int:
+        return self.size
+
+    def event(self, prior: Array) -> DiagramEvent:
+        return DiagramEvent(self.rows, self.layers, self.root)
+
+    def balanced_worlds(self, prior: Array, count: int, rows: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        return drawn_by_outcome(self.rows, self.layers, self.root, prior, count, rows, rng)
+
+    def smallest_repair(self, prior: Array) -> Changes | None:
+        costs = surprise(prior[:, self.rows])
+        costs[1:] += 1 + costs[np.isfinite(costs)].sum()  # among the smallest, the most probable
+        return cheapest_path(self.rows, self.layers, self.root, costs)
+
+    def most_probable_repair(self, prior: Array, budget: Budget) -> Changes | None:
+        return cheapest_path(self.rows, self.layers, self.root, surprise(prior[:, self.rows], FEE))
+
+    def fixed_along(self, prior: Array, rows: Array, values: Array) -> Array:
+        place = np.full(prior.shape[1], len(rows))
+        place[rows] = np.arange(len(rows))
+        nodes, padded = np.full(values.shape, self.root), np.pad(values, ((0, 0), (0, 1)))
         for row, layer in zip(self.rows, self.layers, strict=True):
-            nodes = layer[worlds[:, row], nodes]
+            nodes = layer[padded[:, place[row], None] * (np.arange(len(rows)) >= place[row]), nodes]
         return nodes.astype(bool)
 
     def without_idle_rows(self) -> "Diagram":

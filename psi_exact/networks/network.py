@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.budget import Budget
-from psi_exact.base.errors import InputError, TooLargeError, some
+from psi_exact.base.budget import FEWER_LABELS, Advice, Budget, advised
+from psi_exact.base.errors import InputError, Option, TooLargeError, some
 from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.plans import Plan, plan
 from psi_exact.networks.priors import as_written, class_table, read_prior
-from psi_exact.networks.threshold import Threshold
+from psi_exact.networks.rule import Rule
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +32,7 @@ class Network:
     resolution : the units per standard deviation in a gray box that was rounded.
     """
 
-    rule: Diagram | Threshold
+    rule: Rule
     classes: Array
     observed: Array
     prior: Array
@@ -58,14 +58,14 @@ class Network:
             if not rational:
                 return self.prior
             prior = as_written(self.prior, self.observed)
-        chances = read_prior(prior, self.observed, self.classes, rational=rational)
-        folded = ((chances > 0) & ~self.covered).any(axis=0)
+        table = read_prior(prior, self.observed, self.classes, rational=rational)
+        folded = ((table > 0) & ~self.covered).any(axis=0)
         if folded.any():
             raise InputError(
                 f"This prior doubts the labels at row positions {some(np.flatnonzero(folded).tolist())}, "
                 "which were folded into constants for their prior of 0. Encode again with this prior."
             )
-        return chances
+        return table
 
     @contextmanager
     def advising(self) -> Iterator[None]:
@@ -73,16 +73,14 @@ class Network:
         try:
             yield
         except TooLargeError as error:
-            raise TooLargeError(f"{error} {self.advice()}") from None
+            raise advised(error, *self._advice(), FEWER_LABELS) from None
 
-    def advice(self) -> str:
-        """What would fit, where this network does not."""
-        fewer = "fewer labels in doubt (a prior of 0 for the others), or a larger budget="
-        if isinstance(self.rule, Diagram):
-            gray = 'exact_for="gray-box", ' if self.exact_for == "refit" else ""
-            return f"What would fit: {gray}{fewer}."
-        smaller = "smaller weights" if self.resolution is None else f"a resolution= below {self.resolution}"
-        return f'What would fit: engine="lifted" if that was not in use, {smaller}, {fewer}.'
+    def _advice(self) -> list[Advice]:
+        if self.rule.plain_threshold is None:
+            return [(Option("exact_for", "gray-box"),)] if self.exact_for == "refit" else []
+        coarser = ("a ", Option("resolution"), f" below {self.resolution}")
+        lifted = (Option("engine", "lifted"), " if that was not in use")
+        return [lifted, ("smaller weights",) if self.resolution is None else coarser]
 
     def plan(self, prior: Any = None, engine: str = "auto") -> Plan:
         """The engine, the size and the memory that `psi_exact.score` would take, without scoring."""
@@ -90,7 +88,7 @@ class Network:
 
     def diagram(self, budget: float | None = None) -> Diagram:
         with self.advising():
-            return self.rule if isinstance(self.rule, Diagram) else self.rule.diagram(Budget.of(budget))
+            return self.rule.diagram(Budget.of(budget))
 
     def to_pgmpy(self, prior: Any = None, *, budget: float | None = None) -> Any:
         """The network as a pgmpy `DiscreteBayesianNetwork`.
@@ -100,8 +98,8 @@ class Network:
         """
         from psi_exact.networks.to_pgmpy import bayesian_network  # pgmpy takes a second to import
 
-        chances = self.read_prior(prior)
+        prior = self.read_prior(prior)
         diagram = self.diagram(budget)
         rows = list(self.labels)
         states = self.classes[class_table(self.observed[rows], len(self.classes))]
-        return bayesian_network(diagram, self.labels, states.T.tolist(), chances[:, rows].T)
+        return bayesian_network(diagram, self.labels, states.T.tolist(), prior[:, rows].T)

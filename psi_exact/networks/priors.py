@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import InputError, some
+from psi_exact.base.errors import InputError, Option, some
 
 SUM_TOLERANCE = 1e-6  # float32 probabilities pass
+AS_WRITTEN = 1e-12  # a relative change that taking a prior at 15 digits may make
 
 
 def class_of(value: Array | int, observed: Array) -> Array:
@@ -38,9 +39,9 @@ def by_class(by_value: Array, observed: Array) -> Array:
     return rearranged
 
 
-def in_doubt(chances: Array) -> Array:
+def in_doubt(prior: Array) -> Array:
     """For each row, whether any value but the observed one has a chance, or a weight."""
-    return np.asarray(chances[1:].any(axis=0))
+    return np.asarray(prior[1:].any(axis=0))
 
 
 def read_prior(prior: Any, observed: Array, classes: Array, *, rational: bool = False) -> Array:
@@ -52,19 +53,20 @@ def read_prior(prior: Any, observed: Array, classes: Array, *, rational: bool = 
     given = read(prior)
     if given.shape not in ((), (n_rows,), (n_rows, n_classes)):
         raise InputError(
-            f"prior has shape {given.shape}. Give one number, one per training row ({n_rows}), "
-            f"a dict by observed class, or rows x classes ({n_rows} x {n_classes})."
+            Option("prior"),
+            f" has shape {given.shape}. Give one number, one per training row ({n_rows}), "
+            f"a dict by observed class, or rows x classes ({n_rows} x {n_classes}).",
         )
     outside = ~np.asarray((given >= 0) & (given <= 1))
     if outside.any():
         where = f" at row position {np.argwhere(outside)[0, 0]}" if given.ndim else ""
-        raise InputError(f"prior must lie between 0 and 1, but is {given[outside][0]}{where}.")
+        raise InputError(Option("prior"), f" must lie between 0 and 1, but is {given[outside][0]}{where}.")
     if given.ndim == 2:
         return _normalised(by_value(given.T, observed))
-    chances = np.empty((n_classes, n_rows), dtype=given.dtype)
-    chances[0] = 1 - given
-    chances[1:] = given / (n_classes - 1)
-    return chances
+    table = np.empty((n_classes, n_rows), dtype=given.dtype)
+    table[0] = 1 - given
+    table[1:] = given / (n_classes - 1)
+    return table
 
 
 def _numbers(prior: Any) -> Array:
@@ -73,7 +75,7 @@ def _numbers(prior: Any) -> Array:
             return np.asarray(prior, dtype=float)
     except (TypeError, ValueError):
         pass
-    raise InputError(f"prior must be made of numbers, not {prior!r:.80}.")
+    raise InputError(Option("prior"), f" must be made of numbers, not {prior!r:.80}.")
 
 
 def _fractions(prior: Any) -> Array:
@@ -83,34 +85,36 @@ def _fractions(prior: Any) -> Array:
         try:
             return number if isinstance(number, Fraction) else Fraction(str(number))
         except (ValueError, ZeroDivisionError):
-            raise InputError(f"prior must be made of numbers or fractions, not {number!r:.80}.") from None
+            raise InputError(Option("prior"), f" must be made of numbers or fractions, not {number!r:.80}.") from None
 
     given = np.asarray(prior, dtype=object)
     return np.array([fraction(number) for number in given.ravel()], dtype=object).reshape(given.shape)
 
 
-def as_written(chances: Array, observed: Array) -> Array:
-    """A prior in decimals that gives `chances`, without the round-off that spreading it over the classes added."""
-    doubt: Array = np.char.mod("%.15g", chances[1:].sum(axis=0))
-    if (chances[1:] == chances[1]).all() and np.allclose(1 - doubt.astype(float), chances[0], rtol=1e-12, atol=0):
-        return doubt
-    return np.asarray(np.char.mod("%.15g", by_class(chances, observed).T))
+def as_written(prior: Array, observed: Array) -> Array:
+    """`prior` in decimals, without the round-off that spreading it over the classes added."""
+    p_wrong: Array = np.char.mod("%.15g", prior[1:].sum(axis=0))
+    if (prior[1:] == prior[1]).all() and np.allclose(1 - p_wrong.astype(float), prior[0], rtol=AS_WRITTEN, atol=0):
+        return p_wrong
+    return np.asarray(np.char.mod("%.15g", by_class(prior, observed).T))
 
 
 def _per_class(prior: Mapping[Any, Any], classes: list[Any], observed: Array) -> list[Any]:
     if unknown := [name for name in prior if name not in classes]:
-        raise InputError(f"prior names {some(unknown)}, but the classes are {some(classes, 20)}.")
+        raise InputError(Option("prior"), f" names {some(unknown)}, but the classes are {some(classes, 20)}.")
     if missing := [classes[code] for code in np.unique(observed) if classes[code] not in prior]:
-        raise InputError(f"prior has no entry for class {some(missing)}. Give 0 for a class that you trust.")
+        raise InputError(
+            Option("prior"), f" has no entry for class {some(missing)}. Give 0 for a class that you trust."
+        )
     return [prior.get(name, 0) for name in classes]
 
 
-def _normalised(chances: Array) -> Array:
-    totals = chances.sum(axis=0)
+def _normalised(prior: Array) -> Array:
+    totals = prior.sum(axis=0)
     off = np.flatnonzero(abs(totals - 1) > SUM_TOLERANCE)
     if len(off):
         total = float(totals[off[0]])
         raise InputError(
             f"Each row of a rows x classes prior must sum to 1, but row position {off[0]} sums to {total:.7g}."
         )
-    return np.asarray(chances / totals)
+    return np.asarray(prior / totals)

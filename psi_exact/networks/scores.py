@@ -12,6 +12,7 @@ from psi_exact.networks.priors import class_of
 
 SCORE_NAMES = ("ps", "pn", "pns", "posterior", "blame")
 TIE = 1e-10  # probabilities this close, relatively, differ by round-off alone
+LONGEST_TIE = 1000  # steps of that size in a run of ties
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,33 +85,33 @@ class RationalScores(Scores):
         return self.fraction_fixed
 
 
-def scores_from(found: Marginals, chances: Array, observed: Array, classes: Array, engine: str) -> Scores:
+def scores_from(found: Marginals, prior: Array, observed: Array, classes: Array, engine: str) -> Scores:
     # Near 1, only the complement has the digits.
     log_p_fixed = math.log1p(-math.exp(found.unfixed)) + 0.0 if found.unfixed < -1 else found.fixed
-    scores, log_blame, value = _defined(found, log_p_fixed, chances, LOGS, TIE)
+    scores, log_blame, value = _defined(found, log_p_fixed, prior, LOGS, TIE)
     suggested = classes[class_of(value, observed)]
     return Scores(**scores, log_blame=log_blame, suggested=suggested, log_p_fixed=log_p_fixed, engine=engine)
 
 
-def rational_scores_from(found: Marginals, chances: Array, observed: Array, classes: Array) -> RationalScores:
+def rational_scores_from(found: Marginals, prior: Array, observed: Array, classes: Array) -> RationalScores:
     p_fixed = Fraction(found.fixed)
-    scores, _, value = _defined(found, p_fixed, chances, RATIONALS, 0)
+    scores, _, value = _defined(found, p_fixed, prior, RATIONALS, 0)
     return RationalScores(
         **{name: RATIONALS.decode(column) for name, column in scores.items()},
         log_blame=np.array([log_of_fraction(blame) for blame in scores["blame"]]),
         suggested=classes[class_of(value, observed)],
         log_p_fixed=log_of_fraction(p_fixed),
-        engine="sdd",
+        engine="diagram",
         fraction_fixed=p_fixed,
     )
 
 
 def _defined(
-    found: Marginals, p_fixed: Any, chances: Array, numbers: Arithmetic, tie: float
+    found: Marginals, p_fixed: Any, prior: Array, numbers: Arithmetic, tie: float
 ) -> tuple[dict[str, Array], Array, Array]:
     """The five scores by their definitions; `blame` as `numbers` hold it; and each row's suggested value."""
-    rows, n_rows = found.rows, chances.shape[1]
-    changes = numbers.encode(chances[1:].take(rows, axis=1))
+    rows, n_rows = found.rows, prior.shape[1]
+    changes = numbers.encode(prior[1:].take(rows, axis=1))
     wrong_and_fixed = numbers.total(numbers.times(changes, found.fixed_if_changed))
     causes = numbers.times(changes, found.decides)
     cause = numbers.total(causes)
@@ -122,13 +123,13 @@ def _defined(
         return spread
 
     blame = per_row(numbers.ratio(cause, p_fixed), numbers.zero)
-    unmoved = np.minimum(chances[1:].sum(axis=0), 1) if p_fixed > numbers.zero else 0
+    unmoved = np.minimum(prior[1:].sum(axis=0), 1) if p_fixed > numbers.zero else 0
     value = np.ones(n_rows, dtype=np.intp)
-    if len(chances) > 2:
+    if len(prior) > 2:
         value[rows] += np.argmax(causes >= causes.max(axis=0) - tie, axis=0)
     scores = {
         "ps": per_row(numbers.decode(numbers.ratio(cause, wrong_and_fixed))),
-        "pn": per_row(numbers.decode(numbers.ratio(pns, found.unfixed_if_kept)) * (chances[0, rows] > 0)),
+        "pn": per_row(numbers.decode(numbers.ratio(pns, found.unfixed_if_kept)) * (prior[0, rows] > 0)),
         "pns": per_row(numbers.decode(pns)),
         "posterior": per_row(numbers.decode(numbers.ratio(wrong_and_fixed, p_fixed)), unmoved),
         "blame": numbers.decode(blame),
@@ -138,7 +139,7 @@ def _defined(
 
 def best_first(logs: Array, most: int) -> Array:
     """Positions of the `most` largest probabilities above 0. Ties, up to round-off, go to the first."""
-    floor = np.partition(logs, -most)[-most] - 1000 * TIE if most < len(logs) else -np.inf
+    floor = np.partition(logs, -most)[-most] - LONGEST_TIE * TIE if most < len(logs) else -np.inf
     candidates = np.flatnonzero((logs >= floor) & (logs > -np.inf))
     order = candidates[np.argsort(-logs[candidates], kind="stable")]
     tier = np.cumsum(np.diff(logs[order], prepend=np.inf) < -TIE)

@@ -1,29 +1,49 @@
-"""One integer tally against a threshold, and its diagram."""
+"""One integer tally against a threshold."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.budget import Budget, Work, require_memory
-from psi_exact.networks.diagram import Diagram, reduced
+from psi_exact.base.budget import Budget
+from psi_exact.networks import repairs, running_sums
+from psi_exact.networks.balancing import balanced_law
+from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.events import SumEvent
 from psi_exact.networks.priors import in_doubt
+from psi_exact.networks.repairs import Changes
+from psi_exact.networks.rule import Rule
+from psi_exact.networks.tilting import rarer_side, window_for
+from psi_exact.networks.worlds import draw, weights_without
 
-BIG_INTEGER_COST = 20  # Python integers against machine ones
+SAFE_SUM = 2**61  # such a sum, and the difference of two, fit a machine integer
 
 
 @dataclass(frozen=True, eq=False)
-class Threshold:
+class Threshold(Rule):
     """Fixed iff the sum over `rows` of `weights[value, row]` is at least `threshold`. Value 0 weighs 0."""
 
     rows: Array
     weights: Array
     threshold: int
 
+    @property
+    def plain_threshold(self) -> "Threshold":
+        return self
+
+    @property
+    def is_ordered(self) -> bool:
+        return True
+
+    def sums(self, worlds: Array) -> Array:
+        """The tally in each world."""
+        return np.asarray(self.weights[worlds[:, self.rows], np.arange(len(self.rows))].sum(axis=1))
+
     def outcomes(self, worlds: Array) -> Array:
-        """`fixed` in each world, given as worlds x training rows of values."""
-        sums = self.weights[worlds[:, self.rows], np.arange(len(self.rows))].sum(axis=1)
-        return np.asarray(sums >= self.threshold, dtype=bool)
+        return np.asarray(self.sums(worlds) >= self.threshold, dtype=bool)
+
+    def negated(self) -> "Threshold":
+        return Threshold(self.rows, -self.weights, 1 - self.threshold)
 
     def restricted(self, keep: Array) -> "Threshold":
         """With the rows outside the mask `keep` held as observed."""
@@ -31,8 +51,10 @@ class Threshold:
             return self
         return Threshold(self.rows[keep], self.weights.compress(keep, axis=1), self.threshold)
 
-    def simplified(self) -> "Threshold":
+    def simplified(self, prior: Array | None = None) -> "Threshold":
         """The same function with small weights, so that cost follows its structure and not its units."""
+        if prior is not None:
+            return self.restricted(in_doubt(prior)[self.rows]).simplified()
         lowest = self.weights.min(axis=0)
         gains, need = self.weights - lowest, self.threshold - int(lowest.sum())
         if need <= 0 or need > int(gains.max(axis=0).sum()):
@@ -48,64 +70,52 @@ class Threshold:
         weights = exact_integers(gains - gains[0])
         return Threshold(self.rows, weights, need - int(gains[0].sum())).restricted(in_doubt(weights))
 
-    def most_nodes(self) -> int:
-        """A bound on the diagram, once simplified: a layer has at most a node per undecided sum, or per world."""
-        ranges = np.sort(np.ptp(self.weights, axis=0))[::-1].astype(float)
-        before, need = ranges.cumsum() - ranges, float(self.threshold - int(self.weights.min(axis=0).sum()))
-        undecided = np.minimum(before, need) - np.maximum(need - (ranges.sum() - before), 0) + 2
-        depth = np.minimum(np.arange(len(ranges)), np.arange(len(ranges), 0, -1) + 1)
-        return int(np.minimum(undecided, np.exp(np.minimum(depth * np.log(len(self.weights)), 60))).sum().round())
-
     def diagram(self, budget: Budget) -> Diagram:
         simple = self.simplified()
-        order = np.argsort(-np.ptp(simple.weights, axis=0), kind="stable")
-        weights = simple.weights[:, order]
-        sums = _running_sums(weights, simple.threshold, budget)
-        layers = (
-            np.maximum(np.searchsorted(sums[k + 1], weights[:, k, None] + sums[k], side="right") - 1, 0)
-            for k in reversed(range(len(order)))
-        )
-        return reduced(simple.rows[order], layers, sums[-1] >= simple.threshold).without_idle_rows()
+        return running_sums.threshold_diagram(simple.rows, simple.weights, simple.threshold, budget)
+
+    def most_nodes(self) -> int:
+        return running_sums.most_nodes(self.weights, self.threshold)
+
+    def array_cells(self, prior: Array) -> int | None:
+        if not len(self.rows) or self.weights.dtype == object:
+            return None
+        weights, threshold, _ = rarer_side(self.weights, prior[:, self.rows], self.threshold)
+        window = window_for(weights, prior[:, self.rows], threshold)
+        return window.size if window else None
+
+    def event(self, prior: Array) -> SumEvent:
+        simple = self.simplified(prior)
+        return SumEvent(simple.rows, simple.weights, simple.threshold)
+
+    def balanced_worlds(self, prior: Array, count: int, rows: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        simple, law = self.simplified(), prior.copy()
+        if len(simple.rows):
+            law[:, simple.rows] = balanced_law(simple.weights, prior[:, simple.rows], simple.threshold)
+        worlds = draw(law, count, rng).astype(np.intp)
+        return worlds, weights_without(rows, law, prior, worlds)
+
+    def smallest_repair(self, prior: Array) -> Changes | None:
+        return repairs.smallest_cover(self.rows, self.weights, self.threshold, repairs.surprise(prior[:, self.rows]))
+
+    def most_probable_repair(self, prior: Array, budget: Budget) -> Changes | None:
+        costs, fewest = repairs.surprise(prior[:, self.rows], repairs.FEE), self.smallest_repair(prior)
+        costs[1:][self.weights[1:] <= 0] = np.inf
+        if fewest is None or len(np.unique(costs[1:][np.isfinite(costs[1:])])) <= 1:
+            return fewest
+        return repairs.cheapest_cover(self.rows, self.weights, self.threshold, costs, budget)
+
+    def sums_along(self, n_rows: int, rows: Array, values: Array) -> Array:
+        """The tally once each prefix of `rows`, which are among its own, takes its `values`."""
+        place = np.zeros(n_rows, dtype=np.intp)
+        place[self.rows] = np.arange(len(self.rows))
+        return np.asarray(self.weights[values, place[rows]].cumsum(axis=1))
+
+    def fixed_along(self, prior: Array, rows: Array, values: Array) -> Array:
+        return np.asarray(self.sums_along(prior.shape[1], rows, values) >= self.threshold)
 
 
 def exact_integers(weights: Array) -> Array:
     """As machine integers if no sum of them can overflow, else as Python integers."""
     largest = max(int(weights.max(initial=0)), -int(weights.min(initial=0)))
-    return weights.astype(np.int64 if largest * weights.size < 2**61 else object, copy=False)
-
-
-def _running_sums(weights: Array, threshold: int, budget: Budget) -> list[Array]:
-    """For each layer, sorted sums that each stand for all sums up to the next.
-
-    They grow from both ends, the narrower first: forwards the sums that can be reached, backwards those at
-    which the remaining rows' answer changes. Sums whose outcome is decided are clipped into one.
-    """
-    n_rows = weights.shape[1]
-    zero = np.zeros(1, dtype=weights.dtype)
-    if not n_rows:
-        return [zero]
-    low = np.concatenate([zero, weights.min(axis=0).cumsum()])
-    high = np.concatenate([zero, weights.max(axis=0).cumsum()])
-    lost, won = threshold - (high[-1] - high) - 1, threshold - (low[-1] - low)
-    front, back = [zero], [np.array([threshold - 1, threshold], dtype=weights.dtype)]
-    cost = len(weights) / 2 * (BIG_INTEGER_COST if weights.dtype == object else 1)
-    total = 0
-    while len(front) + len(back) <= n_rows:
-        if len(front[-1]) <= len(back[-1]):
-            k = len(front)
-            sums = _distinct_within(front[-1] + weights[:, k - 1, None], lost[k], won[k])
-            front.append(sums)
-        else:
-            k = n_rows - len(back)
-            steps = np.append(back[-1][1:] - weights[:, k, None], lost[k])
-            sums = _distinct_within(steps, min(max(lost[k], low[k]), high[k]), high[k] + 1)
-            back.append(sums)
-        total += len(sums)
-        budget.require(Work.DIAGRAM_NODES, cost * total)
-        require_memory(cost * (20 * total + 100 * len(sums)))
-    return front + back[::-1]
-
-
-def _distinct_within(sums: Array, low: int, high: int) -> Array:
-    ordered = np.sort(np.minimum(np.maximum(sums, low), high), axis=None, kind="stable")
-    return np.asarray(ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])])
+    return weights.astype(np.int64 if largest * weights.size < SAFE_SUM else object, copy=False)

@@ -1,14 +1,18 @@
-"""Exponential tilting: re-weight independent rows until a rare sum is a typical one."""
+"""Exponential tilting: re-weight independent rows until a rare sum is a typical one, and find where that sum lies."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from psi_exact.base.arrays import Array, log, log_sum
+from psi_exact.base.arrays import LARGEST_LOG, TINY, Array, log, log_sum
 
 NEGLIGIBLE = 40.0  # exp(-40) is 4e-18
-WIDEST_ROWS = 32
+WIDEST_ROWS = 32  # taken as they are in a bound, which a few outliers would loosen
+MOST_STEPS = 200  # of the search for a rate; halving alone settles a float in fewer
+NEAR_ENOUGH = 0.1  # the mean's squared distance from its target, in variances
+GROWTH = 4  # a step multiplies the rate by this at most: where the variance is tiny, Newton's step overshoots
+FARTHEST = 2.0**62  # past any sum of machine integers
 TRIAL_RATES = 9 * 0.6 ** np.arange(10)  # per standard deviation; 9 suits a normal sum
 
 
@@ -29,9 +33,9 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
     Any rate gives correct results in exact arithmetic; a poor one shows in the bound on round-off.
     """
     spread, log_chances = weights.astype(float), log(prior)
-    first_step = 4 / float(np.ptp(spread))
+    first_step = GROWTH / float(np.ptp(spread))
     low, high, rate = 0.0, math.inf, 0.0
-    for attempts_left in reversed(range(200)):
+    for attempts_left in reversed(range(MOST_STEPS)):
         scores = log_chances + rate * spread
         peak = scores.max(axis=0)
         chances = np.exp(scores - peak) if rate else prior.copy()
@@ -39,10 +43,10 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
         means = np.einsum("vr,vr->r", chances, spread)
         variances = np.einsum("vr,vr->r", chances, (spread - means) ** 2)
         short, variance = target - float(means.sum()), float(variances.sum())
-        if short**2 <= 0.1 * variance or (short <= 0 and rate == 0) or not attempts_left:
+        if short**2 <= NEAR_ENOUGH * variance or (short <= 0 and rate == 0) or not attempts_left:
             break
         low, high = (rate, high) if short > 0 else (low, rate)
-        rate = min(rate + short / max(variance, 1e-200), 4 * rate + first_step)
+        rate = min(rate + short / max(variance, TINY), GROWTH * rate + first_step)
         if not low < rate < high:
             rate = (low + high) / 2
     mode = np.where(scores == peak, weights, np.iinfo(np.int64).min).max(axis=0)
@@ -66,8 +70,45 @@ def reach(weights: Array, tilted: Tilt, ranges: Array) -> Array:
     bound, variance = float(ranges[others].max(initial=1)), float(tilted.variances[others].sum())
     chances = tilted.chances[:, widest]
     offsets = weights[:, widest] - (chances * weights[:, widest]).sum(axis=0)
-    rates = TRIAL_RATES / math.sqrt(tilted.variances.sum() + 0.25)
+    rates = TRIAL_RATES / math.sqrt(tilted.variances.sum() + 0.25)  # as if it spread by half a unit at least
     exponents = log(chances)[:, None, None] + np.array([-rates, rates])[..., None] * offsets[:, None, None]
-    steps = np.minimum(rates * bound, 600)
+    steps = np.minimum(rates * bound, LARGEST_LOG)
     cumulants = log_sum(exponents).sum(axis=-1) + variance * (np.expm1(steps) - steps) / bound**2
-    return np.asarray(((cumulants + NEGLIGIBLE) / rates).min(axis=1, where=steps < 600, initial=2.0**62))
+    return np.asarray(((cumulants + NEGLIGIBLE) / rates).min(axis=1, where=steps < LARGEST_LOG, initial=FARTHEST))
+
+
+def rarer_side(weights: Array, prior: Array, threshold: int) -> tuple[Array, int, bool]:
+    """The outcome away from the mean, as weights and a threshold to reach; and whether it is the given one."""
+    if np.einsum("vr,vr->", prior, weights) < threshold - 0.5:
+        return weights, threshold, True
+    return -weights, 1 - threshold, False
+
+
+def extremes(weights: Array, prior: Array) -> tuple[Array, Array]:
+    """Each row's lowest and highest weight that has a chance."""
+    possible = prior > 0
+    lowest = np.where(possible, weights, weights.max()).min(axis=0)
+    return lowest, np.where(possible, weights, weights.min()).max(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """The `size` cells that hold the tilted sum, of which `length` lie from the threshold up."""
+
+    tilted: Tilt
+    size: int
+    length: int
+
+
+def window_for(weights: Array, prior: Array, threshold: int) -> Window | None:
+    """For a threshold above the mean. None where no world that has a chance reaches it."""
+    lowest, highest = extremes(weights, prior)
+    low, high = int(lowest.sum()), int(highest.sum())
+    if not low < threshold <= high:
+        return None
+    tilted = tilt(weights, prior, threshold - 0.5)
+    mean = float(np.einsum("vr,vr->", tilted.chances, weights))
+    below, above = reach(weights, tilted, highest - lowest) + 1
+    low, high = min(max(low, int(mean - below)), threshold), max(min(high, int(mean + above)), threshold)
+    widest = int(np.ptp(weights, axis=0).max())  # forcing a row moves the sum by up to this
+    return Window(tilted, 1 << (high - low + 2 * widest + 1).bit_length(), high + widest - threshold + 1)

@@ -12,7 +12,7 @@ from psi_exact.base.errors import TooLargeError
 from psi_exact.networks.diagram import Diagram
 
 FIXED = "fixed"
-MOST_DENSE_CELLS = 50_000_000
+MOST_DENSE_CELLS = 50_000_000  # 400 MB
 
 
 class DeterministicCPD(TabularCPD):  # type: ignore[misc]
@@ -56,12 +56,12 @@ class DeterministicCPD(TabularCPD):  # type: ignore[misc]
         return DeterministicCPD(self.variable, self.table, self._states)
 
 
-def bayesian_network(diagram: Diagram, labels: Mapping[int, str], label_states: list[list[Any]], chances: Array) -> Any:
+def bayesian_network(diagram: Diagram, labels: Mapping[int, str], label_states: list[list[Any]], prior: Array) -> Any:
     """Label roots, a state node for each layer but the last, and `fixed`."""
     states: dict[str, Sequence[Any]] = dict(zip(labels.values(), label_states, strict=True))
     cpds = [
         TabularCPD(name, len(column), column[:, None], state_names={name: states[name]})
-        for name, column in zip(labels.values(), chances, strict=True)
+        for name, column in zip(labels.values(), prior, strict=True)
     ]
     states[FIXED] = [False, True]
     if not diagram.layers:

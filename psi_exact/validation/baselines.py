@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_ndtr
 
-from psi_exact.base.arrays import Array, log_minus
+from psi_exact.base.arrays import TINY, Array, log_minus
 from psi_exact.engines.choice import score as score_network
 from psi_exact.networks.scores import Marginals, Scores, scores_from
 from psi_exact.networks.threshold import Threshold
@@ -17,7 +17,7 @@ from psi_exact.validation.validating import Sampler
 
 def baselines(case: Case, score: str) -> dict[str, Sampler]:
     methods: dict[str, Sampler] = {name: partial(_sampled, name) for name in ("rejection", "importance")}
-    if isinstance(rule := case.network.rule, Threshold) and rule.weights.dtype != object:
+    if (rule := case.network.rule.plain_threshold) and rule.weights.dtype != object:
         methods["normal"] = lambda case, *_: getattr(normal_approximation(case, rule), score)
     methods["zeros"] = lambda case, *_: np.zeros(len(case.observed))
     return methods
@@ -32,14 +32,14 @@ def _sampled(method: str, case: Case, samples: int, seed: int) -> Scores:
 def normal_approximation(case: Case, rule: Threshold) -> Scores:
     """The scores if the other rows' sum were normal, with half a step of continuity correction."""
     network, weights = case.network, rule.weights.astype(float)
-    chances = network.prior[:, rule.rows]
-    means = (chances * weights).sum(axis=0)
-    variances = (chances * (weights - means) ** 2).sum(axis=0)
+    prior = network.prior[:, rule.rows]
+    means = (prior * weights).sum(axis=0)
+    variances = (prior * (weights - means) ** 2).sum(axis=0)
     step = max(int(np.gcd.reduce(rule.weights, axis=None)), 1)
     lead = means.sum() - (-(-rule.threshold // step) - 0.5) * step
 
     def standardised(shift: Any, variance: Any) -> Array:
-        return np.asarray((lead + shift) / np.sqrt(np.maximum(variance, 1e-12)))
+        return np.asarray((lead + shift) / np.sqrt(np.maximum(variance, TINY)))
 
     whole, z = standardised(0, variances.sum()), standardised(weights - means, variances.sum() - variances)
     fixed_if, unfixed_if = log_ndtr(z), log_ndtr(-z)

@@ -1,6 +1,5 @@
 """A problem with its exact answer, as it is kept in a file."""
 
-import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
@@ -22,7 +21,7 @@ from psi_exact.validation import case_format
 from psi_exact.validation.stored_scores import differences, read_scores, written_scores
 
 MOST_DIGITS = 400  # in a stored fraction's denominator
-RATIONAL_BUDGET = 0.05
+RATIONAL_BUDGET = 0.05  # a few seconds, past which floats are stored
 
 
 class Case:
@@ -62,7 +61,7 @@ class Case:
     @classmethod
     def read(cls, path: str | Path) -> "Case":
         try:
-            return cls(json.loads(Path(path).read_bytes()), Path(path).stem)
+            return cls(case_format.parsed(Path(path).read_bytes()), Path(path).stem)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path} is not a valid case. {error}") from None
 
@@ -117,6 +116,6 @@ class Case:
 
     @property
     def _threshold_rule(self) -> Threshold:
-        if not isinstance(self.network.rule, Threshold):
+        if (rule := self.network.rule.plain_threshold) is None:
             raise UnsupportedError(f"{self.name} is a diagram, and has no weights or threshold. Use case.fixed.")
-        return self.network.rule
+        return rule

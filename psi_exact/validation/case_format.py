@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -25,6 +26,17 @@ def checksum(document: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(problem, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
+def parsed(text: bytes) -> Any:
+    """JSON in which no object repeats a key: readers disagree on which of the two counts."""
+
+    def unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+            raise InputError(f"It has the key {some(repeated)} more than once.")
+        return dict(pairs)
+
+    return json.loads(text, object_pairs_hook=unrepeated)
+
+
 def json_text(value: Any, indent: str = "") -> str:
     """A line for each key, and each list on one line."""
     if not isinstance(value, Mapping) or not value:
@@ -34,17 +46,19 @@ def json_text(value: Any, indent: str = "") -> str:
 
 
 def written_problem(network: Network, fractions: Array) -> dict[str, Any]:
-    observed, rule = network.observed, network.rule
+    observed = network.observed
     described: dict[str, Any]
-    if isinstance(rule, Threshold):
+    if rule := network.rule.plain_threshold:
         weights = np.zeros(fractions.shape, dtype=rule.weights.dtype)
         weights[:, rule.rows] = rule.weights
         table = weights[1] if len(weights) == 2 else by_class(weights, observed).T
         described = {"kind": "threshold", "threshold": int(rule.threshold), "weights": table.tolist()}
     else:
-        value_of_class = class_table(observed, len(fractions)).argsort(axis=0)
-        layers = [layer[value_of_class[:, row]].T.tolist() for row, layer in zip(rule.rows, rule.layers, strict=True)]
-        described = {"kind": "diagram", "rows": rule.rows.tolist(), "layers": layers, "root": int(rule.root)}
+        diagram, value_of_class = network.diagram(), class_table(observed, len(fractions)).argsort(axis=0)
+        layers = [
+            layer[value_of_class[:, row]].T.tolist() for row, layer in zip(diagram.rows, diagram.layers, strict=True)
+        ]
+        described = {"kind": "diagram", "rows": diagram.rows.tolist(), "layers": layers, "root": int(diagram.root)}
     is_even = (fractions[1:] == fractions[1]).all()
     prior = (1 - fractions[0] if is_even else by_class(fractions, observed).T).astype(str)
     return {

@@ -8,12 +8,13 @@ import numpy as np
 from scipy.special import stdtrit
 from scipy.stats import linregress
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import TINY, Array
 from psi_exact.validation.plots import convergence_figure
 from psi_exact.validation.reported import Reported
 from psi_exact.validation.stored_scores import ROUND_OFF
 
 EXPECTED_SLOPE = -0.5
+FEWEST_RUNS = 4  # with an error, to fit a line and judge its spread
 SETTLED_VARIANCE = 5  # of a row's count of hits
 TOLERATED_SLOPE = -0.4  # rows with few accepted worlds flatten the curve a little
 
@@ -45,7 +46,7 @@ class Convergence:
         first = int(np.argmax(2 * settled.sum(axis=1) >= settled[-2].sum()))
         samples, errors = samples[first:], np.sqrt(squares[first:, :, settled[first]].mean(axis=2))
         budgets, _ = np.nonzero(errors > ROUND_OFF * exact.max())
-        if len(budgets) < 4 or len(set(budgets)) < 2:
+        if len(budgets) < FEWEST_RUNS or len(set(budgets)) < 2:
             return cls(samples, errors, None, None, "")
         line = linregress(
             np.log(np.array(samples, dtype=float)[budgets]), np.log(errors[errors > ROUND_OFF * exact.max()])
@@ -67,6 +68,6 @@ def _is_settled(run: Reported, exact: Array) -> Array:
     """The rows that saw enough of both outcomes. Before that, even a right sampler's error hardly falls."""
     if run.is_bare:
         return run.answered
-    stderr = np.where(run.stderr > 0, run.stderr, np.nan).clip(1e-150)
+    stderr = np.where(run.stderr > 0, run.stderr, np.nan).clip(TINY)
     trials = np.where(np.isnan(run.hits), abs(run.estimate * (1 - run.estimate)) / stderr**2, run.trials)
     return np.asarray(run.answered & (trials * exact * (1 - exact) >= SETTLED_VARIANCE))

@@ -15,9 +15,9 @@ def rank_agreement(estimate: Array, exact: Array) -> float | None:
     exact_pairs, estimated_pairs = _untied_pairs(tiers), _untied_pairs(estimate)
     if not exact_pairs or not estimated_pairs:
         return 0.0 if exact_pairs else None
-    return float(kendalltau(estimate, tiers, method="asymptotic" if len(tiers) > 2 else "auto")[0]) * math.sqrt(
-        estimated_pairs / exact_pairs
-    )
+    # SciPy's somersd takes the fourth power of the rows in time. Kendall's tau-b differs only in its denominator.
+    tau = kendalltau(estimate, tiers, method="asymptotic" if len(tiers) > 2 else "auto").statistic
+    return float(tau) * math.sqrt(estimated_pairs / exact_pairs)
 
 
 def top_overlap(estimate: Array, exact: Array, k: int) -> float:

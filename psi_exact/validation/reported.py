@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import UNDERFLOW, Array
 from psi_exact.base.errors import InputError, some
 from psi_exact.engines.sampling.estimates import CONFIDENCE, SampledScores
 from psi_exact.networks.scores import Scores
@@ -16,6 +16,7 @@ from psi_exact.networks.scores import Scores
 COLUMNS = ("row", "estimate", "hits", "trials", "stderr", "df")
 BLANKS = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "missing")
 COARSEST = 2  # the fewest decimals that an estimate is taken to be rounded to
+FINEST = 6  # the decimals that single precision keeps
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ def read_reported(given: Any, n_rows: int, score: str) -> Reported:
     length = np.size(columns["estimate"])
     numbers = {name: _numbers(columns[name], name, length) for name in COLUMNS if name in columns}
     # An empty line between named rows is no row.
-    lines = np.flatnonzero(~np.isnan(list(numbers.values())).all(axis=0) | ("row" not in numbers))
+    lines = np.flatnonzero(~np.isnan(np.stack(list(numbers.values()))).all(axis=0) | ("row" not in numbers))
     order = lines[_row_order(numbers.get("row", np.arange(length))[lines], n_rows)]
     estimate, hits, trials, stderr, df = (numbers.get(name, np.full(length, np.nan))[order] for name in COLUMNS[1:])
     reported = Reported(np.where(trials == 0, np.nan, estimate), hits, trials, stderr, df)
@@ -72,7 +73,7 @@ def _columns(given: Any, score: str) -> dict[str, Any]:
         found = given.estimates[score]
         width, counted = found.high - found.low, ~np.isnan(found.hits)
         # An estimate with no spread has the interval of so many equal outcomes.
-        alike = math.log((1 - CONFIDENCE) / 2) / np.log1p(-np.where((width > 1e-300) & (width < 1), width, np.nan))
+        alike = math.log((1 - CONFIDENCE) / 2) / np.log1p(-np.where((width > UNDERFLOW) & (width < 1), width, np.nan))
         return {
             "estimate": found.value,
             "hits": found.hits,
@@ -138,8 +139,8 @@ def _row_order(rows: Array, n_rows: int) -> Array:
 
 def _last_digit(numbers: Array) -> Array:
     """How far rounding for print may have moved each number. Single precision always passes."""
-    step = np.full(len(numbers), 1e-6)
-    for decimals in range(5, COARSEST - 1, -1):
+    step = np.full(len(numbers), 10.0**-FINEST)
+    for decimals in range(FINEST - 1, COARSEST - 1, -1):
         step[numbers == numbers.round(decimals)] = 10.0**-decimals
     return step
 

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import betainc, betaincinv, ndtri, stdtr, stdtrit
 from scipy.stats import binom
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import TINY, UNDERFLOW, Array
 from psi_exact.engines.sampling.estimates import CONFIDENCE, interval
 from psi_exact.validation.reported import Reported
 
-POWER = 0.95
+POWER = 0.95  # a bias counts as detectable if it is caught this often
 MOST_TRIALS = 1e12  # past this the normal test serves alone
-MANY_DF = 1e9
+MANY_DF = 1e9  # degrees of freedom at which Student's t is the normal law
 
 
 class RowTests:
@@ -29,7 +29,7 @@ class RowTests:
 
         # The number of coin tosses that would give this standard error. For a plain count, it is the true one.
         inside = self._spreads & (estimate > 0) & (estimate < 1)
-        stderr = np.where(inside, self._stderr, np.nan).clip(1e-150)
+        stderr = np.where(inside, self._stderr, np.nan).clip(TINY)
         self._tosses = estimate * (1 - estimate) / stderr**2
         self._tosses[self._tosses > MOST_TRIALS] = np.nan
 
@@ -47,11 +47,11 @@ class RowTests:
         estimate = self.estimate
         target = estimate.clip(exact - slack, exact + slack)
         by_counts = _binomial(self._hits, self._trials, target)
-        z = abs(estimate - target) / np.where(self._spreads, self._stderr, np.nan).clip(1e-300)
+        z = abs(estimate - target) / np.where(self._spreads, self._stderr, np.nan).clip(UNDERFLOW)
         # The normal test alone is too eager where few worlds were accepted, so both must reject.
         by_stderr = np.fmax(2 * stdtr(self._df, -z), _binomial(estimate * self._tosses, self._tosses, target))
         p_values = np.fmin(by_counts, by_stderr)
-        return np.where(estimate == target, 1.0, np.nan_to_num(p_values))
+        return np.asarray(np.where(estimate == target, 1.0, np.nan_to_num(p_values)))
 
     def covers(self, exact: Array, slack: Array) -> Array:
         """Whether each row's 95% interval holds the exact value. Rows that claim no uncertainty are left out."""

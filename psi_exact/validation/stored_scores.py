@@ -13,7 +13,7 @@ from psi_exact.networks.scores import SCORE_NAMES, RationalScores, Scores
 from psi_exact.validation.case_format import require_keys
 
 ROUND_OFF = 1e-9  # what the float engines promise
-DIGITS = 12
+DIGITS = 12  # more than are promised, and fewer than differ between processors
 
 
 def written_scores(scores: Scores, network: Network) -> dict[str, Any]:
@@ -59,7 +59,7 @@ def differences(stored: Scores, fresh: Scores) -> list[str]:
         for name in (*SCORE_NAMES, "p_fixed")
         if np.max(abs(getattr(stored, name) - getattr(fresh, name))) > allowed
     ]
-    if not math.isclose(stored.log_p_fixed, fresh.log_p_fixed, rel_tol=1e-12, abs_tol=ROUND_OFF):
+    if not math.isclose(stored.log_p_fixed, fresh.log_p_fixed, rel_tol=10.0**-DIGITS, abs_tol=ROUND_OFF):
         names.append("log_p_fixed")
     if not allowed and (stored.suggested != fresh.suggested).any():
         names.append("suggested")

@@ -14,16 +14,16 @@ from psi_exact.networks.network import Network
 from psi_exact.networks.scores import SCORE_NAMES, RationalScores, Scores
 from psi_exact.validation.case import Case
 from psi_exact.validation.convergence import Convergence
+from psi_exact.validation.judgement import Judgement, Row
 from psi_exact.validation.orders import rank_agreement, top_overlap
 from psi_exact.validation.reported import Reported, read_reported
 from psi_exact.validation.row_tests import RowTests
 from psi_exact.validation.stored_scores import ROUND_OFF
 from psi_exact.validation.suite import DIAGNOSTIC, load_case
-from psi_exact.validation.verdict import Row, Verdict
 
-LEVEL = 0.003
+LEVEL = 0.003  # three standard errors
 BUDGETS = (1_000, 5_000, 20_000, 100_000)
-SEEDS = 6
+SEEDS = 6  # runs at each budget, enough to tell a slope of -0.5 from a flat one
 Sampler = Callable[[Any, int, int], Any]
 
 
@@ -65,7 +65,7 @@ def validate(
     top: int = 10,
     samples: Sequence[int] = BUDGETS,
     seeds: int = SEEDS,
-) -> Verdict:
+) -> Judgement:
     """Test a sampler's estimates. A correct sampler fails with a chance of `level` at most, over all rows together.
 
     Parameters
@@ -100,10 +100,10 @@ def validate(
         read_reported(estimates(case, int(n), k), len(values), score) for k, n in enumerate(np.repeat(budgets, seeds))
     ]
     convergence = Convergence.of(budgets, runs, values, level / 2)
-    verdict = judged(runs[-1], truth, score, level / 2, top)
-    faults = (*verdict.faults, convergence.fault) if convergence.fault else verdict.faults
-    p_value = verdict.p_value and min(2 * verdict.p_value, 1)
-    return replace(verdict, level=level, faults=faults, p_value=p_value, convergence=convergence)
+    judgement = judged(runs[-1], truth, score, level / 2, top)
+    faults = (*judgement.faults, convergence.fault) if convergence.fault else judgement.faults
+    p_value = judgement.p_value and min(2 * judgement.p_value, 1)
+    return replace(judgement, level=level, faults=faults, p_value=p_value, convergence=convergence)
 
 
 def assert_valid(estimates: Any, exact: Any = None, *, level: float = LEVEL, **options: Any) -> None:
@@ -116,9 +116,9 @@ def assert_valid(estimates: Any, exact: Any = None, *, level: float = LEVEL, **o
         raise InputError("Say which case these estimates are for, or give a function sampler(case, samples, seed).")
     cases = DIAGNOSTIC if exact is None else (exact,)
     for case in cases:
-        verdict = validate(estimates, case, level=level / len(cases), **options)
-        if not verdict:
-            raise AssertionError(f"On the case {case}:\n{verdict}" if isinstance(case, str) else str(verdict))
+        judgement = validate(estimates, case, level=level / len(cases), **options)
+        if not judgement:
+            raise AssertionError(f"On the case {case}:\n{judgement}" if isinstance(case, str) else str(judgement))
 
 
 def as_case(given: Case | Network | Path | str) -> Case:
@@ -127,13 +127,13 @@ def as_case(given: Case | Network | Path | str) -> Case:
     return given if isinstance(given, Case) else Case.of(given)
 
 
-def judged(reported: Reported, truth: Truth, score: str, level: float, top: int) -> Verdict:
+def judged(reported: Reported, truth: Truth, score: str, level: float, top: int) -> Judgement:
     tests, everywhere = RowTests(reported), truth.values[score]
     rows, exact = tests.rows, everywhere[tests.rows]
     if not len(rows):
-        return Verdict(score, level, ("No row has an accepted world, so nothing can be tested.",), 0, len(everywhere))
+        return Judgement(score, level, ("No row has an accepted world, so nothing can be tested.",), 0, len(everywhere))
     errors, top = tests.estimate - exact, min(top, max(len(everywhere) // 2, 1))
-    verdict = Verdict(
+    judgement = Judgement(
         score,
         level,
         faults=(),
@@ -146,15 +146,15 @@ def judged(reported: Reported, truth: Truth, score: str, level: float, top: int)
         top_overlap=top_overlap(np.nan_to_num(reported.estimate, nan=-np.inf), everywhere, top),
     )
     if reported.is_bare:
-        return verdict
+        return judgement
     slack = truth.slack(exact)
     p_values, covers = len(rows) * tests.p_values(exact, slack), tests.covers(exact, slack)
-    verdict = replace(
-        verdict, p_value=min(float(p_values.min()), 1), coverage=float(covers.mean()) if len(covers) else None
+    judgement = replace(
+        judgement, p_value=min(float(p_values.min()), 1), coverage=float(covers.mean()) if len(covers) else None
     )
     if p_values.min() > level:
-        common, alone = _sensitivity(tests.detectable(exact, slack, level), exact, verdict.blank > 0)
-        return replace(verdict, detectable_bias=common, detectable_row_bias=alone)
+        common, alone = _sensitivity(tests.detectable(exact, slack, level), exact, judgement.blank > 0)
+        return replace(judgement, detectable_bias=common, detectable_row_bias=alone)
 
     failed = np.lexsort((-abs(errors), p_values))[: (p_values <= level).sum()]
     faults = [f"The error in {len(failed):,} of them is more than their stated uncertainty allows."]
@@ -162,7 +162,7 @@ def judged(reported: Reported, truth: Truth, score: str, level: float, top: int)
         faults.append("Some have a stderr of 0. If that came of few accepted worlds, give their number as trials.")
     others = {name: values for name, values in truth.values.items() if name != score} | {f"1 - {score}": 1 - everywhere}
     return replace(
-        verdict,
+        judgement,
         faults=tuple(faults),
         rejected=tuple(Row(int(rows[k]), float(tests.estimate[k]), float(exact[k])) for k in failed),
         matches=tuple(

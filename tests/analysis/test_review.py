@@ -20,7 +20,6 @@ from sklearn.svm import SVC
 
 import psi_exact
 from psi_exact import encoders
-from psi_exact.analysis import cheapest as repairs
 from psi_exact.analysis import verdicts
 from psi_exact.base.budget import Budget
 
@@ -151,8 +150,8 @@ def test_repairs_of_a_threshold_match_an_integer_program(seed, n, n_values):
     ]
     bounds = Bounds(0, (prior[:, 1:] > 0).ravel())
     for found, costs in [
-        (repairs.smallest(network), surprise**0),
-        (repairs.most_probable(network, Budget()), surprise),
+        (network.rule.smallest_repair(network.prior), surprise**0),
+        (network.rule.most_probable_repair(network.prior, Budget()), surprise),
     ]:
         best = milp(costs.ravel(), constraints=rules, integrality=1, bounds=bounds, options={"mip_rel_gap": 0})
         assert (found is not None) == best.success

@@ -45,20 +45,20 @@ class DiagramCounts:
                 self._twin = make_counter(twin, budget)
         self._counter = make_counter(diagram, budget)
 
-    def marginals(self, all_chances: Array) -> Marginals:
-        rows, n_values, numbers = self._diagram.rows, len(all_chances), self._numbers
+    def marginals(self, whole_prior: Array) -> Marginals:
+        rows, n_values, numbers = self._diagram.rows, len(whole_prior), self._numbers
         if not len(rows):
             return Marginals.constant(bool(self._diagram.root), n_values, numbers)
-        chances = all_chances[:, rows]
-        fixed, fixed_if = self._counter.count(chances, 1)
+        prior = whole_prior[:, rows]
+        fixed, fixed_if = self._counter.count(prior, 1)
         if numbers.decode(fixed_if).max() < SAFE_COMPLEMENT:
             one: Array = np.full(1, numbers.one, dtype=numbers.dtype)
             unfixed, unfixed_if = numbers.minus(one, fixed)[0], numbers.minus(one, fixed_if)
         else:
-            unfixed, unfixed_if = self._counter.count(chances, 0)
+            unfixed, unfixed_if = self._counter.count(prior, 0)
         rarer = numbers.zeros(self._questions.shape)
         if self._twin:
-            rarer = self._twin.count(chances, 1)[1][n_values:]
+            rarer = self._twin.count(prior, 1)[1][n_values:]
 
         # Subtract on the side with the smaller terms.
         through_fixed = fixed_if[1:] <= unfixed_if[0]
@@ -67,9 +67,9 @@ class DiagramCounts:
         subtracted = self._questions == BREAKS
         decides = np.where(subtracted, numbers.minus(numbers.plus(larger, rarer), smaller), rarer)
 
-        if numbers is LOGS and (cancelled := subtracted & (decides < larger + CANCELLED) & (chances[1:] > 0)).any():
+        if numbers is LOGS and (cancelled := subtracted & (decides < larger + CANCELLED) & (prior[1:] > 0)).any():
             if direct := self._direct(cancelled):
-                decides[cancelled] = direct.count(chances, 1)[1][n_values:][cancelled]
+                decides[cancelled] = direct.count(prior, 1)[1][n_values:][cancelled]
             else:
                 decides[cancelled & (decides < larger + ROUND_OFF)] = -np.inf
         return Marginals(fixed, unfixed, rows, fixed_if[1:], unfixed_if[0], decides)
@@ -85,9 +85,9 @@ class DiagramCounts:
         return self._recount[1]
 
 
-def counted_in_arrays(diagram: Diagram, chances: Array, budget: Budget) -> Marginals:
+def counted_in_arrays(diagram: Diagram, prior: Array, budget: Budget) -> Marginals:
     """The circuit's queries without the circuit, in a tenth of its memory."""
-    return DiagramCounts(diagram, lambda part, _: ArrayCounter(part), budget).marginals(chances)
+    return DiagramCounts(diagram, lambda part, _: ArrayCounter(part), budget).marginals(prior)
 
 
 def _mostly_fixes(diagram: Diagram) -> Array:

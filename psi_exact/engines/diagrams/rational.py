@@ -6,41 +6,39 @@ from fractions import Fraction
 import numpy as np
 
 from psi_exact.base.arrays import RATIONALS, Array
-from psi_exact.base.budget import Budget, Work
-from psi_exact.base.errors import TooLargeError
-from psi_exact.engines.diagrams.counting import count_paths
+from psi_exact.base.budget import Budget, Work, advised
+from psi_exact.base.errors import Option, TooLargeError
 from psi_exact.engines.diagrams.marginals import DiagramCounts
 from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.network import Network
+from psi_exact.networks.passes import count_paths
 from psi_exact.networks.scores import RationalScores, rational_scores_from
 
 BITS_PER_NODE = 1_000  # numbers of this length double a node's cost, and longer ones cost by the square
 NODES_PER_FRACTION = 50  # reducing a row's fractions, against visiting a node
 
 
-def rational_scores(network: Network, diagram: Diagram, chances: Array, budget: Budget) -> RationalScores:
-    """`chances` holds fractions, and `diagram` is the network's rule."""
+def rational_scores(network: Network, diagram: Diagram, prior: Array, budget: Budget) -> RationalScores:
+    """`prior` holds fractions, and `diagram` is the network's rule."""
     try:
-        found = DiagramCounts(diagram, RationalCounter, budget, RATIONALS).marginals(chances)
+        found = DiagramCounts(diagram, RationalCounter, budget, RATIONALS).marginals(prior)
     except TooLargeError as error:
-        raise TooLargeError(
-            f"{error} Long fractions count as several nodes. What would fit: a prior with smaller denominators, "
-            'arithmetic="float", or a larger budget=.'
-        ) from None
-    return rational_scores_from(found, chances, network.observed, network.classes)
+        explained = type(error)(*error.args, " Long fractions count as several nodes.")
+        raise advised(explained, ("a prior with smaller denominators",), (Option("arithmetic", "float"),)) from None
+    return rational_scores_from(found, prior, network.observed, network.classes)
 
 
 class RationalCounter:
-    """Each label's chances are put over one denominator, so that no fraction is reduced until the end."""
+    """Each label's prior is put over one denominator, so that no fraction is reduced until the end."""
 
     def __init__(self, diagram: Diagram, budget: Budget) -> None:
         self._diagram, self._budget = diagram, budget
 
-    def count(self, chances: Array, outcome: int) -> tuple[Fraction, Array]:
-        scales = np.array([math.lcm(*(p.denominator for p in label)) for label in chances.T], dtype=object)
+    def count(self, prior: Array, outcome: int) -> tuple[Fraction, Array]:
+        scales = np.array([math.lcm(*(p.denominator for p in label)) for label in prior.T], dtype=object)
         length = 1 + sum(map(math.log2, scales)) / BITS_PER_NODE
         nodes = self._diagram.size + NODES_PER_FRACTION * len(scales)
-        self._budget.require(Work.DIAGRAM_NODES, nodes * len(chances) / 2 * length**2)
-        total, forced = count_paths(self._diagram, chances * scales // 1, outcome, RATIONALS)
+        self._budget.require(Work.DIAGRAM_NODES, nodes * len(prior) / 2 * length**2)
+        total, forced = count_paths(self._diagram.layers, (prior * scales // 1).T, outcome, RATIONALS)
         whole = Fraction(math.prod(scales))
         return total / whole, forced * scales / whole

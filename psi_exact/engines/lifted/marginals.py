@@ -6,21 +6,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from psi_exact.base.arrays import Array, log, log_minus, log_sum
+from psi_exact.base.arrays import UNDERFLOW, Array, log, log_minus, log_sum
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.diagrams.marginals import counted_in_arrays
-from psi_exact.engines.lifted.tails import Tails, equal_rows, extremes, one_tail, rarer_side, recounted, upper_tails
-from psi_exact.networks.priors import in_doubt
+from psi_exact.engines.lifted.tails import PRODUCTS_PER_VALUE, Tails, equal_rows, one_tail, recounted, upper_tails
 from psi_exact.networks.scores import Marginals
 from psi_exact.networks.threshold import Threshold
+from psi_exact.networks.tilting import extremes, rarer_side
 
 PROMISED = 1e-9  # no score is further from the truth
-SHARP = 2e-12
-FEW_ROWS = 16
-MANY_ROWS = 100
-MOST_SPLITS = 6
-SMALL_DIAGRAM_NODES = 100_000
+SHARP = 2e-12  # nor is a small diagram counted, if the transform is this close
+FEW_ROWS = 16  # their diagram is quicker than a transform
+MANY_ROWS = 100  # from here on, splitting into cases is quicker than the diagram
+MOST_SPLITS = 6  # each doubles the work
+OUTLIER = 2  # standard deviations of the other rows' sum: a longer step makes a second peak
+SMALL_DIAGRAM_ROWS, SMALL_DIAGRAM_NODES = 1000, 100_000  # counted in about a tenth of a second
+LARGEST_UNIT = 700  # the logarithm of nearly the largest float
+LEAST_DIVISOR = UNDERFLOW / 1e5  # below the floor of the errors, so that a value of 0 shows as unknown
 
 
 @dataclass(frozen=True)
@@ -30,51 +33,51 @@ class _Estimate:
     is_sharp: bool  # tiny scores too are accurate relative to their own size
 
 
-def lifted_marginals(rule: Threshold, chances: Array, budget: Budget, splits_left: int = MOST_SPLITS) -> Marginals:
+def lifted_marginals(rule: Threshold, prior: Array, budget: Budget, splits_left: int = MOST_SPLITS) -> Marginals:
     """By Fourier transform where its bound on round-off allows, else by adding up over the running sums."""
-    rule = rule.restricted(in_doubt(chances)[rule.rows]).simplified()
+    rule = rule.simplified(prior)
     estimate = None
     if len(rule.rows) > FEW_ROWS and rule.weights.dtype != object:
-        own = chances.take(rule.rows, axis=1)
+        own = prior.take(rule.rows, axis=1)
         with suppress(TooLargeError):
             if not own.all() and (certain := _if_certain(rule, own, budget)):
                 return certain
             estimate = _by_transform(rule, own, budget)
     if estimate and estimate.errors.max() <= PROMISED and (estimate.is_sharp or not _has_small_diagram(rule)):
         return estimate.marginals
-    if splits_left and _has_outlier(rule, chances):
-        return _by_cases(rule, chances, budget, splits_left - 1)
-    return counted_in_arrays(rule.diagram(budget), chances, budget)
+    if splits_left and _has_outlier(rule, prior):
+        return _by_cases(rule, prior, budget, splits_left - 1)
+    return counted_in_arrays(rule.diagram(budget), prior, budget)
 
 
-def _if_certain(rule: Threshold, chances: Array, budget: Budget) -> Marginals | None:
+def _if_certain(rule: Threshold, prior: Array, budget: Budget) -> Marginals | None:
     """Where every world with a chance has one outcome. A label that is surely wrong can still bring the error back."""
-    lowest, highest = extremes(rule.weights, chances)
+    lowest, highest = extremes(rule.weights, prior)
     if highest.sum() < rule.threshold:
-        return Marginals.constant(False, len(chances))
+        return Marginals.constant(False, len(prior))
     if lowest.sum() < rule.threshold:
         return None
     returns = np.where(highest.sum() - highest < rule.threshold, 0.0, -np.inf)
     open_rows = np.flatnonzero((lowest.sum() - lowest < rule.threshold) & (returns < 0))
-    for alike in equal_rows(open_rows, rule.weights, chances, 100.0 * chances.size, budget):
-        others = np.delete(-rule.weights, alike[0], axis=1), np.delete(chances, alike[0], axis=1)
+    for alike in equal_rows(open_rows, rule.weights, prior, 2 * PRODUCTS_PER_VALUE * prior.size, budget):
+        others = np.delete(-rule.weights, alike[0], axis=1), np.delete(prior, alike[0], axis=1)
         returns[alike], error = one_tail(*others, 1 - rule.threshold, budget)
         if error > PROMISED:
             return None
-    surely = np.zeros(chances[1:].shape)
+    surely = np.zeros(prior[1:].shape)
     return Marginals(0.0, -math.inf, rule.rows, surely, returns, surely + returns)
 
 
-def _has_outlier(rule: Threshold, chances: Array) -> bool:
+def _has_outlier(rule: Threshold, prior: Array) -> bool:
     """Whether a few rows dwarf the spread of many, which gives the sum several peaks and defeats any one tilt."""
     if len(rule.rows) < MANY_ROWS or _has_small_diagram(rule):
         return False
     ranges = np.ptp(rule.weights, axis=0).astype(float)
     many = np.argsort(ranges)[:-MOST_SPLITS]
-    return bool(ranges.max() ** 2 > 4 * ranges[many] ** 2 @ (1 - chances[:, rule.rows[many]].max(axis=0)))
+    return bool(ranges.max() ** 2 > OUTLIER**2 * ranges[many] ** 2 @ (1 - prior[:, rule.rows[many]].max(axis=0)))
 
 
-def _by_cases(rule: Threshold, chances: Array, budget: Budget, splits_left: int) -> Marginals:
+def _by_cases(rule: Threshold, prior: Array, budget: Budget, splits_left: int) -> Marginals:
     """Count the other rows once for each value of the widest row, and mix."""
     ranges = np.ptp(rule.weights, axis=0)
     widest = int(ranges.argmax())
@@ -82,10 +85,10 @@ def _by_cases(rule: Threshold, chances: Array, budget: Budget, splits_left: int)
     weights = rule.weights[:, widest].tolist()
     splits_left //= len(set(weights)) - 1
     counted = {
-        weight: lifted_marginals(replace(others, threshold=rule.threshold - weight), chances, budget, splits_left)
+        weight: lifted_marginals(replace(others, threshold=rule.threshold - weight), prior, budget, splits_left)
         for weight in set(weights)
     }
-    cases, logs = [counted[weight].on(rule.rows) for weight in weights], log(chances[:, row])
+    cases, logs = [counted[weight].on(rule.rows) for weight in weights], log(prior[:, row])
     fixed, unfixed = (np.array([getattr(case, name) for case in cases]) for name in ("fixed", "unfixed"))
     fixed_if, unfixed_if, decides = (
         log_sum(np.array([chance + getattr(case, name) for chance, case in zip(logs, cases, strict=True)]))
@@ -99,32 +102,36 @@ def _by_cases(rule: Threshold, chances: Array, budget: Budget, splits_left: int)
 
 
 def _has_small_diagram(rule: Threshold) -> bool:
-    return len(rule.rows) <= 10 * MANY_ROWS and rule.most_nodes() <= SMALL_DIAGRAM_NODES
+    return len(rule.rows) <= SMALL_DIAGRAM_ROWS and rule.most_nodes() <= SMALL_DIAGRAM_NODES
 
 
-def _by_transform(rule: Threshold, chances: Array, budget: Budget) -> _Estimate | None:
+def _by_transform(rule: Threshold, prior: Array, budget: Budget) -> _Estimate | None:
     # Compute whichever outcome is the rarer; the other is its complement.
-    weights, threshold, fixed_is_rare = rarer_side(rule.weights, chances, rule.threshold)
-    tails = upper_tails(weights, chances, threshold, budget)
+    weights, threshold, fixed_is_rare = rarer_side(rule.weights, prior, rule.threshold)
+    tails = upper_tails(weights, prior, threshold, budget)
     if tails is None:
         return None
-    estimate = _estimate(rule, chances, tails, fixed_is_rare)
+    estimate = _estimate(rule, prior, tails, fixed_is_rare)
     # A row that moves the sum far from where the tilt centred it gets tilts of its own.
     loose = np.flatnonzero(estimate.errors > PROMISED)
     if len(loose) and not _has_small_diagram(rule):
-        tails = recounted(tails, loose, weights, chances, threshold, budget)
-        estimate = _estimate(rule, chances, tails, fixed_is_rare)
+        tails = recounted(tails, loose, weights, prior, threshold, budget)
+        estimate = _estimate(rule, prior, tails, fixed_is_rare)
     return estimate
 
 
-def _estimate(rule: Threshold, chances: Array, tails: Tails, fixed_is_rare: bool) -> _Estimate:
-    """Probabilities here are in the unit of `tails`. One that is within its error of 0 is taken as 0."""
+def _estimate(rule: Threshold, prior: Array, tails: Tails, fixed_is_rare: bool) -> _Estimate:
+    """Probabilities here are in the unit of `tails`. One that is within its error of 0 is taken as 0.
+
+    Each score is a ratio t / b of at most 1, so its error is at most (error of t + error of b) / b. The top is a gap
+    between two tails, whose error counts twice: once as it is, and once more if the gap is taken as 0.
+    """
     log_unit, errors = tails.log_unit, tails.errors
     rare = np.where(tails.forced > errors, tails.forced, 0.0)
     log_rare = log(rare) + log_unit
     log_common = log(-np.expm1(np.minimum(log_rare, 0)))
-    common = np.exp(np.minimum(log_common - log_unit, 700))
-    helps = (rule.weights[1:] > 0) & (chances[1:] > 0)
+    common = np.exp(np.minimum(log_common - log_unit, LARGEST_UNIT))
+    helps = (rule.weights[1:] > 0) & (prior[1:] > 0)
     gap_errors = (errors[1:] + errors[0]) * helps
     gaps = (rare[1:] - rare[0] if fixed_is_rare else rare[0] - rare[1:]) * helps
     gaps[gaps <= gap_errors] = 0
@@ -132,17 +139,17 @@ def _estimate(rule: Threshold, chances: Array, tails: Tails, fixed_is_rare: bool
     rest = float(log(-np.expm1(np.array(log_total))))
 
     fixed_if, unfixed_if = (rare, common) if fixed_is_rare else (common, rare)
-    shares = chances[1:] / chances[1:].sum(axis=0)
+    shares = prior[1:] / prior[1:].sum(axis=0)
     gap_error, change_error = (shares * gap_errors).sum(axis=0), (shares * errors[1:]).sum(axis=0)
     smaller_total = math.exp(min(log_total, rest) - log_unit)
     in_ps = _over((2 * gap_error + change_error) * helps.any(axis=0), (shares * fixed_if[1:]).sum(axis=0))
-    in_pn = _over(2 * gap_error * (chances[0] > 0), unfixed_if[0])
-    in_the_rest = _over(2 * (chances[1:] * (errors[1:] + gap_errors)).sum(axis=0) + tails.total_error, smaller_total)
+    in_pn = _over(2 * gap_error * (prior[0] > 0), unfixed_if[0])
+    in_the_rest = _over(2 * (prior[1:] * (errors[1:] + gap_errors)).sum(axis=0) + tails.total_error, smaller_total)
     score_errors = np.maximum(np.maximum(in_ps, in_pn), in_the_rest)
     is_sharp = (
         score_errors.max() <= SHARP
         and _over(gap_errors, gaps).max() <= PROMISED
-        and _over(errors[1:] * (chances[1:] > 0), fixed_if[1:]).max() <= PROMISED
+        and _over(errors[1:] * (prior[1:] > 0), fixed_if[1:]).max() <= PROMISED
     )
     decides = log(gaps) + log_unit
     if fixed_is_rare:
@@ -154,4 +161,4 @@ def _estimate(rule: Threshold, chances: Array, tails: Tails, fixed_is_rare: bool
 
 def _over(errors: Array, values: Array | float) -> Array:
     with np.errstate(over="ignore"):
-        return np.asarray(errors / np.maximum(values, 1e-305))
+        return np.asarray(errors / np.maximum(values, LEAST_DIVISOR))

@@ -6,7 +6,7 @@ from scipy.linalg.blas import daxpy
 from psi_exact.base.arrays import Array
 from psi_exact.engines.lifted.roots import turns
 
-CELLS_AT_ONCE = 2**15
+CELLS_AT_ONCE = 2**15  # stays in the processor's cache
 
 
 def by_frequency(

@@ -6,9 +6,9 @@ import numpy as np
 
 from psi_exact.base.arrays import Array
 
-LARGEST_TABLE = 2**20
-FEW_FREQUENCIES = 256
-LARGE_MASS = 300
+LARGEST_TABLE = 2**20  # 16 MB; larger ones are computed as needed
+FEW_FREQUENCIES = 256  # summing this many one by one costs about as much as an FFT
+LARGE_MASS = 300  # of a series, up to which an FFT keeps 13 digits
 
 
 def _at(steps: Array, size: int) -> Array:

@@ -14,9 +14,11 @@ import numpy as np
 
 from psi_exact.base.arrays import Array
 
-CELLS_AT_ONCE = 2**15
-MOST_KEPT_TERMS = 2**20
-FEW_ROWS = 1000
+CELLS_AT_ONCE = 2**15  # stays in the processor's cache
+MOST_KEPT_TERMS = 2**20  # more are made twice, which saves their memory
+FEW_ROWS = 1000  # too few for equal round-offs to add up to much
+COARSE = 2.0**27  # adding this and taking it away keeps half of a term's bits
+# Rows are batched by the order that they need, so the orders are few.
 ORDERS = (0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 34, 48, 72, 110, 170, 260, 380)
 LARGEST_ODDS = np.exp(-39 / (np.array(ORDERS) + 1))  # for each order, where the first term left off is 1e-17
 
@@ -74,7 +76,7 @@ class Series:
             cells, logs = powers[1:].ravel(), (coefficients[1:] * (-1 / orders[1:])).ravel()
             if len(coarse_sums):
                 # Many equal terms in one cell would all round the same way; their coarse parts add up exactly.
-                coarse = (logs + 2.0**27) - 2.0**27
+                coarse = (logs + COARSE) - COARSE
                 np.add.at(coarse_sums, cells, coarse)
                 logs -= coarse
             np.add.at(sums, cells, logs)

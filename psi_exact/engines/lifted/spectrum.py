@@ -1,4 +1,17 @@
-"""The tail of a sum of independent integers with each row left out in turn, by Fourier transform."""
+"""The tail of a sum of independent integers with each row left out in turn, by Fourier transform.
+
+A tail is the sum over the frequencies f of term(f) = share * kernel(f) * exp(L(f)), where L adds up the rows'
+logarithms. Its round-off has three parts, each bounded through sizes(f), which is at least |term(f)|:
+
+1. L(f) is a sum whose terms' sizes add up to drift(f), so it is off by 2 * EPSILON * drift(f) at most. An error d in
+   an exponent is a relative error d in the term. In all: 2 * EPSILON * sum(sizes * drift).
+2. A transform of n cells takes each term through log2(n) passes, each with a rounded root of unity, a product and a
+   sum. In all: 4 * EPSILON * log2(n) * sum(sizes).
+3. The frequencies and the sums that are left out weigh a few times exp(-NEGLIGIBLE).
+
+Leaving a row out divides by p0 * (1 + u). The first part is relative, so it passes through unchanged. The others grow
+by the sum of the sizes of the series' coefficients, 1 / (p0 - (1 - p0)).
+"""
 
 import math
 
@@ -13,7 +26,7 @@ from psi_exact.networks.tilting import NEGLIGIBLE
 
 EPSILON = float(np.finfo(float).eps)
 SHIFTS_PER_PRODUCT = 16  # shifting a cell is this much cheaper than a product at a frequency, or a series term
-MOST_SHIFTED_CELLS = 2**26
+MOST_SHIFTED_CELLS = 2**26  # half a gigabyte of tables, one for each row
 
 
 def leave_one_out_tails(
@@ -56,8 +69,6 @@ def leave_one_out_tails(
         drift += len(direct)
     tails[:, series.rows] = series.divided_out(table, start)
 
-    # Each frequency is off by the round-off of the terms in its exponent, and by that of the transforms.
-    # Dividing a row out by its series multiplies the second by the sum of the coefficients.
     from_terms = 2 * EPSILON * float(sizes @ drift)
     from_transforms = 4 * EPSILON * math.log2(size) * float(sizes.sum()) + math.exp(3 - NEGLIGIBLE)
     gain = np.ones(weights.shape[1])

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import LARGEST_LOG, UNDERFLOW, Array
 from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.engines.lifted.spectrum import leave_one_out_tails
-from psi_exact.networks.tilting import Tilt, reach, tilt
+from psi_exact.networks.plans import BYTES_PER_CELL
+from psi_exact.networks.tilting import extremes, rarer_side, window_for
 
-LARGEST_LOG = 600
-BYTES_PER_CELL = 100
+LOG_ROUND_OFF = 1e-15  # of a logarithm, relative to its size: a few roundings
+PRODUCTS_PER_CELL, PRODUCTS_PER_VALUE = 10.0, 50.0  # a count's measured cost, in the budget's unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,88 +27,50 @@ class Tails:
     cost: float
 
 
-def rarer_side(weights: Array, chances: Array, threshold: int) -> tuple[Array, int, bool]:
-    """The outcome away from the mean, as weights and a threshold to reach; and whether it is the given one."""
-    if np.einsum("vr,vr->", chances, weights) < threshold - 0.5:
-        return weights, threshold, True
-    return -weights, 1 - threshold, False
-
-
-def equal_rows(rows: Array, weights: Array, chances: Array, cost_of_each: float, budget: Budget) -> list[Array]:
+def equal_rows(rows: Array, weights: Array, prior: Array, cost_of_each: float, budget: Budget) -> list[Array]:
     """`rows` in groups that share one count, if the budget allows that many counts."""
-    kinds = np.vstack([weights[:, rows], np.ascontiguousarray(chances[:, rows]).view(np.int64)])
+    kinds = np.vstack([weights[:, rows], np.ascontiguousarray(prior[:, rows]).view(np.int64)])
     _, places, sizes = np.unique(kinds, axis=1, return_inverse=True, return_counts=True)
     budget.require(Work.PRODUCTS, len(sizes) * cost_of_each)
     return np.split(rows[np.argsort(places.ravel())], sizes.cumsum())[:-1]
 
 
-def recounted(tails: Tails, rows: Array, weights: Array, chances: Array, threshold: int, budget: Budget) -> Tails:
+def recounted(tails: Tails, rows: Array, weights: Array, prior: Array, threshold: int, budget: Budget) -> Tails:
     """With `rows` counted again, by a tilt for each of their values."""
     forced, errors = tails.forced.copy(), tails.errors.copy()
-    for alike in equal_rows(rows, weights, chances, len(weights) * tails.cost, budget):
+    for alike in equal_rows(rows, weights, prior, len(weights) * tails.cost, budget):
         row = alike[0]
-        others = np.delete(weights, row, axis=1), np.delete(chances, row, axis=1)
+        others = np.delete(weights, row, axis=1), np.delete(prior, row, axis=1)
         for value, weight in enumerate(weights[:, row].tolist()):
             log_tail, relative_error = one_tail(*others, threshold - weight, budget)
             if relative_error < 1 and log_tail - tails.log_unit < LARGEST_LOG:
                 forced[value, alike] = math.exp(log_tail - tails.log_unit)
-                errors[value, alike] = forced[value, row] * relative_error + 1e-300
+                errors[value, alike] = forced[value, row] * relative_error + UNDERFLOW
     return replace(tails, forced=forced, errors=errors)
 
 
-def one_tail(weights: Array, chances: Array, threshold: int, budget: Budget) -> tuple[float, float]:
+def one_tail(weights: Array, prior: Array, threshold: int, budget: Budget) -> tuple[float, float]:
     """log P(sum >= threshold), and the probability's relative error."""
-    lowest, highest = extremes(weights, chances)
+    lowest, highest = extremes(weights, prior)
     if not lowest.sum() < threshold <= highest.sum():
         return (0.0 if threshold <= lowest.sum() else -math.inf), 0.0
-    weights, threshold, is_rare = rarer_side(weights, chances, threshold)
-    found = upper_tails(weights, chances, threshold, budget)
+    weights, threshold, is_rare = rarer_side(weights, prior, threshold)
+    found = upper_tails(weights, prior, threshold, budget)
     if found is None:
         return 0.0, math.inf
     log_tail = found.log_unit + math.log(found.total)
-    error = found.total_error / found.total + 1e-15 * (abs(log_tail) + math.sqrt(weights.size))
+    error = found.total_error / found.total + LOG_ROUND_OFF * (abs(log_tail) + math.sqrt(weights.size))
     if is_rare:
         return log_tail, error
     rest = -math.expm1(log_tail)
-    return (math.log(rest), 1e-15 + error * (1 - rest) / rest) if rest > 0 else (0.0, math.inf)
+    return (math.log(rest), LOG_ROUND_OFF + error * (1 - rest) / rest) if rest > 0 else (0.0, math.inf)
 
 
-def extremes(weights: Array, chances: Array) -> tuple[Array, Array]:
-    """Each row's lowest and highest weight that has a chance."""
-    possible = chances > 0
-    return np.where(possible, weights, weights.max()).min(axis=0), np.where(possible, weights, weights.min()).max(
-        axis=0
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class Window:
-    """The `size` cells that hold the tilted sum, of which `length` lie from the threshold up."""
-
-    tilted: Tilt
-    size: int
-    length: int
-
-
-def window_for(weights: Array, chances: Array, threshold: int) -> Window | None:
-    """For a threshold above the mean. None where no world that has a chance reaches it."""
-    lowest, highest = extremes(weights, chances)
-    low, high = int(lowest.sum()), int(highest.sum())
-    if not low < threshold <= high:
-        return None
-    tilted = tilt(weights, chances, threshold - 0.5)
-    mean = float(np.einsum("vr,vr->", tilted.chances, weights))
-    below, above = reach(weights, tilted, highest - lowest) + 1
-    low, high = min(max(low, int(mean - below)), threshold), max(min(high, int(mean + above)), threshold)
-    widest = int(np.ptp(weights, axis=0).max())  # forcing a row moves the sum by up to this
-    return Window(tilted, 1 << (high - low + 2 * widest + 1).bit_length(), high + widest - threshold + 1)
-
-
-def upper_tails(weights: Array, chances: Array, threshold: int, budget: Budget) -> Tails | None:
+def upper_tails(weights: Array, prior: Array, threshold: int, budget: Budget) -> Tails | None:
     """For a threshold above the mean. None where the transform has nothing to say."""
     all_weights = weights
-    weights, chances, merged = _merge_equal_weights(weights, chances)
-    window = window_for(weights, chances, threshold)
+    weights, prior, merged = _merge_equal_weights(weights, prior)
+    window = window_for(weights, prior, threshold)
     if window is None:
         return None
     tilted, size = window.tilted, window.size
@@ -131,15 +94,16 @@ def upper_tails(weights: Array, chances: Array, threshold: int, budget: Budget) 
         return None
     tails = swapped(tails) if merged is None else np.take_along_axis(swapped(tails), merged, axis=0)
     factors = np.exp(np.minimum(log_factors, LARGEST_LOG))
-    errors = factors * np.where(log_factors < LARGEST_LOG, row_errors, 1) + 1e-300
+    errors = factors * np.where(log_factors < LARGEST_LOG, row_errors, 1) + UNDERFLOW
     log_unit = float(tilted.log_norms.sum()) - tilted.rate * start
-    return Tails(log_unit, total, error, factors * tails, errors, 10.0 * size + 50 * weights.size)
+    cost = PRODUCTS_PER_CELL * size + PRODUCTS_PER_VALUE * weights.size
+    return Tails(log_unit, total, error, factors * tails, errors, cost)
 
 
-def _merge_equal_weights(weights: Array, chances: Array) -> tuple[Array, Array, Array | None]:
+def _merge_equal_weights(weights: Array, prior: Array) -> tuple[Array, Array, Array | None]:
     """With one value for each distinct weight of a row, and the value that each given one became."""
     if len(weights) == 2:
-        return weights, chances, None
+        return weights, prior, None
     order = np.argsort(weights, axis=0)
     ordered = np.take_along_axis(weights, order, axis=0)
     merged = np.empty_like(order)
@@ -147,5 +111,5 @@ def _merge_equal_weights(weights: Array, chances: Array) -> tuple[Array, Array, 
     n_values, n_rows = int(merged.max()) + 1, weights.shape[1]
     new_weights = np.zeros((n_values, n_rows), dtype=np.int64)
     np.put_along_axis(new_weights, merged, weights, axis=0)
-    new_chances = np.bincount((merged * n_rows + np.arange(n_rows)).ravel(), chances.ravel(), n_values * n_rows)
-    return new_weights, new_chances.reshape(n_values, n_rows), merged
+    new_prior = np.bincount((merged * n_rows + np.arange(n_rows)).ravel(), prior.ravel(), n_values * n_rows)
+    return new_weights, new_prior.reshape(n_values, n_rows), merged

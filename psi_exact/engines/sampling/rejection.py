@@ -4,18 +4,18 @@ import numpy as np
 
 from psi_exact.base.arrays import Array, log
 from psi_exact.engines.sampling.estimates import CONFIDENCE, Estimate, Sample, interval
-from psi_exact.engines.sampling.interventions import Event
-from psi_exact.engines.sampling.worlds import batch_sizes, draw
+from psi_exact.networks.events import Event
+from psi_exact.networks.worlds import batch_sizes, draw
 
 
-def by_rejection(event: Event, chances: Array, samples: int, rng: np.random.Generator) -> Sample:
-    n_values, n_rows = chances.shape
+def by_rejection(event: Event, prior: Array, samples: int, rng: np.random.Generator) -> Sample:
+    n_values, n_rows = prior.shape
     changed, changed_and_fixed = np.zeros((2, n_rows), dtype=np.int64)
     causes = np.zeros((n_values, n_rows), dtype=np.int64)
     drawn = n_fixed = 0
     for size in batch_sizes(samples, n_rows):
         wanted = drawn + size
-        for worlds in event.affordable(draw(chances, size, rng)):
+        for worlds in event.affordable(draw(prior, size, rng)):
             accepted = worlds[event.holds(worlds)]
             columns, which = np.nonzero(accepted.T)
             returns = ~event.holds_after(accepted, which, columns, 0)

@@ -7,33 +7,30 @@ from collections.abc import Callable
 import numpy as np
 
 from psi_exact.base.arrays import Array, log
-from psi_exact.base.errors import TooLargeError, require_choice, require_whole
+from psi_exact.base.budget import FEWER_LABELS, PastBudgetError, advised
+from psi_exact.base.errors import Option, TooLargeError, require_choice, require_whole
+from psi_exact.engines.sampling.black_box import BlackBoxEvent
 from psi_exact.engines.sampling.estimates import Sample, SampledScores
 from psi_exact.engines.sampling.importance import by_importance
-from psi_exact.engines.sampling.interventions import BlackBoxEvent, DiagramEvent, Event, SumEvent
 from psi_exact.engines.sampling.rejection import by_rejection
+from psi_exact.networks.events import Event
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import class_of, in_doubt
 from psi_exact.networks.scores import SCORE_NAMES
-from psi_exact.networks.threshold import Threshold
+from psi_exact.networks.worlds import count_worlds
 
 SAMPLES = 100_000
 METHODS = {"importance": by_importance, "rejection": by_rejection}
 
 
-def sample_network(network: Network, chances: Array, samples: int, method: str, random_state: int) -> SampledScores:
-    rule = network.rule
-    event: Event
-    if isinstance(rule, Threshold):
-        event = SumEvent(rule.restricted(in_doubt(chances)[rule.rows]).simplified())
-    else:
-        event = DiagramEvent(rule)
-    return _sampled(event, chances, network.observed, network.classes, samples, method, random_state)
+def sample_network(network: Network, prior: Array, samples: int, method: str, random_state: int) -> SampledScores:
+    event = network.rule.event(prior)
+    return _sampled(event, prior, network.observed, network.classes, samples, method, random_state)
 
 
 def sample_function(
     fixed: Callable[[Array], Array],
-    chances: Array,
+    prior: Array,
     observed: Array,
     classes: Array,
     *,
@@ -50,17 +47,18 @@ def sample_function(
     not fit.
     """
     _require_options(samples, method, random_state)
-    rows = np.flatnonzero(in_doubt(chances))
-    if len(chances) ** min(len(rows), 64) <= most_calls:
+    rows = np.flatnonzero(in_doubt(prior))
+    if count_worlds(len(prior), len(rows)) <= most_calls:
         most_calls = math.inf
-    calls_per_world = 1 + len(rows) * (len(chances) - 1)
+    calls_per_world = 1 + len(rows) * (len(prior) - 1)
     if method == "importance" and samples * calls_per_world > most_calls:
-        raise TooLargeError(
-            f"Importance sampling takes {calls_per_world:,} refits a world, and the budget allows {most_calls:,.0f}. "
-            f'What would fit: samples={int(most_calls // calls_per_world)}, or method="rejection".'
+        error = TooLargeError(
+            f"Importance sampling takes {calls_per_world:,} refits a world, and the budget allows {most_calls:,.0f}."
         )
+        fewer = [(Option("samples", int(most_calls // calls_per_world)),)] if most_calls >= calls_per_world else []
+        raise advised(error, *fewer, (Option("method", "rejection"),))
     event = BlackBoxEvent(fixed, rows, len(observed), most_calls)
-    return _sampled(event, chances, observed, classes, samples, method, random_state)
+    return _sampled(event, prior, observed, classes, samples, method, random_state)
 
 
 def _require_options(samples: object, method: object, random_state: object) -> None:
@@ -70,14 +68,13 @@ def _require_options(samples: object, method: object, random_state: object) -> N
 
 
 def _sampled(
-    event: Event, chances: Array, observed: Array, classes: Array, samples: int, method: str, random_state: int
+    event: Event, prior: Array, observed: Array, classes: Array, samples: int, method: str, random_state: int
 ) -> SampledScores:
     _require_options(samples, method, random_state)
-    sample = METHODS[method](event, chances[:, event.rows], int(samples), np.random.default_rng(random_state))
+    sample = METHODS[method](event, prior[:, event.rows], int(samples), np.random.default_rng(random_state))
     if not sample.worlds:
-        raise TooLargeError(
-            "The budget allows too few refits for one world and its changed labels. What would fit: fewer labels "
-            "in doubt (a prior of 0 for the others), or a larger budget=."
+        raise advised(
+            PastBudgetError("The budget allows too few refits for one world and its changed labels."), FEWER_LABELS
         )
     if not sample.accepted:
         others = ', method="importance"' if method == "rejection" else ""
@@ -86,17 +83,17 @@ def _sampled(
             f"Try more samples{others} or an exact engine.",
             stacklevel=4,
         )
-    return _scores(sample, event.rows, chances, observed, classes, method, random_state)
+    return _scores(sample, event.rows, prior, observed, classes, method, random_state)
 
 
 def _scores(
-    sample: Sample, rows: Array, chances: Array, observed: Array, classes: Array, method: str, random_state: int
+    sample: Sample, rows: Array, prior: Array, observed: Array, classes: Array, method: str, random_state: int
 ) -> SampledScores:
     estimates = {}
     for name in SCORE_NAMES:
         # `fixed` says nothing about a label that it does not depend on, and a score of an impossible label is 0.
-        known = np.minimum(chances[1:].sum(axis=0), 1) * (name == "posterior")
-        possible = (in_doubt(chances) & ((chances[0] > 0) | (name != "pn")))[rows]
+        known = np.minimum(prior[1:].sum(axis=0), 1) * (name == "posterior")
+        possible = (in_doubt(prior) & ((prior[0] > 0) | (name != "pn")))[rows]
         accepted = sample.accepted if name == "posterior" else sample.worlds
         estimates[name] = sample.estimates[name].only(possible).among(rows[possible], known, accepted)
     value = np.ones(len(observed), dtype=np.intp)

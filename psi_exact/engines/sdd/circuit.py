@@ -29,13 +29,14 @@ class Circuit:
         """Scores under `prior`, by default the one that the network was encoded with."""
         require_choice("arithmetic", arithmetic, ARITHMETICS)
         if arithmetic == "rational":
-            chances = self.network.read_prior(prior, rational=True)
-            return rational_scores(self.network, self._diagram, chances, self._budget)
-        return self.score_chances(self.network.read_prior(prior))
+            fractions = self.network.read_prior(prior, rational=True)
+            return rational_scores(self.network, self._diagram, fractions, self._budget)
+        return self.score_table(self.network.read_prior(prior))
 
-    def score_chances(self, chances: Array) -> Scores:
+    def score_table(self, prior: Array) -> Scores:
+        """Scores under a prior that has been read: values x rows."""
         network = self.network
-        return scores_from(self._counts.marginals(chances), chances, network.observed, network.classes, "sdd")
+        return scores_from(self._counts.marginals(prior), prior, network.observed, network.classes, "sdd")
 
 
 def compile(network: Network, *, budget: float | None = None) -> Circuit:

@@ -12,14 +12,16 @@ from typing import Any, TypeVar
 import numpy as np
 from pysdd.sdd import SddManager, Vtree
 
-from psi_exact.base.arrays import Array, log
+from psi_exact.base.arrays import SAFE_FROM_UNDERFLOW, Array, log
 from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.base.errors import TooLargeError
-from psi_exact.engines.sdd.files import BYTES_PER_ELEMENT, Layout, vtree_text, write_sdd
+from psi_exact.engines.sdd.files import Layout, vtree_text, write_sdd
 from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.plans import BYTES_PER_ELEMENT
 
 MOST_VARIABLES = 30_000  # freeing a manager recurses this deep, on whichever thread drops it
-SAFE_FROM_UNDERFLOW = 1e-250
+LEAST_STACK = 16  # megabytes
+VALUES_PER_MEGABYTE, VARIABLES_PER_MEGABYTE = 16, 2048  # of further stack, with room to spare
 
 T = TypeVar("T")
 _ONE_AT_A_TIME = threading.Lock()  # the C library has global state, and so has threading.stack_size
@@ -47,11 +49,11 @@ class SddCounter:
         self._counters: dict[bool, Any] = {}
         weakref.finalize(self, _release, self._counters, self.root)
 
-    def count(self, chances: Array, outcome: int) -> tuple[float, Array]:
-        weights = self._weights(chances, outcome)
+    def count(self, prior: Array, outcome: int) -> tuple[float, Array]:
+        weights = self._weights(prior, outcome)
         # Plain numbers are faster and keep more digits than logarithms, as long as they stay in range.
         total, forced = self._on_a_deep_stack(lambda: self._propagate(weights, log_mode=False))
-        rarest_world = np.where(chances > 0, chances, 1).min(axis=0).prod()
+        rarest_world = np.where(prior > 0, prior, 1).min(axis=0).prod()
         smallest = forced.min(where=self._possible[outcome], initial=1 if self.layout.is_twin else total)
         if np.isfinite(forced).all() and max(rarest_world, smallest) > SAFE_FROM_UNDERFLOW:
             return float(log(np.array(total))), log(forced)
@@ -65,11 +67,11 @@ class SddCounter:
             self._on_a_deep_stack(lambda: self.root.manager.vtree().save(os.fsencode(vtree_path)))
             return sdd_path.read_text(), vtree_path.read_text()
 
-    def _weights(self, chances: Array, outcome: int) -> Array:
+    def _weights(self, prior: Array, outcome: int) -> Array:
         """In PySDD's order: literals -n to -1, then 1 to n."""
         layout, n = self.layout, self.layout.outcome
         weights = np.ones(2 * n + 1)
-        weights[n + layout.literals[: layout.n_values]] = chances
+        weights[n + layout.literals[: layout.n_values]] = prior
         weights[n + layout.literals[layout.n_values :]] = 0
         weights[0 if outcome else -1] = 0
         return np.delete(weights, n)
@@ -86,7 +88,9 @@ class SddCounter:
 
     def _on_a_deep_stack(self, work: Callable[[], T]) -> T:
         """The library recurses once per vtree level, and takes 49 KB a level to merge one label's primes."""
-        megabytes = 16 + self.layout.n_values // 16 + self.layout.outcome // 2048
+        megabytes = (
+            LEAST_STACK + self.layout.n_values // VALUES_PER_MEGABYTE + self.layout.outcome // VARIABLES_PER_MEGABYTE
+        )
         with _ONE_AT_A_TIME, ThreadPoolExecutor(1) as pool:
             usual = threading.stack_size(megabytes * 2**20)
             try:

@@ -14,8 +14,7 @@ from psi_exact.base.arrays import Array
 from psi_exact.networks.diagram import Diagram
 
 FALSE, TRUE = 0, 1  # the first two lines of a file
-BYTES_PER_ELEMENT = 190  # once loaded
-LINES_AT_ONCE = 50_000
+LINES_AT_ONCE = 50_000  # a few megabytes of text
 _DIGITS = np.array([b"%04d" % number for number in range(10_000)]).view(np.uint32)
 _BLANK, _DECISION, _NEWLINE = np.array([b"    ", b"D   ", b"   \n"]).view(np.uint32)
 

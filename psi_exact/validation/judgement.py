@@ -14,7 +14,7 @@ class Row:
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Judgement:
     """It is true if the estimates passed, and prints as a report. A measure that does not apply is None.
 
     Attributes

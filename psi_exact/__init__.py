@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from psi_exact.exports.export import export
     from psi_exact.networks.network import Network
     from psi_exact.networks.scores import RationalScores, Scores
+    from psi_exact.tables.files import read_tables
+    from psi_exact.tables.models import named_model
+    from psi_exact.tables.verified import read_verified
     from psi_exact.validation.bench import bench
     from psi_exact.validation.case import Case
     from psi_exact.validation.judgement import Judgement
@@ -45,7 +48,10 @@ __all__ = [
     "explain",
     "export",
     "load_case",
+    "named_model",
     "plan",
+    "read_tables",
+    "read_verified",
     "score",
     "validate",
 ]
@@ -70,7 +76,10 @@ _HOMES = {
     "explain": "api.explain",
     "export": "exports.export",
     "load_case": "validation.suite",
+    "named_model": "tables.models",
     "plan": "api.explain",
+    "read_tables": "tables.files",
+    "read_verified": "tables.verified",
     "score": "engines.choice",
     "validate": "validation.validating",
 }

@@ -13,6 +13,7 @@ from psi_exact.cli.text import printable
 from psi_exact.cli.writing import atomic, require_writable
 
 OUT = Path("bench.csv")
+LEAST_LOG = -700  # of a number that a float still holds in full
 
 
 def register(commands: Any) -> None:
@@ -70,7 +71,7 @@ def _list(cases: list[Any], recheck: bool) -> int:
 
 
 def _from_log(log: float) -> str:
-    if log > -700 or log == -math.inf:
+    if log > LEAST_LOG or log == -math.inf:
         return f"{math.exp(log):.3g}"
     power, rest = divmod(log / math.log(10), 1)
     return f"{10**rest:.2g}e{power:.0f}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 MODEL_NAMES = ("naive-bayes", "stump", "knn", "logistic", "ridge", "svm", "tree", "forest", "boosting")
-TYPES = ("number", "category", "text")
+TYPES = ("number", "vector", "category", "text")
 
 
 def register(commands: Any) -> None:
@@ -17,7 +17,7 @@ def register(commands: Any) -> None:
         "explain", help=summary, description=summary, usage="%(prog)s TRAIN [TEST] --label COLUMN [options]"
     )
     parser.add_argument(
-        "train", type=Path, metavar="TRAIN", help="training rows: CSV, TSV, either gzipped, xlsx or Parquet"
+        "train", type=Path, metavar="TRAIN", help="training rows: CSV, TSV, xlsx, Parquet, JSON Lines or ARFF"
     )
     parser.add_argument(
         "test", type=Path, nargs="?", metavar="TEST", help="test rows; without it, TRAIN's cross-validated errors"
@@ -28,7 +28,7 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from psi_exact.cli.steps import explain_files
+    from psi_exact.cli.steps import explain_files  # loads scikit-learn, which --help should not wait for
 
     explain_files(arguments)
     return 0
@@ -38,7 +38,14 @@ def _column_options(add: Callable[..., object]) -> None:
     add("--label", required=True, metavar="COLUMN", help="the column that holds the class")
     add("--id", metavar="COLUMN", help="the column that names rows (default: position, from 0)")
     add("--ignore", action="append", default=[], metavar="COLUMN,...", help="columns that are no features")
-    add("--type", action="append", default=[], type=_type, metavar="COLUMN=TYPE", help="number, category or text")
+    add(
+        "--type",
+        action="append",
+        default=[],
+        type=_type,
+        metavar="COLUMN=TYPE",
+        help="number, vector, category or text",
+    )
     add("--as-typed", action="store_true", help="keep spellings such as Spam and spam, or 1 and 1.0, apart")
 
 
@@ -70,6 +77,7 @@ def _score_options(add: Callable[..., object]) -> None:
     add("--resolution", type=_whole(1), metavar="N", help="a gray box's units per standard deviation")
     add("--budget", type=float, metavar="TIMES", help="a multiple of a minute and 4 GB for each error")
     add("--folds", type=_whole(2), metavar="N", help="folds, when there is no TEST (default: 5)")
+    add("--fold-by", metavar="COLUMN", help="keep the rows that share this column's value in one fold")
     add("--jobs", type=int, metavar="N", help="processes to use (default: 1; -1 for every core)")
     add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
     add("--dry-run", action="store_true", help="say which engine, size and memory to expect, and score nothing")
@@ -89,6 +97,7 @@ def _file_options(add: Callable[..., object]) -> None:
     add("--separator", type=_separator, metavar="CHARACTER", help="between cells; also tab or space")
     add("--decimal", choices=("point", "comma"), help="settles a number such as 1,234")
     add("--no-quotes", action="store_true", help="quotation marks are plain text")
+    add("--header", action=argparse.BooleanOptionalAction, help="without one, the columns are named 1, 2, 3, ...")
     add("--sheet", metavar="NAME", help="the workbook's sheet to read")
     add("--test-sheet", metavar="NAME", help="TEST's sheet, if it is another")
 

@@ -8,12 +8,13 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from psi_exact.base.errors import PsiError, TooLargeError
+from psi_exact.base.errors import PsiError, TooLargeError, Worded
 from psi_exact.base.notes import Note
-from psi_exact.cli import explain, truth
+from psi_exact.cli import bench, explain, export, validate
+from psi_exact.cli.flags import speller
 from psi_exact.cli.text import printable
 
-COMMANDS = (explain, *truth.COMMANDS)
+COMMANDS = (explain, validate, bench, export)
 BAD_INPUT, TOO_LARGE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 
 
@@ -31,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say(f"{error.filename}: {error.strerror}." if error.filename else error)
         return BAD_INPUT
     except PsiError as error:
-        _say(error)
+        _say(_worded(error, arguments))
         return TOO_LARGE if isinstance(error, TooLargeError) else BAD_INPUT
     except MemoryError:
         _say("This machine has too little memory for the job.")
@@ -56,14 +57,18 @@ def _run(arguments: argparse.Namespace) -> int:
     said: set[str] = set()
 
     def say_once(message: Warning | str, *_: object, **__: object) -> None:
-        if str(message) not in said:
-            said.add(str(message))
-            _say(f"note: {message}")
+        if (text := _worded(message, arguments)) not in said:
+            said.add(text)
+            _say(f"note: {text}")
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", Note)
         warnings.showwarning = say_once
         return int(arguments.run(arguments))
+
+
+def _worded(message: Exception | str, arguments: argparse.Namespace) -> str:
+    return message.worded(speller(arguments)) if isinstance(message, Worded) else str(message)
 
 
 def _say(message: object) -> None:

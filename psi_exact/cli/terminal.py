@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import pandas as pd
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
@@ -15,7 +14,7 @@ from psi_exact.cli.text import printable
 from psi_exact.report import wording
 from psi_exact.report.findings import Findings, ShownError
 
-NARROWEST = 72
+NARROWEST = 72  # columns that a table of labels needs
 
 
 def describe(findings: Findings, n_errors: int, facts: Sequence[str]) -> list[str]:
@@ -27,8 +26,7 @@ def describe(findings: Findings, n_errors: int, facts: Sequence[str]) -> list[st
     return [line.rstrip() for line in page.getvalue().splitlines()]
 
 
-def describe_plans(tables: Sequence[Any]) -> Iterator[str]:
-    plans = pd.concat(tables)
+def describe_plans(plans: Any) -> Iterator[str]:
     yield f"{wording.counted(len(plans), 'error')} to score."
     for (exact_for, engine, unit), alike in plans.groupby(["exact_for", "engine", "unit"]):
         yield f"  {len(alike):,} for {exact_for} by {engine}. The largest: {alike['labels'].max():,} labels,"

@@ -1,13 +1,14 @@
 """Typed columns as a matrix that suits the model. No step here sees a label, so it holds in every world."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
@@ -15,99 +16,131 @@ from sklearn.preprocessing import StandardScaler
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError
-from psi_exact.tables.columns import CATEGORY, NUMBER, TEXT, UNSPACED
+from psi_exact.learners.inputs import dense
+from psi_exact.tables.sheet import other_uses
 from psi_exact.tables.spellings import name_key, value_key
+from psi_exact.tables.words import words
 
-MOST_BINS = 10
-MOST_WORDS = 50_000
-MOST_DENSE_CELLS = 50_000_000
-WORD = rf"[{UNSPACED}]|[^\W{UNSPACED}]{{2,}}"
-
-COUNTED = {NUMBER: "cut into bins", CATEGORY: "counted", TEXT: "as word counts"}
-MEASURED = {NUMBER: "standardized", CATEGORY: "one-hot", TEXT: "as TF-IDF"}
+FEWEST_BINS, MOST_BINS = 3, 10  # in between, half the root of the number of rows
+MOST_WORDS = 50_000  # rarer words say little, and each is a column
+MOST_DENSE_CELLS = 50_000_000  # 400 MB
+MISSING_BIN = -1
 
 
 @dataclass(frozen=True)
-class Codes:
-    """One column as whole numbers below `size`, for the rows of all tables."""
+class Codebook:
+    """Numbers a column's categories, or its bins if it has `edges`. The values that it has not `seen` come last."""
 
-    values: Array
-    size: int
+    seen: Any
+    edges: Array | None
 
-    def one_hot(self) -> Any:
-        starts = np.arange(len(self.values) + 1, dtype=np.int32)
-        return sparse.csr_matrix((np.ones(len(self.values)), self.values, starts), (len(self.values), self.size))
+    @classmethod
+    def of(cls, cells: Any, may_be_missing: bool = False) -> "Codebook":
+        if not pd.api.types.is_numeric_dtype(cells):
+            return cls(pd.Index(sorted(cells.unique(), key=lambda value: (value_key(value), value))), None)
+        values = cells.to_numpy(float)
+        edges = bin_edges(values)
+        return cls(pd.Index(np.unique([*np.unique(_bins(values, edges)), *[MISSING_BIN] * may_be_missing])), edges)
+
+    def codes(self, cells: Any) -> Array:
+        codes = self.seen.get_indexer(cells if self.edges is None else _bins(cells.to_numpy(float), self.edges))
+        return np.asarray(np.where(codes < 0, len(self.seen), codes))
+
+    def one_hot(self, cells: Any, first: int, end: int) -> Any:
+        """A column for each code from `first` up to `end`."""
+        starts = np.arange(len(cells) + 1, dtype=np.int32)
+        shape = (len(cells), max(len(self.seen) + 1, end))
+        return sparse.csr_matrix((np.ones(len(cells)), self.codes(cells), starts), shape)[:, first:end]
 
 
-class Features:
-    """Learns from the first table, and transforms all of them."""
+class Counts(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """For naive Bayes: a code for each category or bin. Beside `texts`, each of those counts as one more word.
 
-    def __init__(self, tables: Sequence[Any], kinds: dict[str, str]) -> None:
-        self._rows = pd.concat(tables, ignore_index=True)
-        self._ends = np.cumsum([len(table) for table in tables])
-        self._known = slice(self._ends[0])
-        # By name, since trees break ties by position and the order of a file's columns should not matter.
-        self._kinds = {name: kinds[name] for name in sorted(self._rows.columns, key=name_key)}
-        self.has_text = TEXT in self._kinds.values()
+    Parameters
+    ----------
+    sizes : the least number of codes in a column, which leaves room for a value that only test rows have.
+    with_gaps : the columns of numbers that get a bin for missing ones, even in a fold that has none.
+    """
 
-    def codes(self) -> tuple[list[Any], list[int]]:
-        """For CategoricalNB: the matrices, and the number of categories in each column."""
-        columns = [self._codes(name) for name in self._kinds]
-        return self._split(np.column_stack([column.values for column in columns])), [column.size for column in columns]
+    def __init__(self, texts: Collection[str], sizes: Mapping[str, int], with_gaps: Collection[str]) -> None:
+        self.texts, self.sizes, self.with_gaps = texts, sizes, with_gaps
 
-    def counts(self) -> list[Any]:
-        """For MultinomialNB, in which a category or a bin counts as one more word."""
+    def fit(self, X: Any, y: Any = None) -> "Counts":
+        self.columns_: dict[str, Any] = {
+            name: _vectorizer(X[name], CountVectorizer)
+            if name in self.texts
+            else Codebook.of(X[name], name in self.with_gaps)
+            for name in in_order(X)
+        }
+        return self
+
+    def transform(self, X: Any) -> Any:
+        if not self.texts:
+            return np.column_stack([codebook.codes(X[name]) for name, codebook in self.columns_.items()])
         blocks = [
-            self._words(name, CountVectorizer) if kind == TEXT else self._codes(name).one_hot()
-            for name, kind in self._kinds.items()
+            column.transform(X[name])
+            if name in self.texts
+            else column.one_hot(X[name], 0, max(len(column.seen), self.sizes[name]))
+            for name, column in self.columns_.items()
         ]
-        return self._split(sparse.hstack(blocks, format="csr", dtype=float))
+        return sparse.hstack(blocks, format="csr", dtype=float)
 
-    def measures(self) -> list[Any]:
-        blocks = []
-        if numbers := [name for name, kind in self._kinds.items() if kind == NUMBER]:
+
+class Measures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """For the other models: standardized numbers, one-hot categories, and the TF-IDF of `texts`."""
+
+    def __init__(self, texts: Collection[str]) -> None:
+        self.texts = texts
+
+    def fit(self, X: Any, y: Any = None) -> "Measures":
+        numeric = set(X.select_dtypes("number").columns)
+        self.numbers_ = [name for name in in_order(X) if name in numeric]
+        if self.numbers_:
             fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-            values = self._rows[numbers].to_numpy()
-            blocks.append(make_pipeline(fill, StandardScaler()).fit(values[self._known]).transform(values))
-        for name, kind in self._kinds.items():
-            if kind == TEXT:
-                blocks.append(self._words(name, TfidfVectorizer))
-            elif kind == CATEGORY:
-                codes = self._codes(name)
-                seen = 1 + codes.values[self._known].max()
-                blocks.append(codes.one_hot()[:, int(seen == 2) : seen])
-        matrix = sparse.hstack([sparse.csr_matrix(block) for block in blocks], format="csr")
-        return self._split(matrix if self.has_text or math.prod(matrix.shape) > MOST_DENSE_CELLS else matrix.toarray())
+            self.scaler_ = make_pipeline(fill, StandardScaler()).set_output(transform="default")
+            self.scaler_.fit(X[self.numbers_].to_numpy(float))
+        self.others_: dict[str, Any] = {
+            name: _vectorizer(X[name], TfidfVectorizer) if name in self.texts else Codebook.of(X[name])
+            for name in in_order(X)
+            if name not in numeric
+        }
+        n_flags = sum(len(column.seen) for name, column in self.others_.items() if name not in self.texts)
+        self.is_sparse_ = bool(self.texts) or (len(X) * n_flags > MOST_DENSE_CELLS)
+        return self
 
-    def _split(self, matrix: Any) -> list[Any]:
-        return [matrix[start:end] for start, end in zip([0, *self._ends], self._ends, strict=False)]
+    def transform(self, X: Any) -> Any:
+        blocks = [self.scaler_.transform(X[self.numbers_].to_numpy(float))] if self.numbers_ else []
+        for name, column in self.others_.items():
+            if name in self.texts:
+                blocks.append(column.transform(X[name]))
+            else:  # of two categories, one says all
+                blocks.append(column.one_hot(X[name], int(len(column.seen) == 2), len(column.seen)))
+        if self.is_sparse_:
+            return sparse.hstack([sparse.csr_matrix(block) for block in blocks], format="csr")
+        return np.ascontiguousarray(np.hstack([dense(block) for block in blocks]))
 
-    def _codes(self, name: str) -> Codes:
-        """The values that no training row has share the code after the last."""
-        cells = self._rows[name]
-        if self._kinds[name] == NUMBER:
-            values = cells.to_numpy()
-            cells = pd.Series(np.where(np.isnan(values), -1, np.searchsorted(bin_edges(values[self._known]), values)))
-            seen = sorted(cells.iloc[self._known].unique())
-        else:
-            seen = sorted(cells.iloc[self._known].unique(), key=lambda value: (value_key(value), value))
-        codes = pd.Index(seen).get_indexer(cells)
-        codes[codes < 0] = len(seen)
-        return Codes(codes, int(codes.max()) + 1)
 
-    def _words(self, name: str, vectorizer: Any) -> Any:
-        texts = self._rows[name]
-        try:
-            return vectorizer(token_pattern=WORD, max_features=MOST_WORDS).fit(texts.iloc[self._known]).transform(texts)
-        except ValueError:
-            raise InputError(f"Column {name!r} has no words. Pass --type {name}=category or --ignore {name}.") from None
+def in_order(X: Any) -> list[str]:
+    """By name, since trees break ties by position and the order of a file's columns should not matter."""
+    return sorted(X.columns, key=name_key)
+
+
+def _vectorizer(texts: Any, kind: Any) -> Any:
+    try:
+        return kind(tokenizer=words, token_pattern=None, max_features=MOST_WORDS).fit(texts)
+    except ValueError:
+        raise InputError(f"Column {texts.name!r} has no words. Pass ", *other_uses(texts.name, "category")) from None
+
+
+def _bins(values: Array, edges: Array) -> Array:
+    return np.where(np.isnan(values), MISSING_BIN, np.searchsorted(edges, values))
 
 
 def bin_edges(values: Array) -> Array:
     """Bins of about equal counts, none of them empty. A value that would fill one, as 0 often does, has its own."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    n_bins = int(np.clip(math.sqrt(counts.sum()) / 2, 3, MOST_BINS))
-    bins = np.arange(len(distinct))
+    n_bins = int(np.clip(math.sqrt(counts.sum()) / 2, FEWEST_BINS, MOST_BINS))
+    bins: Array = np.arange(len(distinct))
     if len(distinct) > n_bins:
         common = counts * n_bins >= counts.sum()
         rest = np.where(common, 0, counts)

@@ -1,7 +1,6 @@
 """The named models, each with the preprocessing that suits it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,14 +9,14 @@ from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import CategoricalNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from psi_exact.base.errors import InputError, some
-from psi_exact.tables.columns import FEATURES, TEXT
-from psi_exact.tables.features import COUNTED, MEASURED, Features
-from psi_exact.tables.spellings import name_key
-from psi_exact.tables.tables import Table
+from psi_exact.base.errors import InputError, require_choice, some
+from psi_exact.tables.columns import TEXT
+from psi_exact.tables.features import Codebook, Counts, Measures, in_order
+from psi_exact.tables.tables import Tables
 
 CLASSIFIERS = {
     "naive-bayes": CategoricalNB(),
@@ -32,51 +31,56 @@ CLASSIFIERS = {
 }
 
 
-@dataclass(frozen=True)
-class NamedModel:
-    classifier: Any
-    kinds: dict[str, str]
-
-    @classmethod
-    def of(cls, name: str, parameters: dict[str, Any], kinds: dict[str, str]) -> "NamedModel":
-        classifier = MultinomialNB() if name == "naive-bayes" and TEXT in kinds.values() else clone(CLASSIFIERS[name])
-        known = list(classifier.get_params())
-        for parameter in parameters:
-            if parameter not in known:
-                near = get_close_matches(parameter, known) or known
-                raise InputError(f"{type(classifier).__name__} has no --param {parameter!r}. It has {some(near, 30)}.")
-        return cls(classifier.set_params(**parameters), kinds)
-
-    def prepare(self, tables: Sequence[Table]) -> tuple[Any, list[Any]]:
-        """The classifier, and each table as its input. The first table is the one to learn from."""
-        features, classifier = Features([table.X for table in tables], self.kinds), clone(self.classifier)
-        if isinstance(classifier, CategoricalNB):
-            matrices, sizes = features.codes()
-            if classifier.min_categories is None:
-                classifier.set_params(min_categories=sizes)
-            return classifier, matrices
-        return classifier, features.counts() if isinstance(classifier, MultinomialNB) else features.measures()
-
-    def describe(self) -> list[str]:
-        treatment = COUNTED if isinstance(self.classifier, CategoricalNB | MultinomialNB) else MEASURED
-        return [f"Model: {one_line(self.classifier)}", *describe_columns(self.kinds, treatment)]
+DEFAULT_MODEL = "naive-bayes"
 
 
-def one_line(model: Any) -> str:
-    return " ".join(repr(model).split())
+def named_model(name: str, tables: Tables, /, **parameters: Any) -> Any:
+    """One of the command's models, as an unfitted Pipeline of its preprocessing and its classifier.
+
+    Parameters
+    ----------
+    name : such as "naive-bayes", "logistic" or "forest".
+    tables : from `read_tables`. They say which columns are text, and how many categories naive Bayes must expect.
+    parameters : set in the classifier.
+    """
+    classifier = named_classifier(name, tables, parameters)
+    texts = [column for column, kind in tables.kinds.items() if kind == TEXT]
+    if name != "naive-bayes":
+        return Pipeline([("columns", Measures(texts)), ("classifier", classifier)])
+    X = tables.train.X
+    with_gaps = [column for column in X if X[column].hasnans]
+    sizes = {column: _count_codes(column, tables) for column in in_order(X) if column not in texts}
+    if isinstance(classifier, CategoricalNB) and classifier.min_categories is None:
+        classifier.set_params(min_categories=list(sizes.values()))
+    return Pipeline([("columns", Counts(texts, sizes, with_gaps)), ("classifier", classifier)])
 
 
-def describe_columns(kinds: dict[str, str], treatment: dict[str, str]) -> list[str]:
-    lines = []
-    for kind in FEATURES:
-        if names := [name for name in sorted(kinds, key=name_key) if kinds[name] == kind]:
-            lines.append(
-                f"{kind.capitalize()} columns, {treatment[kind]}: {_listed(names, 8 if len(names) <= 8 else 1)}"
-            )
-    if left_out := [f"{name} ({kind})" for name, kind in kinds.items() if kind not in FEATURES]:
-        lines.append(f"Left out: {_listed(left_out, 20)}")
-    return lines
+def named_classifier(name: str, tables: Tables, parameters: dict[str, Any]) -> Any:
+    require_choice("The model's name", name, CLASSIFIERS)
+    if not isinstance(tables, Tables) or tables.for_own_model:
+        raise InputError("A named model takes what read_tables returns when it is given no model.")
+    has_text = TEXT in tables.kinds.values()
+    classifier = MultinomialNB() if name == "naive-bayes" and has_text else clone(CLASSIFIERS[name])
+    known = list(classifier.get_params())
+    for parameter in parameters:
+        if parameter not in known:
+            near = get_close_matches(parameter, known) or known
+            raise InputError(f"{type(classifier).__name__} has no parameter {parameter!r}. It has {some(near, 30)}.")
+    return classifier.set_params(**parameters)
 
 
-def _listed(names: list[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+def preprocessed(model: Any, tables: Tables) -> tuple[Any, Tables]:
+    """A named model's classifier, and the tables as its input. That gives the same scores sooner."""
+    columns = clone(model["columns"]).fit(tables.train.X)
+    parts = {part: getattr(tables, part) for part in ("train", "test", "trusted")}
+    matrices = {part: replace(table, X=columns.transform(table.X)) for part, table in parts.items() if table}
+    return model["classifier"], replace(tables, **matrices)
+
+
+def _count_codes(column: str, tables: Tables) -> int:
+    cells = tables.train.X[column]
+    codebook = Codebook.of(cells)
+    if tables.test is None and codebook.edges is not None:
+        return min(len(codebook.seen), 2)  # each fold cuts bins of its own, but may see only one, or only gaps
+    parts = filter(None, (tables.train, tables.test, tables.trusted))
+    return 1 + max(int(codebook.codes(table.X[column]).max()) for table in parts)

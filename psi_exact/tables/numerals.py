@@ -2,24 +2,35 @@
 
 import math
 import re
-import unicodedata
 from itertools import takewhile
 from typing import Any, cast
 
-from psi_exact.base.errors import InputError
-from psi_exact.tables.formats import StoredNumber
-from psi_exact.tables.reading import Sheet
+import pandas as pd
 
-MISSING = {"", "-", "--", "?", ".", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "\\n"}
+from psi_exact.base.errors import Option
+from psi_exact.tables.cells import StoredNumber
+from psi_exact.tables.sheet import Sheet, other_uses
+from psi_exact.tables.spellings import plain_forms
+
+MISSING = {"", "-", "--", "?", ".", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "nat", "\\n"}
 MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 _CURRENCY = re.compile("[$€£¥₹]")
+_AMOUNT = re.compile(rf"([+-]?){_CURRENCY.pattern} *(.*)|(.*?) *{_CURRENCY.pattern}")
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
-_NOTATIONS = {
-    mark: re.compile(
-        rf"[+-]?(([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|[+-]?inf(inity)?"
-    )
-    for mark, group in (".,", ",.")
-}
+_DURATION = re.compile(
+    r"(-?\d{1,5} days?,? \+?)?\d{1,5}:[0-5]\d:[0-5]\d(\.\d+)?|-?\d{1,5} days|P\d+DT\d+H\d+M[\d.]+S", re.ASCII
+)
+_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
+
+
+def _notation(mark: str, group: str) -> re.Pattern[str]:
+    thousands = rf"[1-9]\d{{0,2}}(?P<group>[{group} '])\d{{3}}((?P=group)\d{{3}})*"
+    lakhs = r"|[1-9]\d?(,\d\d)+,\d{3}" if group == "," else ""
+    whole = rf"{thousands}{lakhs}|\d+"
+    return re.compile(rf"[+-]?(({whole})([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|[+-]?inf(inity)?")
+
+
+_NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 
 
 def is_missing(cell: str) -> bool:
@@ -27,16 +38,26 @@ def is_missing(cell: str) -> bool:
 
 
 def number(cell: str, mark: str) -> float | None:
-    """The value of `cell` if `mark` is the decimal mark, or None if it is then no number."""
+    """The value of `cell` if `mark` is the decimal mark, or None if it is then no number. A duration is in seconds."""
     if isinstance(cell, StoredNumber) or (mark == "." and _PLAIN.fullmatch(cell)):
         return float(cell)
-    text = unicodedata.normalize("NFKC", cell).lower().replace("\N{MINUS SIGN}", "-")
-    text = _CURRENCY.sub("", text, count=1).strip()
-    if text.endswith("%"):
+    if _DURATION.fullmatch(cell):
+        return _seconds(cell)
+    text = plain_forms(cell).lower().translate(_SIGNS)
+    if amount := _AMOUNT.fullmatch(text):
+        text = "".join(amount.groups(""))
+    elif text.endswith("%"):
         text = f"{text[:-1].strip()}e-2"
     if not _NOTATIONS[mark].fullmatch(text):
         return None
     return float(re.sub(rf"[^\w+\-{mark}]", "", text).replace(",", "."))
+
+
+def _seconds(duration: str) -> float | None:
+    try:
+        return float(pd.Timedelta(duration) / pd.Timedelta(seconds=1))
+    except (ValueError, OverflowError):
+        return None
 
 
 def readings(cells: Any) -> dict[str, dict[str, float]]:
@@ -67,14 +88,17 @@ class Numbers:
     def column(self, name: str) -> Any:
         """As floats, NaN where a cell is missing."""
         if not self._readings[name]:
-            advice = f"Correct it, or pass --type {name}=category or --ignore {name}."
             stray = _first_stray(self._sheet.column(name))
-            raise self._refusal(name, stray, f"but is read as a column of numbers. {advice}")
+            raise self._sheet.refusal(
+                name, stray, "but is read as a column of numbers. Correct it, or pass ", *other_uses(name, "category")
+            )
         values = self._readings[name][self._mark(name)]
         if infinite := [cell for cell, value in values.items() if not math.isfinite(value or 0)]:
-            raise self._refusal(name, infinite[0], "which no model can use. Empty the cell to mark it as missing.")
+            raise self._sheet.refusal(
+                name, infinite[0], "which no model can use. Empty the cell to mark it as missing."
+            )
         if len(currencies := {sign: cell for cell in values for sign in _CURRENCY.findall(cell)}) > 1:
-            raise self._refusal(name, [*currencies.values()][1], f"but also amounts in {next(iter(currencies))}.")
+            raise self._sheet.refusal(name, [*currencies.values()][1], f"but also amounts in {next(iter(currencies))}.")
         return self._sheet.column(name).map(values).astype(float)
 
     def _mark(self, name: str) -> str:
@@ -88,14 +112,12 @@ class Numbers:
         # Programs that write decimal commas put no commas between cells.
         if separator == "," and not settled and not any("," in cell for cell in unclear):
             return "."
-        raise self._refusal(
+        raise self._sheet.refusal(
             name,
             unclear[0],
-            f"which may be {point[unclear[0]]:g} or {comma[unclear[0]]:g}. Pass --decimal point or --decimal comma.",
-        )
-
-    def _refusal(self, name: str, cell: str, reason: str) -> InputError:
-        cells = self._sheet.column(name)
-        return InputError(
-            f"{self._sheet.place((cells == cell).idxmax())}: column {name!r} holds {cell!r:.60}, {reason}"
+            f"which may be {point[unclear[0]]:g} or {comma[unclear[0]]:g}. Pass ",
+            Option("decimal", "point"),
+            " or ",
+            Option("decimal", "comma"),
+            ".",
         )

@@ -5,15 +5,32 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 from decimal import Decimal
+from itertools import groupby
 
-from psi_exact.base.errors import some
+from psi_exact.base.errors import Option, some
 from psi_exact.base.notes import note
 
 _DECIMAL = re.compile(r"[+-]?(\d{1,25}\.?\d{0,25}|\.\d{1,25})")
+_QUOTED = r"""(?:"[^"]*"|'[^']*')"""
+_CHOICES = re.compile(rf"(\{{{_QUOTED}: ?)?[\[({{](?P<items>({_QUOTED},? ?)+)[\])}}]\}}?")
+
+
+def plain_forms(text: str) -> str:
+    """With full-width letters, ligatures and odd spaces made ordinary. Powers and fractions stay: 10³ is not 103."""
+    if text.isascii():
+        return text
+    runs = groupby(text, lambda character: unicodedata.category(character) == "No")
+    return "".join("".join(run) if stays else unicodedata.normalize("NFKC", "".join(run)) for stays, run in runs)
 
 
 def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(plain_forms(text).casefold().split())
+
+
+def choices(cell: str) -> list[str]:
+    """The items of a list of words, as JSON, Python or an annotation tool writes it. Other cells have none."""
+    listed = _CHOICES.fullmatch(cell)
+    return [item[1:-1] for item in re.findall(_QUOTED, listed["items"])] if listed else []
 
 
 def name_key(name: str) -> str:
@@ -30,8 +47,10 @@ def matching_name(wanted: str, names: Collection[str]) -> str | None:
 
 
 def value_key(value: str) -> str:
-    """The same for `Spam`, `spam` and `spam.`, and for `1` and `1.0`."""
+    """The same for `Spam`, `spam` and `spam.`, and for `1` and `1.0`. A list of one choice counts as that choice."""
     folded = _folded(value)
+    if len(chosen := choices(folded)) == 1:
+        folded = chosen[0]
     if _DECIMAL.fullmatch(folded):
         return "{}/{}".format(*Decimal(folded).as_integer_ratio()) + " as a number"
     return folded.removesuffix(".") or folded
@@ -43,5 +62,6 @@ def usual_spellings(values: Iterable[str], column: str) -> dict[str, str]:
     for value, _ in Counter(values).most_common():
         groups.setdefault(value_key(value), []).append(value)
     if merged := [" = ".join(group) for group in groups.values() if len(group) > 1]:
-        note(f"In column {column!r} these count as one value: {some(merged, 3)}. --as-typed keeps them apart.")
+        said = f"In column {column!r} these count as one value: {some(merged, 3)}. "
+        note(said, Option("as_typed", True), " keeps them apart.")
     return {value: group[0] for group in groups.values() for value in group}

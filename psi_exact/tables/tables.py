@@ -1,38 +1,48 @@
-"""The user's files as rows with names, labels and typed features."""
+"""Rows with names, labels and typed features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
 import pandas as pd
 
-from psi_exact.base.errors import InputError, some
+from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.notes import note
-from psi_exact.tables.columns import CATEGORY, FEATURES, IGNORED, NUMBER, kind_of
-from psi_exact.tables.limits import require_within
+from psi_exact.tables.cells import StoredVector
+from psi_exact.tables.classes import require_classes, require_known_classes, require_single_labels
+from psi_exact.tables.columns import CATEGORY, FEATURES, FOLDS, IGNORED, NUMBER, VECTOR, kind_of
 from psi_exact.tables.numerals import Numbers
-from psi_exact.tables.reading import Sheet
+from psi_exact.tables.sheet import Sheet
 from psi_exact.tables.spellings import usual_spellings
+from psi_exact.tables.vectors import places, vector_columns
 
-ROWS_TO_JUDGE_CLASSES = 30
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    """`X` holds the feature columns, and `contents` all columns as typed but the label and the id."""
+    """`X` holds the features, `y` the labels, and `contents` all columns as typed but the label and the id."""
 
     X: Any
     y: Any
     contents: Any
 
-    def take(self, rows: Any) -> "Table":
-        return Table(self.X.iloc[rows], self.y.iloc[rows], self.contents.iloc[rows])
 
-    @classmethod
-    def joined(cls, tables: Sequence["Table"]) -> "Table":
-        parts = zip(*((table.X, table.y, table.contents) for table in tables), strict=True)
-        return cls(*(pd.concat(part, ignore_index=True) for part in parts))
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """What `read_tables` returns.
+
+    Attributes
+    ----------
+    kinds : for each column, "number", "vector", "category" or "text", or else why it is left out.
+    fold_by : each training row's value in that column, as `cross_explain` takes it.
+    """
+
+    train: Table
+    test: Table | None
+    trusted: Table | None
+    kinds: dict[str, str]
+    fold_by: Any = None
+    for_own_model: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,42 +51,46 @@ class Schema:
 
     label: str
     id: str | None
+    fold_by: str | None
     ignored: Sequence[str]
-    types: dict[str, str]
+    types: Mapping[str, str]
     decimal: str | None
     as_typed: bool
 
 
 def column_kinds(train: Sheet, schema: Schema) -> dict[str, str]:
     """The kind of each column but the label and the id, in the file's order."""
+    label = train.column(schema.label).name
+    for option, name in (("id", schema.id), ("fold_by", schema.fold_by)):
+        if name is not None and train.column(name).name == label:
+            raise InputError(Option(option), " and ", Option("label"), " name the same column.")
     ignored = [names for given in schema.ignored for names in ([given] if train.name(given) else given.split(","))]
-    stated = {train.column(name).name: kind for name, kind in schema.types.items()}
+    stated = {} if schema.fold_by is None else {train.column(schema.fold_by).name: FOLDS}
+    stated |= {train.column(name).name: kind for name, kind in schema.types.items()}
     stated |= {train.column(name.strip()).name: IGNORED for name in ignored}
-    if schema.id is not None and train.column(schema.id).name == train.column(schema.label).name:
-        raise InputError("--id and --label name the same column.")
-    return {name: stated.get(name) or kind_of(name, cells) for name, cells in _contents(train, schema).items()}
+    contents = _contents(train, schema)
+    train.require_computed(name for name in contents if stated.get(name) != IGNORED)
+    kinds = {name: stated.get(name) or kind_of(name, cells) for name, cells in contents.items()}
+    declared = [name for name in train.grid.categories if name not in stated and kinds.get(name) in FEATURES]
+    return kinds | dict.fromkeys(declared, CATEGORY)
 
 
-def read_tables(sheets: dict[str, Sheet], kinds: dict[str, str], schema: Schema) -> dict[str, Table]:
-    """A table for each of "train", and if they are there "test" and "trusted"."""
+def typed_tables(sheets: dict[str, Sheet], kinds: dict[str, str], schema: Schema, respell: bool) -> dict[str, Table]:
+    """A table for each of "train", and if they are there "test" and "trusted". `respell` holds for categories."""
     features = {name: kind for name, kind in kinds.items() if kind in FEATURES}
-    tables = {part: _table(sheet, features, schema, part != "trusted") for part, sheet in sheets.items()}
-    _require_classes(sheets["train"], tables["train"].y, schema.label)
+    tables: dict[str, Table] = {}
+    for part, sheet in sheets.items():
+        tables[part] = _table(sheet, features, schema, tables.get("train"), named=part != "trusted")
+    require_classes(sheets["train"], schema.label)
     if not features:
         left_out = some([f"{name}: {kind}" for name, kind in kinds.items()]) or "none"
-        raise InputError(f"{sheets['train'].path} has no feature column (left out: {left_out}). --type makes one.")
-    categories = [name for name in features if features[name] == CATEGORY]
+        advice = (" ", Option("types"), " makes one.") if kinds else ()
+        raise InputError(f"{sheets['train'].path} has no feature column (left out: {left_out}).", *advice)
+    categories = [name for name in features if features[name] == CATEGORY and respell]
     if not schema.as_typed:
         tables = _respelt(tables, categories, schema.label)
-    classes = sorted(set(tables["train"].y))
-    if len(classes) < 2:
-        raise InputError(f"{sheets['train'].path} needs at least two classes, but has only {some(classes)}.")
+    require_known_classes(sheets, {part: table.y for part, table in tables.items()})
     for part, table in tables.items():
-        if (unseen := ~table.y.isin(classes).to_numpy()).any():
-            raise InputError(
-                f"{sheets[part].place(sheets[part].cells.index[unseen][0])} has the class {table.y[unseen].iloc[0]!r}, "
-                f"which no training row has. The training classes are {some(classes, 20)}."
-            )
         if strange := [name for name in categories if table.X[name].isin(tables["train"].X[name]).mean() < 0.5]:
             note(f"Most rows of {sheets[part].path} have a value in {some(strange)} that no training row has.")
     return tables
@@ -88,39 +102,65 @@ def _contents(sheet: Sheet, schema: Schema) -> Any:
     return sheet.cells.drop(columns={sheet.name(name) for name in (schema.label, schema.id) if name} - {None})
 
 
-def _table(sheet: Sheet, features: dict[str, str], schema: Schema, named: bool) -> Table:
-    contents, labels = _contents(sheet, schema), sheet.column(schema.label)
-    if len(unlabelled := labels.index[labels == ""]):
-        others = f", nor have {len(unlabelled) - 1:,} more" if len(unlabelled) > 1 else ""
-        raise InputError(f"{sheet.place(unlabelled[0])} has no label{others}. Fill it in, or delete the row.")
-    advice = " The training file has it: add it here, or leave it out with --ignore."
-    columns = {name: sheet.column(name, advice) for name in features}
+def _table(sheet: Sheet, features: dict[str, str], schema: Schema, train: Table | None, named: bool) -> Table:
+    contents, labels = _contents(sheet, schema), filled_column(sheet, schema.label, "label")
+    require_single_labels(sheet, schema.label, schema.as_typed)
+    columns = {name: sheet.column(name, *_lacking(name)) for name in features}
     if doubled := [name for name, cells in columns.items() if cells.name != name and cells.name in features]:
-        raise InputError(f"{sheet.path} has no column {doubled[0]!r}.{advice}")
+        raise InputError(f"{sheet.path} has no column {doubled[0]!r}.", *_lacking(doubled[0]))
+    sheet.require_computed(features)
     contents = contents.rename(columns={cells.name: name for name, cells in columns.items()})
-    numeric = [name for name in features if features[name] == NUMBER]
-    numbers = Numbers(sheet, numeric, schema.decimal)
-    columns |= {name: numbers.column(name) for name in numeric}
+    X = _features(sheet, features, schema.decimal, train)
     index = _ids(sheet, schema.id) if named and schema.id else pd.RangeIndex(len(labels))
-    return Table(*(part.set_axis(index) for part in (pd.DataFrame(columns, labels.index), labels, contents)))
+    return Table(*(part.set_axis(index) for part in (X, labels, contents)))
+
+
+def _lacking(name: str) -> tuple[str | Option, ...]:
+    return " The training file has it: add it here, or leave it out with ", Option("ignore", [name]), "."
+
+
+def _features(sheet: Sheet, features: dict[str, str], decimal: str | None, train: Table | None) -> Any:
+    numbers = Numbers(sheet, [name for name in features if features[name] == NUMBER], decimal)
+    blocks = [sheet.cells[[]]]
+    for name, kind in features.items():
+        if kind == VECTOR:
+            blocks.append(vector_columns(sheet, name, None if train is None else len(places(train.X, name))))
+            following = f"{name}_{blocks[-1].shape[1]}"
+            if taken := [column for column in (*blocks[-1].columns, following) if column in features]:
+                raise InputError(
+                    f"{sheet.path}: the vectors in {name!r} need the name of column {taken[0]!r}. Rename it."
+                )
+        elif kind == NUMBER:
+            blocks.append(numbers.column(name).rename(name))
+        elif not sheet.separator and (stored := _first_vector(sheet.column(name))):
+            raise sheet.refusal(name, stored, f"which is a vector, but is read as {kind}.")
+        else:
+            blocks.append(sheet.column(name).rename(name))
+    return pd.concat(blocks, axis=1).copy()
+
+
+def _first_vector(cells: Any) -> str | None:
+    return next((cell for cell in cells if isinstance(cell, StoredVector)), None)
+
+
+def filled_column(sheet: Sheet, name: str, what: str) -> Any:
+    sheet.require_computed([name])
+    cells = sheet.column(name)
+    if len(empty := cells.index[cells == ""]):
+        others = f", nor have {len(empty) - 1:,} more" if len(empty) > 1 else ""
+        raise InputError(f"{sheet.place(empty[0])} has no {what}{others}. Fill it in, or delete the row.")
+    return cells
 
 
 def _ids(sheet: Sheet, name: str) -> Any:
+    sheet.require_computed([name])
     ids = sheet.column(name)
     if len(bad := ids[(ids == "") | ids.duplicated()]):
         fault = f"repeats the id {bad.iloc[0]!r}" if bad.iloc[0] else "has no id"
-        raise InputError(f"{sheet.place(bad.index[0])} {fault}. --id must give each row a name of its own.")
-    return pd.Index(ids.to_numpy(), dtype=object)
-
-
-def _require_classes(train: Sheet, labels: Any, name: str) -> None:
-    n_classes = labels.nunique()
-    if len(labels) >= ROWS_TO_JUDGE_CLASSES and 2 * n_classes > len(labels):
         raise InputError(
-            f"{train.path}: column {name!r} has {n_classes:,} values in {len(labels):,} rows, so it holds "
-            "measurements or names, not classes. Is it the right --label?"
+            f"{sheet.place(bad.index[0])} {fault}. ", Option("id"), " must give each row a name of its own."
         )
-    require_within(train.path, "classes", n_classes)
+    return pd.Index(ids.to_numpy(), dtype=object)
 
 
 def _respelt(tables: dict[str, Table], categories: list[str], label: str) -> dict[str, Table]:

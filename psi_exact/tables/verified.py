@@ -1,13 +1,18 @@
 """The labels that a person has checked, from the report's saved file or from a filled-in --out."""
 
+from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from psi_exact.base.errors import InputError, some
+import pandas as pd
+
+from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.notes import note
 from psi_exact.base.saving import VERIFIED_COLUMNS, inert
-from psi_exact.tables.formats import Format
-from psi_exact.tables.reading import Sheet, read_sheet
+from psi_exact.tables.formats.grid import Format
+from psi_exact.tables.reading import File, read_sheet
+from psi_exact.tables.sheet import Sheet
 from psi_exact.tables.spellings import value_key
 
 ROW, OLD_LABEL, NEW_LABEL = VERIFIED_COLUMNS
@@ -28,18 +33,31 @@ class _Lookup:
         return self._exact.get(text, near[0] if len(near) == 1 else None)
 
 
-def read_verified(paths: list[Path], labels: Any) -> dict[Any, Any]:
-    """The true label by training row. A later file overrules an earlier one."""
+def read_verified(files: File | Iterable[File], labels: Any) -> dict[Any, Any]:
+    """The true label by training row, as `explain` takes it for `verified`.
+
+    Parameters
+    ----------
+    files : a verified-labels CSV, or several, of which a later one overrules an earlier one.
+    labels : the training labels. A Series gives the rows' names, and otherwise they go by position.
+    """
+    labels = pd.Series(labels)
+    if labels.index.has_duplicates:
+        raise InputError("The training labels need an index that names each row once.")
     verified: dict[Any, Any] = {}
-    for path in paths:
-        verified |= _read(read_sheet(path, Format(), ROW), labels)
+    for file in [files] if isinstance(files, str | PathLike) else files:
+        verified |= _read(read_sheet(Path(file), Format(header=True), ROW, can_advise=False), labels)
     return verified
 
 
 def _read(sheet: Sheet, labels: Any) -> dict[Any, Any]:
     names = labels.unique().tolist()
-    rows, classes = _Lookup(labels.index.tolist(), loose=labels.index.dtype != object), _Lookup(names, loose=True)
+    rows, classes = (
+        _Lookup(labels.index.tolist(), loose=pd.api.types.is_numeric_dtype(labels.index)),
+        _Lookup(names, loose=True),
+    )
     new_labels = sheet.column(next(filter(sheet.name, NEW_LABEL_NAMES), NEW_LABEL))
+    sheet.require_computed([new_labels.name])
     old_labels = sheet.column(OLD_LABEL) if sheet.name(OLD_LABEL) else {}
     verified: dict[Any, Any] = {}
     for line, text in new_labels[new_labels != ""].items():
@@ -48,7 +66,9 @@ def _read(sheet: Sheet, labels: Any) -> dict[Any, Any]:
         if row is None:
             raise InputError(
                 f"{place}: no training row is named {row_text!r}. They are named {some(labels.index, 3)}. "
-                "Pass the same --id as before, and keep ids as text in a spreadsheet."
+                "Pass the same ",
+                Option("id"),
+                " as before, and keep ids as text in a spreadsheet.",
             )
         if label is None:
             raise InputError(f"{place}: {text!r} is not one of the classes {some(sorted(names), 20)}.")

@@ -21,8 +21,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import psi_exact
+from psi_exact.base.errors import Option
 from psi_exact.cli import steps
 from psi_exact.cli.explain import MODEL_NAMES
+from psi_exact.cli.flags import speller
+from psi_exact.cli.main import build_parser
 from psi_exact.tables.features import bin_edges
 from psi_exact.tables.models import CLASSIFIERS
 
@@ -106,12 +109,42 @@ def reviews():
     return table[:100], table[100:]
 
 
+def test_the_command_offers_the_named_models():
+    assert tuple(CLASSIFIERS) == MODEL_NAMES
+
+
+PARAMETERS = {
+    "naive-bayes": {"alpha": 2},
+    "stump": {"criterion": "entropy"},
+    "knn": {"n_neighbors": 3},
+    "logistic": {"C": 0.1},
+    "ridge": {"alpha": 30},
+    "svm": {"C": 0.1},
+    "tree": {"max_depth": 2},
+    "forest": {"n_estimators": 3},
+    "boosting": {"n_estimators": 3},
+}
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("model", MODEL_NAMES)
-def test_every_model_takes_numbers_categories_text_and_gaps(model, tmp_path):
+def test_python_gives_the_commands_scores(model, tmp_path):
+    train, test = shop()
+    test.loc[60, ["city", "units sold"]] = ["Oslo", None]
+    paths = saved(tmp_path, train, test)
+    tables = psi_exact.read_tables(*paths, label="label", id="code")
+    pipeline = psi_exact.named_model(model, tables, **PARAMETERS[model])
+    result = psi_exact.explain(pipeline, tables.train.X, tables.train.y, tables.test.X, tables.test.y, **AS_QUICK)
+    given = [f"--param={name}={value}" for name, value in PARAMETERS[model].items()]
+    assert PARAMETERS[model].items() <= pipeline[-1].get_params().items()
+    assert_same_labels(listed(tmp_path, *paths, "--id", "code", "--model", model, *given, *QUICK), result)
+
+
+@pytest.mark.parametrize("model", ["naive-bayes", "knn", "logistic"])
+def test_a_model_takes_numbers_categories_text_and_gaps(model, tmp_path):
     tables = [table.assign(review=reviews()[0]["review"]) for table in shop()]
     tables[1].loc[60, ["city", "review"]] = ["Oslo", ""]
-    few = ["--param", "n_estimators=5"] * ("n_estimators" in CLASSIFIERS[model].get_params())
-    ran = explain(*saved(tmp_path, *tables), "--model", model, *few, *QUICK)
+    ran = explain(*saved(tmp_path, *tables), "--model", model, *QUICK)
     assert ran.code == 0, ran.err
     assert all(f"{kind} columns" in ran.out for kind in ("Number", "Category", "Text"))
     assert "train_row" in ran.out
@@ -173,6 +206,59 @@ def test_a_class_of_one_row_is_never_tested(tmp_path):
     ran = explain(*saved(tmp_path, train), *QUICK, "--report", tmp_path / "report.html")
     assert "of 54 test rows" in ran.out
     assert "'rare'" in ran.err
+
+
+def test_a_value_that_one_fold_alone_has_is_scored(tmp_path):
+    train = shop()[0]
+    train.loc[0, ["city", "units sold"]] = ["Oslo", None]
+    assert len(listed(tmp_path, *saved(tmp_path, train), *QUICK, "--folds", "3"))
+
+
+def test_fold_by_keeps_a_patients_rows_together(tmp_path):
+    """The labels are random, and 1-NN gets a row right only by seeing the same patient's other rows."""
+    random = np.random.default_rng(0)
+    patients = pd.DataFrame(random.normal(size=(20, 3)), columns=list("abc")).assign(label=["x", "y"] * 10)
+    table = patients.loc[patients.index.repeat(4)].rename_axis("patient_id").reset_index()
+    options = [*saved(tmp_path, table), "--model", "knn", "--param", "n_neighbors=1", *QUICK]
+    mixed = explain(*options)
+    assert "gets 0 of 80" in mixed.out
+    assert "only 20 values in 80 rows" in mixed.err
+    assert "--fold-by patient_id" in mixed.err
+    out = listed(tmp_path, *options, "--fold-by", "patient_id")
+    assert out["test_row"].nunique() > 20
+    assert (out["test_row"].astype(int) // 4 != out["train_row"].astype(int) // 4).all()
+
+
+def test_a_test_row_of_an_unknown_class_is_named_and_the_rest_is_scored(tmp_path):
+    train, test = shop()
+    options = [*saved(tmp_path, train, test.drop(60)), "--id", "code", *QUICK]
+    expected = listed(tmp_path, *options)
+    test.loc[60, "label"] = "new"
+    saved(tmp_path, train, test)
+    assert listed(tmp_path, *options).equals(expected)
+    ran = explain(*options, "--out", tmp_path / "out.json")
+    (skipped,) = json.loads((tmp_path / "out.json").read_text(encoding="utf-8"))["skipped"]
+    assert skipped["test_row"] == "060"
+    assert "'new'" in skipped["reason"]
+    assert skipped["reason"] in ran.words
+    assert f"gets {expected['test_row'].nunique() + 1} of 25" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("option", "flags"),
+    [
+        (Option("n_jobs"), "--jobs"),
+        (Option("random_state", 1), "--seed 1"),
+        (Option("exact_for", "gray-box"), "--exact-for gray-box"),
+        (Option("types", {"units sold": "text"}), "--type 'units sold=text'"),
+        (Option("trust_type", ["a", "b"]), "--trust-type a --trust-type b"),
+        (Option("quotes", False), "--no-quotes"),
+        (Option("as_typed", True), "--as-typed"),
+        (Option("sample_weight"), "sample_weight= (in Python only)"),
+    ],
+)
+def test_an_option_is_spelt_as_its_flag(option, flags):
+    assert speller(build_parser().parse_args(["explain", "x.csv", "--label", "y"]))(option) == flags
 
 
 def test_json_holds_what_csv_holds(tmp_path):
@@ -266,6 +352,8 @@ def test_a_text_pipeline_gets_the_one_text_column(tmp_path):
         (["--id", "label"], "the same column"),
         (["--type", "crime=number"], "line 2: column 'crime' holds 'y'"),
         (["--folds", "3"], "one file alone"),
+        (["--fold-by", "crime"], "--fold-by is for one file alone"),
+        (["--sheet", "nosuch"], "no sheet 'nosuch'"),
         (["--jobs", "0"], "--jobs"),
         (["--budget", "-1"], "positive"),
         (["--trusted", SMALL[1], "--prior", "0.1"], "--prior auto only"),

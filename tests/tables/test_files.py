@@ -50,7 +50,25 @@ def german(value):
 
 
 GERMAN = respelt("price", german).assign(**{"units sold": TRAIN["units sold"].map(german)})
+JSON_LINES = TRAIN.to_json(orient="records", lines=True)
+ARFF = """% A shop
+@RELATION shop
+@attribute code string
+@attribute price integer
+@attribute 'units sold' numeric
+@attribute city {Zürich, 'São Paulo', 'Paris, TX'}
+@attribute day date "yyyy-MM-dd"
+@attribute label {NA,None}
+@data
+""" + "".join(
+    f"{code},{price},{units},'{city}',2024-05-01,{label}\n".replace("nan", "?")
+    for code, price, units, city, label in TRAIN.to_numpy()
+)
 SAME = {
+    "JSON Lines": JSON_LINES,
+    "a JSON list": TRAIN.to_json(orient="records", indent=2).encode("utf-8-sig"),
+    "ARFF": ARFF,
+    "cells under trailing separators": CLEAN.replace("\n", ",,\n").replace("NA,,\n", "NA,and more,\n", 2),
     "semicolons and decimal commas": as_csv(sep=";", decimal=","),
     "thousands points": as_csv(GERMAN, sep=";"),
     "thousands commas and a currency": as_csv(respelt("price", "${:,}".format)),
@@ -147,6 +165,21 @@ def test_another_encoding_is_named_by_an_option(tmp_path):
         ("12.5 %", 0.125, None),
         ("1_000", None, None),
         ("1,2,3", None, None),
+        ("10³", None, None),
+        ("1½", None, None),
+        ("5$5", None, None),
+        ("$5$", None, None),
+        ("$5%", None, None),
+        ("1,234 567", None, None),
+        ("-$1,200.50", -1200.5, None),
+        ("12,5 €", None, 12.5),
+        ("12,34,567.5", 1234567.5, None),
+        ("\N{FULLWIDTH DIGIT ONE}\N{FULLWIDTH DIGIT TWO}", 12, 12),
+        ("१२", 12, 12),
+        ("1 days 00:01:30.500000", 86490.5, 86490.5),
+        ("-1 day, 23:59:00", -60, -60),
+        ("26:00:01", 93601, 93601),
+        ("P0DT0H1M30S", 90, 90),
     ],
 )
 def test_numbers_as_people_write_them(cell, point, comma):
@@ -174,7 +207,16 @@ BAD = {
     "no column 'label'. Its columns are 'code', 'price'": CLEAN.replace("label", "class"),
     "test.csv has no column 'City'": as_csv(TRAIN.assign(City=TRAIN["city"])),
     "at least two classes": as_csv(TRAIN.assign(label="NA")),
-    "the class 'None', which no training row has": as_csv(TRAIN.replace("None", "other")),
+    "which no training row has": as_csv(TRAIN.replace({"None": "one", "NA": "other"})),
+    "line 6: column 'price' holds '10³'": with_cell("price", "10³"),
+    "line 6: column 'price' holds '5$5'": with_cell("price", "5$5"),
+    "which is several labels": with_cell("label", '{"choices": ["NA", "None"]}'),
+    "holds 'NA;None', which is several labels": with_cell("label", "NA;None"),
+    "cannot be read as JSON: Expecting": JSON_LINES[:-2] + "\n",
+    "repeats the key 'city'": JSON_LINES.replace("price", "city"),
+    "record 56 is 3": JSON_LINES + "3",
+    "orient='records'": TRAIN.to_json(),
+    "cannot be read as ARFF": ARFF + "1,2\n",
     "not classes": as_csv(TRAIN.assign(label=np.arange(len(TRAIN)) / 7)),
     "no feature column": as_csv(TRAIN[["code", "label"]]),
     "cannot be read as gzip": gzip.compress(CLEAN.encode())[:200],

@@ -1,4 +1,4 @@
-"""--out: every error's listed labels, with the contents of their rows."""
+"""Every error's listed labels, with the contents of their rows, as CSV or JSON."""
 
 import json
 import math
@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from psi_exact.base.saving import inert
+from psi_exact.base.saving import VERIFIED_COLUMNS, inert
 from psi_exact.report.findings import Findings
-from psi_exact.tables.verified import NEW_LABEL
+
+NEW_LABEL = VERIFIED_COLUMNS[-1]
 
 
 def write_csv(path: Path, findings: Findings, train: Any, _: Any) -> None:
@@ -32,8 +33,12 @@ def write_json(path: Path, findings: Findings, train: Any, test: Any) -> None:
     for owner, label, contents in zip(findings.owners, labels, _records(train.loc[top["train_row"]]), strict=True):
         described[owner]["labels"].append(label | {"contents": contents})
     ranking = _records(findings.ranking.rename_axis("train_row").reset_index())
+    skipped = [
+        {"test_row": one.test_row, "reason": one.refusal.worded(findings.spell)} for one in findings.result.refusals
+    ]
+    document = {"errors": described, "skipped": _records(pd.DataFrame(skipped)), "ranking": ranking}
     with path.open("w", encoding="utf-8") as file:
-        json.dump({"errors": described, "ranking": ranking}, file, ensure_ascii=False, allow_nan=False, indent=1)
+        json.dump(document, file, ensure_ascii=False, allow_nan=False, indent=1)
 
 
 WRITERS = {".csv": write_csv, ".json": write_json}

@@ -1,0 +1,67 @@
+"""The lines that open the output: what was fitted on which columns, and how it did."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from psi_exact.cli.inputs import Inputs
+from psi_exact.cli.scoring import folds
+from psi_exact.report.wording import counted
+from psi_exact.tables.columns import CATEGORY, FEATURES, NUMBER, TEXT, VECTOR
+from psi_exact.tables.models import DEFAULT_MODEL, named_classifier
+from psi_exact.tables.spellings import name_key
+
+COUNTED = {NUMBER: "cut into bins", VECTOR: "each place cut into bins", CATEGORY: "counted", TEXT: "as word counts"}
+MEASURED = {NUMBER: "standardized", VECTOR: "each place standardized", CATEGORY: "one-hot", TEXT: "as TF-IDF"}
+UNCHANGED = dict.fromkeys(FEATURES, "as they are")
+MOST_FEATURES = 8  # names that fit about a line
+MOST_LEFT_OUT = 20  # more, since one of them may be a surprise
+
+
+def of_run(result: Any, inputs: Inputs, options: Namespace) -> list[str]:
+    """The headline first."""
+    if options.model_file:
+        name, model, treatment = options.model_file.name, inputs.model, UNCHANGED
+    else:
+        name = options.model or DEFAULT_MODEL
+        model = named_classifier(name, inputs.tables, dict(options.param))
+        treatment = COUNTED if name == "naive-bayes" else MEASURED
+    tested = counted(_count_tested(inputs, options), "chosen test row" if options.rows else "test row")
+    n_wrong = len(result.errors) + len(result.skipped)
+    lines = [
+        f"{name}, {_setting(result, inputs, options)}, gets {n_wrong:,} of {tested} wrong.",
+        f"Model: {' '.join(repr(model).split())}",
+        *_columns(inputs.tables.kinds, treatment),
+    ]
+    if inputs.verified:
+        corrected = sum(inputs.tables.train.y.loc[row] != label for row, label in inputs.verified.items())
+        lines.append(f"Verified: {counted(len(inputs.verified), 'label')}, {corrected:,} corrected")
+    return lines
+
+
+def _setting(result: Any, inputs: Inputs, options: Namespace) -> str:
+    if inputs.tables.test:
+        return f"trained on {counted(len(inputs.tables.train.y), 'row')}"
+    # A fold that tests no chosen row is not fitted.
+    in_folds = "" if options.rows else f" in {counted(len(result.folds), 'fold')}"
+    return f"cross-validated{in_folds}" + (f" by {options.fold_by}" if options.fold_by else "")
+
+
+def _count_tested(inputs: Inputs, options: Namespace) -> int:
+    tables, labels = inputs.tables, inputs.tested.y
+    if tables.test is None and tables.fold_by is None and isinstance(folds(tables, options), int):
+        labels = labels[labels.duplicated(keep=False)]  # the only row of a class always trains
+    return len(labels if inputs.rows is None else labels.index.intersection(inputs.rows))
+
+
+def _columns(kinds: dict[str, str], treatment: dict[str, str]) -> Iterator[str]:
+    for kind in FEATURES:
+        if names := [name for name in sorted(kinds, key=name_key) if kinds[name] == kind]:
+            shown = _listed(names, MOST_FEATURES if len(names) <= MOST_FEATURES else 1)
+            yield f"{kind.capitalize()} columns, {treatment[kind]}: {shown}"
+    if left_out := [f"{name} ({kind})" for name, kind in kinds.items() if kind not in FEATURES]:
+        yield f"Left out: {_listed(left_out, MOST_LEFT_OUT)}"
+
+
+def _listed(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,0 +1,138 @@
+"""The one call that reads the user's files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from psi_exact.base.errors import InputError, Option, require_choice, some
+from psi_exact.base.notes import note
+from psi_exact.learners.models import require_classifier
+from psi_exact.tables.columns import FEATURES, ID
+from psi_exact.tables.formats.grid import Format
+from psi_exact.tables.numerals import is_missing
+from psi_exact.tables.own_model import OwnModel
+from psi_exact.tables.reading import File, read_sheet
+from psi_exact.tables.sheet import Sheet
+from psi_exact.tables.spellings import matching_name, usual_spellings
+from psi_exact.tables.tables import Schema, Tables, column_kinds, filled_column, typed_tables
+
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+def read_tables(
+    train: File,
+    test: File | None = None,
+    *,
+    label: str,
+    trusted: File | None = None,
+    id: str | None = None,
+    fold_by: str | None = None,
+    ignore: str | Sequence[str] = (),
+    types: Mapping[str, str] | None = None,
+    as_typed: bool = False,
+    model: Any = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    quotes: bool = True,
+    header: bool | None = None,
+    sheet: str | None = None,
+    test_sheet: str | None = None,
+) -> Tables:
+    """Read files as the command does: delimited text, xlsx, Parquet, JSON or ARFF, each plain or gzipped.
+
+    The training file settles each column's type. Whatever is decided about a file is said in a warning.
+
+    Parameters
+    ----------
+    label : the column that holds the class.
+    trusted : a file of further rows, whose labels are known to be right.
+    id : the column that names rows. Without it they go by position, from 0.
+    fold_by : without `test`, the column whose rows must stay in one fold, such as a patient.
+    ignore : columns that are no features.
+    types : "number", "vector", "category" or "text", by column.
+    as_typed : keep spellings such as Spam and spam apart.
+    model : your own classifier. The tables then hold the columns and the classes that it was fitted on.
+    encoding, separator : of a text file, where the file leaves them unclear.
+    decimal : "point" or "comma", which settles a number such as 1,234.
+    quotes : False if quotation marks are plain text.
+    header : False if there is none, and the columns are then named "1", "2" and so on. True to take an odd one.
+    sheet, test_sheet : the sheet to read of a workbook, and the test file's if it is another.
+    """
+    if decimal is not None:
+        require_choice("decimal", decimal, DECIMAL_MARKS)
+    for name, kind in (types or {}).items():
+        require_choice(f"The type of {name!r}", kind, FEATURES)
+    if separator is not None and (not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n'):
+        raise InputError(Option("separator"), f" must be one character that can separate cells, not {separator!r}.")
+    if fold_by is not None and test is not None:
+        raise InputError(Option("fold_by"), " is for one file alone, without a test file.")
+    if test_sheet is not None and test is None:
+        raise InputError(Option("test_sheet"), " needs a test file.")
+    schema = Schema(
+        label=str(label),
+        id=None if id is None else str(id),
+        fold_by=None if fold_by is None else str(fold_by),
+        ignored=[ignore] if isinstance(ignore, str) else list(map(str, ignore)),
+        types={str(name): kind for name, kind in (types or {}).items()},
+        decimal=DECIMAL_MARKS.get(decimal or ""),
+        as_typed=as_typed,
+    )
+    files = {"train": train, "test": test, "trusted": trusted}
+    paths = {part: Path(file) for part, file in files.items() if file is not None}
+    form = Format(encoding, separator, quotes, header, sheet)
+    return _tables(_read_sheets(paths, form, test_sheet, schema.label), schema, model)
+
+
+def _read_sheets(paths: dict[str, Path], form: Format, test_sheet: str | None, label: str) -> dict[str, Sheet]:
+    """`form` holds for all files, so a sheet that it names need only be in one of them."""
+    titles = {part: test_sheet if part == "test" and test_sheet is not None else form.sheet for part in paths}
+    sheets = {part: read_sheet(path, replace(form, sheet=titles[part]), label) for part, path in paths.items()}
+    for title in filter(None, (form.sheet, test_sheet)):
+        asked = [sheet for part, sheet in sheets.items() if titles[part] == title]
+        if not any(matching_name(title, [sheet.grid.title or ""]) for sheet in asked):
+            only = asked[0].grid.title
+            reason = "It is not a workbook." if only is None else f"Its only sheet is {only!r}."
+            raise InputError(f"{asked[0].path} has no sheet {title!r}. {reason}")
+    return sheets
+
+
+def _tables(sheets: dict[str, Sheet], schema: Schema, model: Any) -> Tables:
+    train = sheets["train"]
+    kinds = guessed = column_kinds(train, schema)
+    if model is None:
+        tables = typed_tables(sheets, kinds, schema, respell=True)
+    else:
+        require_classifier(model)
+        own = OwnModel.of(model, train, kinds, stated={train.column(name).name for name in schema.types})
+        kinds = own.kinds
+        tables = typed_tables(sheets, kinds, schema, respell=False)
+        tables = {part: own.adapted(table, sheets[part], part != "test") for part, table in tables.items()}
+    fold_by = None
+    if "test" in tables:
+        if len(extra := tables["test"].contents.columns.difference(tables["train"].contents.columns)):
+            path = sheets["test"].path
+            note(f"{path} has the columns {some(extra)}, which the training file lacks. They are no features.")
+    elif schema.fold_by is None:
+        _note_repeated_ids(train, [name for name, kind in guessed.items() if kind == ID])
+    else:
+        fold_by = _groups(train, schema.fold_by, schema.as_typed).set_axis(tables["train"].y.index)
+    return Tables(tables["train"], tables.get("test"), tables.get("trusted"), kinds, fold_by, model is not None)
+
+
+def _groups(train: Sheet, name: str, as_typed: bool) -> Any:
+    cells = filled_column(train, name, f"value in {name!r}")
+    return cells if as_typed else cells.map(usual_spellings(cells, name))
+
+
+def _note_repeated_ids(train: Sheet, names: list[str]) -> None:
+    for name in names:
+        ids = train.cells[name][~train.cells[name].map(is_missing)]
+        if 1 < ids.nunique() < len(ids):
+            note(
+                f"Column {name!r} looks like an id, but has only {ids.nunique():,} values in {len(ids):,} rows. Rows "
+                "that belong together make the model look better than it is, unless ",
+                Option("fold_by", name),
+                " keeps them in one fold.",
+            )

@@ -1,0 +1,1 @@
+"""Each file format, as numbered rows of text."""

@@ -1,0 +1,66 @@
+"""A file's contents decide its format."""
+
+import codecs
+import gzip
+import io
+import re
+from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
+
+from psi_exact.base.errors import InputError, Option
+from psi_exact.base.notes import note
+from psi_exact.tables.formats.delimited import delimited_grid
+from psi_exact.tables.formats.grid import Format, Grid, parsed_as
+from psi_exact.tables.formats.records import arff_grid, json_grid, parquet_grid
+from psi_exact.tables.formats.workbooks import sheet_grids
+from psi_exact.tables.limits import require_within
+
+BLOCK_BYTES = 2**20  # unpacked between two looks at the limit
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+_ARFF = re.compile(r"(\s*%.*\n)*+\s*@relation\s", re.IGNORECASE)
+
+
+def grids(path: Path, form: Format, key: str | None) -> list[Grid]:
+    """One for each visible sheet of a workbook, and a single one for any other file. Its header names `key`."""
+    content = _unpacked(path)
+    if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
+        return [parquet_grid(path, content)]
+    if content.startswith(b"PK\x03\x04"):
+        return sheet_grids(path, content, form.sheet)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an .xls or password-protected workbook. Save it as a plain .xlsx or as CSV.")
+    text = io.StringIO(_decoded(path, content, form.encoding), newline=None).read()
+    if _JSON.match(text):
+        return [json_grid(path, text)]
+    if _ARFF.match(text):
+        return [arff_grid(path, text)]
+    return [delimited_grid(path, text, form, key)]
+
+
+def _unpacked(path: Path) -> bytes:
+    require_within(path, "bytes unpacked", path.stat().st_size)
+    with path.open("rb") as file:
+        if file.peek(2).startswith(b"\x1f\x8b"):
+            with parsed_as(path, "gzip"):
+                return _bounded(path, gzip.GzipFile(fileobj=file))
+        return _bounded(path, file)
+
+
+def _bounded(path: Path, file: io.BufferedIOBase) -> bytes:
+    content = io.BytesIO()
+    while block := file.read(BLOCK_BYTES):
+        content.write(block)
+        require_within(path, "bytes unpacked", content.tell())
+    return content.getvalue()
+
+
+def _decoded(path: Path, content: bytes, encoding: str | None) -> str:
+    if encoding:
+        with parsed_as(path, encoding):
+            return content.decode(encoding).removeprefix("\ufeff")
+    # A fixed order, after any byte-order mark: a statistical guess could read two files of one export differently.
+    decoded = UnicodeDammit(content or " ", user_encodings=["utf-8", "windows-1252", "latin-1"])
+    if not codecs.lookup(used := decoded.original_encoding or "utf-8").name.startswith("utf"):
+        note(f"{path} is not UTF-8, and was read as {used}. ", Option("encoding"), " names another encoding.")
+    return decoded.unicode_markup or ""

@@ -1,0 +1,176 @@
+"""The tables as the user's own model takes them, which brings its own preprocessing."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+
+from psi_exact.base.errors import InputError, Option, some
+from psi_exact.base.notes import note
+from psi_exact.learners.models import is_fitted
+from psi_exact.tables import native
+from psi_exact.tables.columns import CATEGORY, FEATURES, IGNORED, NUMBER, TEXT, VECTOR
+from psi_exact.tables.numerals import is_missing, readings
+from psi_exact.tables.sheet import Sheet
+from psi_exact.tables.spellings import value_key
+from psi_exact.tables.tables import Table
+from psi_exact.tables.vectors import places
+
+UNUSED = "not a feature of the model"
+LARGEST_EXACT = 2**53  # floats hold every whole number up to here
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    """All columns go by the file's names.
+
+    Attributes
+    ----------
+    names : the model's name for each column, in its order. None for a model that takes an array.
+    categories : the pandas type of each column that the model takes as a "category".
+    words : the columns that it takes as they are typed.
+    whole : the columns that pandas would read as integers.
+    """
+
+    model: Any
+    kinds: dict[str, str]
+    names: dict[str, str] | None
+    categories: dict[str, Any]
+    words: list[str]
+    whole: list[str]
+
+    @classmethod
+    def of(cls, model: Any, train: Sheet, kinds: dict[str, str], stated: Collection[str]) -> "OwnModel":
+        parts = native.parts_of(model)
+        first = native.first_step(parts)
+        known = native.column_names(first) or native.column_names(model)
+        if known is None:
+            used = [name for name in kinds if kinds[name] in FEATURES]
+            by_name = not is_fitted(model) and (not parts.steps or isinstance(first, ColumnTransformer))
+            names = {name: name for name in used} if by_name and VECTOR not in kinds.values() else None
+            chosen = [name for name in used if kinds[name] == CATEGORY and names and not parts.steps]
+            categories = dict.fromkeys(chosen, pd.CategoricalDtype())
+        else:
+            names = {train.column(name, " The model needs it.").name: name for name in known}
+            used, kinds = list(names), _kinds_by_name(train, kinds, names, stated)
+            types = native.category_types(parts, lambda name, values: _holds_only(train, name, values))
+            categories = {column: dtype for name, dtype in types.items() if (column := train.name(name)) in names}
+        if known is None and VECTOR not in kinds.values():
+            _require_count(native.count_columns(first), used, train)
+        words = [] if parts.steps else native.word_columns(parts.classifier, used)
+        categories = {name: _completed(dtype, train.cells[name]) for name, dtype in categories.items()}
+        kinds = kinds | {name: CATEGORY for name in (*categories, *words) if kinds.get(name) == NUMBER}
+        whole = [name for name in used if kinds[name] == NUMBER and train.cells[name].str.fullmatch(r"-?\d+").all()]
+        return cls(model, kinds, names, categories, words, whole)
+
+    def adapted(self, table: Table, sheet: Sheet, is_training: bool) -> Table:
+        return Table(self._input(table, sheet), self._labels(table.y, is_training), table.contents)
+
+    def _input(self, table: Table, sheet: Sheet) -> Any:
+        if self.names is not None:
+            return pd.DataFrame({theirs: self._column(name, table, sheet) for name, theirs in self.names.items()})
+        X = pd.DataFrame({name: self._column(name, table, sheet) for name in table.X})
+        n_taken = native.count_columns(native.first_step(native.parts_of(self.model)))
+        _require_count(n_taken, list(X), sheet)
+        if X.shape[1] == 1 and self.kinds.get(X.columns[0]) in (CATEGORY, TEXT) and n_taken is None:
+            return X.iloc[:, 0].fillna("")  # for a pipeline that starts with a text vectorizer
+        return X.to_numpy(float if len(X.select_dtypes("number").columns) == X.shape[1] else None)
+
+    def _column(self, name: str, table: Table, sheet: Sheet) -> Any:
+        kind = self.kinds.get(name, NUMBER)  # a place in a vector has no kind of its own
+        if name in self.words:
+            return table.contents[name].map(str).astype(object)
+        if name in self.categories:
+            return _as_category(table.contents[name], self.categories[name], sheet)
+        if kind == VECTOR:
+            return pd.Series(list(table.X[places(table.X, name)].to_numpy()), table.X.index)
+        if kind == NUMBER:
+            return _whole_if_possible(table.X[name]) if name in self.whole else table.X[name]
+        return _as_pandas_reads(table.contents[name])
+
+    def _labels(self, labels: Any, is_training: bool) -> Any:
+        """As the values that the model was fitted on, which need not be text."""
+        classes = getattr(self.model, "classes_", None) if is_fitted(self.model) else None
+        if classes is None:
+            return labels
+        classes = np.asarray(classes).tolist()
+        matched = _matched(labels, classes)
+        unknown = [label for label, name in matched.items() if name is None]
+        if unknown and is_training:
+            raise InputError(f"The model has no class {some(unknown)}. Its classes are {some(classes, 20)}.")
+        are_text = isinstance(classes[0], str)
+        matched |= {label: int(label) if not are_text and label.isdecimal() else label for label in unknown}
+        return labels.map(matched)
+
+
+def _kinds_by_name(
+    train: Sheet, kinds: dict[str, str], used: Collection[str], stated: Collection[str]
+) -> dict[str, str]:
+    if taken := [name for name in used if kinds.get(name, IGNORED) == IGNORED]:
+        options = Option("label"), ", ", Option("id"), " or ", Option("ignore")
+        raise InputError(f"The model needs the column {some(taken)}, so it cannot be given to ", *options, ".")
+
+    def kind(name: str) -> str:
+        if name not in used:
+            return UNUSED
+        if name in stated or kinds[name] == VECTOR:
+            return kinds[name]
+        return NUMBER if readings(train.cells[name]) else TEXT if kinds[name] == TEXT else CATEGORY
+
+    return {name: kind(name) for name in kinds}
+
+
+def _require_count(n_taken: int | None, used: list[str], sheet: Sheet) -> None:
+    if n_taken not in (None, len(used)):
+        raise InputError(
+            f"The model takes {n_taken} columns and knows no names, but {sheet.path} has {len(used)} feature columns: "
+            f"{some(used, 20)}. Choose them with ",
+            Option("ignore"),
+            " and ",
+            Option("types"),
+            ".",
+        )
+
+
+def _matched(cells: Any, values: list[Any]) -> dict[str, Any]:
+    """The value that each distinct cell spells, or None."""
+    known = {value_key(str(value)): value for value in values} | {str(value): value for value in values}
+    return {cell: known.get(cell, known.get(value_key(cell))) for cell in cells.unique()}
+
+
+def _unknown(matched: dict[str, Any]) -> list[str]:
+    return [cell for cell, value in matched.items() if value is None and not is_missing(cell)]
+
+
+def _holds_only(sheet: Sheet, name: str, values: list[Any]) -> bool:
+    return sheet.name(name) is not None and not _unknown(_matched(sheet.column(name), values))
+
+
+def _completed(dtype: Any, cells: Any) -> Any:
+    """With the categories that pandas would find, if the model does not know them."""
+    if dtype.categories is not None:
+        return dtype
+    numbers = readings(cells).get(".")
+    values = _as_pandas_reads(cells) if numbers is None else _whole_if_possible(cells.map(numbers).dropna())
+    return values.astype("category").dtype
+
+
+def _as_category(cells: Any, dtype: Any, sheet: Sheet) -> Any:
+    matched = _matched(cells, dtype.categories.tolist())
+    if unknown := _unknown(matched):
+        note(f"{sheet.path}: the model has no category {some(unknown)} in {cells.name!r}, so it counts as missing.")
+    places = {value: place for place, value in enumerate(dtype.categories.tolist())}
+    codes = [places.get(matched[cell], -1) for cell in cells]
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype), cells.index)
+
+
+def _whole_if_possible(numbers: Any) -> Any:
+    return numbers.astype(np.int64) if ((numbers % 1 == 0) & (abs(numbers) < LARGEST_EXACT)).all() else numbers
+
+
+def _as_pandas_reads(cells: Any) -> Any:
+    lowered = cells.str.lower()
+    return lowered == "true" if lowered.isin(["true", "false"]).all() else cells.mask(cells == "")

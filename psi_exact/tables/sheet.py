@@ -1,0 +1,62 @@
+"""A table of text cells that knows where in its file each one stands."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from psi_exact.base.errors import InputError, Option, some
+from psi_exact.tables.cells import Uncomputed
+from psi_exact.tables.formats.grid import Grid
+from psi_exact.tables.spellings import matching_name
+
+UNNAMED = "unnamed column"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`cells` holds text without surrounding spaces, "" for an empty cell, and is indexed by line number."""
+
+    path: Path
+    cells: Any
+    grid: Grid
+
+    @property
+    def separator(self) -> str | None:
+        return self.grid.separator
+
+    def place(self, line: int) -> str:
+        return f"{self.path}, {self.grid.unit} {line}"
+
+    def name(self, wanted: str) -> str | None:
+        return matching_name(wanted, self.cells.columns)
+
+    def column(self, wanted: str, *advice: str | Option) -> Any:
+        if (name := self.name(wanted)) is None:
+            raise InputError(
+                f"{self.path} has no column {wanted!r}.", *advice, f" Its columns are {listed(self.cells)}."
+            )
+        return self.cells[name]
+
+    def refusal(self, name: str, cell: str, *reason: str | Option) -> InputError:
+        """Names the first line on which the column holds `cell`."""
+        line = (self.column(name) == cell).idxmax()
+        return InputError(f"{self.place(line)}: column {name!r} holds {cell!r:.60}, ", *reason)
+
+    def require_computed(self, names: Iterable[str]) -> None:
+        for name in names if self.grid.title else ():
+            for line, cell in self.column(name).items():
+                if isinstance(cell, Uncomputed):
+                    raise InputError(
+                        f"{self.place(line)}: column {name!r} holds a formula whose value the file does not store. "
+                        "Open the workbook in a spreadsheet program, let it calculate, and save it."
+                    )
+
+
+def listed(names: Iterable[str]) -> str:
+    return some([name[:40] for name in names], 20)
+
+
+def other_uses(name: str, kind: str) -> tuple[str | Option, ...]:
+    """The end of a refusal: the column could be read as `kind`, or left out."""
+    return Option("types", {name: kind}), " or ", Option("ignore", [name]), "."

@@ -1,8 +1,7 @@
 """From a model, its data and a test row to a network: exact for refits where that fits, else a gray box."""
 
-import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -23,6 +22,7 @@ from psi_exact.base.errors import (
     require_whole,
     some,
 )
+from psi_exact.base.notes import Pieces
 from psi_exact.encoders import catalogue
 from psi_exact.encoders.gray.margins import RESOLUTION, GrayBox, rounded
 from psi_exact.encoders.prior import Prior
@@ -36,6 +36,9 @@ from psi_exact.networks.rule import Rule
 
 EXACT_FOR = ("auto", "refit", "gray-box")
 TWIN_ALLOWANCE = 3  # twin queries make a diagram this many times dearer to score
+CELLS_PER_WORLD = 500  # in the truth table of a typical modelled refit, for advice only
+USUAL_SUSPECTS = 10  # a shortlist that is quick to refit in every world
+FINEST_RESOLUTION = 10**9  # keeps the sum of a large table's weights within 64 bits
 T = TypeVar("T")
 
 
@@ -50,9 +53,27 @@ class Options:
         require_choice("exact_for", self.exact_for, EXACT_FOR)
         Budget.of(self.budget)
         if self.resolution is not None:
-            require_whole("resolution", self.resolution, 1, 10**9)
+            require_whole("resolution", self.resolution, 1, FINEST_RESOLUTION)
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
             raise InputError(f"n_jobs must be a whole number other than 0, not {self.n_jobs!r}.")
+
+
+class _Shared:
+    """What serves all the test rows is made once. So is a refusal to make it, which may have taken as long."""
+
+    def __init__(self) -> None:
+        self._made: dict[Hashable, Any] = {}
+
+    def get(self, name: Hashable, make: Callable[[], T]) -> T:
+        if name not in self._made:
+            try:
+                self._made[name] = make()
+            except (TooLargeError, UnsupportedError) as refusal:
+                self._made[name] = refusal.bare()
+        made: T = self._made[name]
+        if isinstance(made, PsiError):
+            raise made.bare()
+        return made
 
 
 class Encoder:
@@ -61,7 +82,7 @@ class Encoder:
     def __init__(self, training: Training, queries: Queries, prior: Prior, options: Options) -> None:
         self.training, self.queries, self.prior, self.options = training, queries, prior, options
         self._refit_queries = Queries(training, queries.X, queries.expected, queries.predicted)
-        self._made: dict[object, Any] = {}
+        self._shared = _Shared()
 
     def network(self, position: int) -> Network:
         query, options = self.queries[position], self.options
@@ -76,14 +97,14 @@ class Encoder:
         try:
             return self._gray(query)
         except UnsupportedError as error:
-            no_gray_box = f"{error} "
+            no_gray_box = (*error.args, " ")
         return self._refit(query, Budget.of(options.budget), no_gray_box=no_gray_box)
 
     def quickest_for(self, queries: Queries) -> "Encoder":
         """An encoder for other test rows, which takes the gray box if there is one."""
         other = Encoder(self.training, queries, self.prior, replace(self.options, exact_for="auto"))
         with suppress(UnsupportedError):
-            other._made["gray"] = self._gray_box()
+            other._shared.get("gray box", self._gray_box)
             other.options = replace(self.options, exact_for="gray-box")
         return other
 
@@ -100,41 +121,22 @@ class Encoder:
         alone = Queries(self.training, query.x, np.array([query.expected]), np.array([query.predicted]))
         return Encoder(self.training, alone, self.prior.only(rows), replace(self.options, exact_for="refit")).network(0)
 
-    def _once(self, key: object, make: Callable[[], T]) -> T:
-        """A shared encoder, or the refusal that making it ended in."""
-        if key not in self._made:
-            try:
-                self._made[key] = make()
-            except (TooLargeError, UnsupportedError) as error:
-                self._made[key] = type(error)(*error.args)
-        made: T = self._made[key]
-        if isinstance(made, PsiError):
-            raise type(made)(*made.args)
-        return made
-
-    def _refit(self, query: Query, budget: Budget, optional: bool = False, no_gray_box: str = "") -> Network:
-        training, prior, queries = self.training, self.prior, self._refit_queries
-        query = queries[query.position]
-        not_modelled, most_worlds = "", budget.limit(Work.TABLE_CELLS) / 500
+    def _refit(self, query: Query, budget: Budget, optional: bool = False, no_gray_box: Pieces = ()) -> Network:
+        """`optional` also refuses a diagram that is cheap to build but dear to score."""
+        query = self._refit_queries[query.position]
+        not_modelled: Pieces = ()
         try:
             try:
-                encoder = self._once(("modelled", budget), lambda: catalogue.refit_encoder(training, prior, budget))
-                rule = encoder.rule(query)
+                rule = self._modelled(budget).rule(query)
             except UnsupportedError as error:
-                not_modelled, most_worlds = (
-                    f"{error} Each world takes a refit. ",
-                    ALWAYS_REFITTED * budget.scale,
-                )
-                refits = self._once(budget, lambda: EveryWorld(queries, prior, budget, self.options.n_jobs))
-                rule = refits.rule(query)
+                not_modelled = (*error.args, " Each world takes a refit. ")
+                rule = self._every_world(budget).rule(query)
             if optional:
-                budget.require(Work.DIAGRAM_NODES, TWIN_ALLOWANCE * rule.size * prior.n_classes / 2)
+                budget.require(Work.DIAGRAM_NODES, TWIN_ALLOWANCE * rule.size * self.prior.n_classes / 2)
         except TooLargeError as error:
-            fitting = max(int(math.log(max(most_worlds, 1)) / math.log(prior.n_classes) + 1e-9), 1)
-            others = [] if no_gray_box else [(Option("exact_for", "gray-box"),), (Option("suspects", 10),)]
-            fewer = f"about {min(fitting, len(prior.rows) - 1)} labels in doubt (a prior of 0 for the others)"
-            cause = f"{no_gray_box}{not_modelled}Refits with {len(prior.rows):,} labels in doubt are past the budget. "
-            raise advised(type(error)(cause, *error.args), *others, (fewer,)) from None
+            past = f"Refits with {len(self.prior.rows):,} labels in doubt are past the budget. "
+            refusal = type(error)(*no_gray_box, *not_modelled, past, *error.args)
+            raise advised(refusal, *self._ways_to_fit(budget, not not_modelled, not no_gray_box)) from None
         if _holds_as_observed(rule) != (query.predicted == query.expected):
             raise UnrepeatableError(
                 "A refit on the observed labels does not repeat the model's own prediction, so its refits "
@@ -142,8 +144,30 @@ class Encoder:
             )
         return self._network(rule, "refit")
 
+    def _ways_to_fit(self, budget: Budget, is_modelled: bool, may_have_gray_box: bool) -> list[Pieces]:
+        most_worlds = (
+            budget.limit(Work.TABLE_CELLS) / CELLS_PER_WORLD if is_modelled else ALWAYS_REFITTED * budget.scale
+        )
+        n_labels = 1
+        while self.prior.n_classes ** (n_labels + 1) <= most_worlds:
+            n_labels += 1
+        ways: list[Pieces] = []
+        if may_have_gray_box and catalogue.has_gray_box(self.training):
+            ways += [(Option("exact_for", "gray-box"),), (Option("suspects", min(n_labels, USUAL_SUSPECTS)),)]
+        n_labels = min(n_labels, len(self.prior.rows) - 1)
+        return [*ways, (f"about {n_labels} labels in doubt (a prior of 0 for the others)",)]
+
+    def _modelled(self, budget: Budget) -> catalogue.RefitEncoder:
+        return self._shared.get(
+            ("modelled", budget), lambda: catalogue.refit_encoder(self.training, self.prior, budget)
+        )
+
+    def _every_world(self, budget: Budget) -> EveryWorld:
+        queries, n_jobs = self._refit_queries, self.options.n_jobs
+        return self._shared.get(("every world", budget), lambda: EveryWorld(queries, self.prior, budget, n_jobs))
+
     def _gray_box(self) -> GrayBox:
-        return self._once("gray", lambda: catalogue.gray_box(self.queries.training, self.prior))
+        return self._shared.get("gray box", lambda: catalogue.gray_box(self.queries.training, self.prior))
 
     def _gray(self, query: Query) -> Network:
         box = self._gray_box()
@@ -191,6 +215,7 @@ def encode(
     *,
     exact_for: str = "auto",
     sample_weight: Any = None,
+    fit_params: Mapping[str, Any] | None = None,
     budget: float | None = None,
     n_jobs: int | None = None,
     random_state: int = 0,
@@ -202,7 +227,7 @@ def encode(
     under any prior that doubts no folded row.
     """
     options = Options(exact_for, resolution, budget, n_jobs)
-    training = Training(model, X_train, y_train, sample_weight, random_state)
+    training = Training(model, X_train, y_train, sample_weight, random_state, fit_params)
     prior = Prior.for_reweighting(training.observed, training.read_prior(prior))
     x = inputs.one_row(x, X_train)
     if np.size(expected) != 1:

@@ -9,6 +9,8 @@ import numpy as np
 from psi_exact.base.arrays import Array
 from psi_exact.networks.priors import by_class, class_table, in_doubt
 
+MOST_ROWS_COUNTED = 64  # 2**64 worlds are past any budget, and many more would overflow a float
+
 
 @dataclass(frozen=True, eq=False)
 class Prior:
@@ -19,24 +21,24 @@ class Prior:
     covered: Array
 
     @classmethod
-    def for_one_prior(cls, observed: Array, chances: Array) -> "Prior":
-        covered = chances > 0
+    def for_one_prior(cls, observed: Array, by_value: Array) -> "Prior":
+        covered = by_value > 0
         covered[0] = True
-        return cls(observed, chances, covered)
+        return cls(observed, by_value, covered)
 
     @classmethod
-    def for_reweighting(cls, observed: Array, chances: Array) -> "Prior":
+    def for_reweighting(cls, observed: Array, by_value: Array) -> "Prior":
         """A row in any doubt keeps all its classes, which a later prior may need."""
-        covered = np.repeat(in_doubt(chances)[None], len(chances), axis=0)
+        covered = np.repeat(in_doubt(by_value)[None], len(by_value), axis=0)
         covered[0] = True
-        return cls(observed, chances, covered)
+        return cls(observed, by_value, covered)
 
     def only(self, rows: Array) -> "Prior":
         """With all other labels held as observed."""
-        chances = np.zeros_like(self.by_value)
-        chances[0] = 1
-        chances[:, rows] = self.by_value[:, rows]
-        return Prior.for_one_prior(self.observed, chances)
+        by_value = np.zeros_like(self.by_value)
+        by_value[0] = 1
+        by_value[:, rows] = self.by_value[:, rows]
+        return Prior.for_one_prior(self.observed, by_value)
 
     @property
     def n_classes(self) -> int:
@@ -81,7 +83,7 @@ class Worlds:
     @cached_property
     def count(self) -> float:
         """Infinite where it is past any budget."""
-        return float(math.prod(self.covered.sum(axis=0).tolist())) if len(self.rows) < 64 else math.inf
+        return float(math.prod(self.covered.sum(axis=0).tolist())) if len(self.rows) < MOST_ROWS_COUNTED else math.inf
 
     def labels(self, numbers: Array) -> Array:
         """The classes of `rows` in the numbered worlds: worlds x rows."""

@@ -11,9 +11,12 @@ from sklearn.preprocessing import binarize
 from psi_exact.base.arrays import Array, log
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.learners.inputs import dense
+from psi_exact.learners.models import require_known_parameters
 from psi_exact.learners.training import Training
 
 KINDS = (BernoulliNB, CategoricalNB, MultinomialNB, ComplementNB)
+KNOWN = ("alpha", "force_alpha", "binarize", "fit_prior", "class_prior", "min_categories", "norm")
+LEAST_ALPHA = 1e-10  # what scikit-learn raises alpha to, without force_alpha
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +45,11 @@ class Counts:
 
     def __init__(self, training: Training) -> None:
         self.model = model = training.classifier
+        require_known_parameters(model, KNOWN)
         self.weights = training.weights
         self.alpha = np.asarray(model.alpha, dtype=float)
         if not model.force_alpha:
-            self.alpha = np.maximum(self.alpha, 1e-10)
+            self.alpha = np.maximum(self.alpha, LEAST_ALPHA)
         if self.alpha.min() <= 0:
             raise UnsupportedError("alpha must be above 0: without smoothing, a refit can score NaN.")
         if self.alpha.ndim and isinstance(model, BernoulliNB | CategoricalNB):
@@ -73,7 +77,7 @@ class Counts:
             self.log_priors = log(np.asarray(model.class_prior, dtype=float))
 
     def _as_counted(self, X: Any) -> Any:
-        X = X if sparse.issparse(X) else np.asarray(X)
+        X = X if sparse.issparse(X) else dense(X)
         X = X if X.dtype.kind == "f" else X.astype(float)
         threshold = getattr(self.model, "binarize", None)
         return X if threshold is None else binarize(X, threshold=threshold)

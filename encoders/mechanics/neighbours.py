@@ -8,13 +8,20 @@ import numpy as np
 from sklearn.base import clone
 
 from psi_exact.base.arrays import Array
+from psi_exact.base.errors import UnsupportedError
+from psi_exact.learners.models import require_known_parameters
 from psi_exact.learners.predicting import neighbours_are_tied
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
 
+KNOWN = ("n_neighbors", "weights", "algorithm", "leaf_size", "p", "metric", "metric_params", "n_jobs")
+
 
 class Voters:
     def __init__(self, training: Training) -> None:
+        require_known_parameters(training.classifier, KNOWN)
+        if training.parts.resamplers:
+            raise UnsupportedError("After resampling, the nearest neighbours are no longer training rows.")
         self._training = training
 
     @cached_property

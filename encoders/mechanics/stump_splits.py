@@ -12,7 +12,8 @@ from sklearn.base import clone
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
 from psi_exact.base.errors import UnsupportedError
-from psi_exact.learners.inputs import dense
+from psi_exact.learners.inputs import as_floats, dense
+from psi_exact.learners.models import require_known_parameters
 from psi_exact.learners.training import Training
 
 SMALLEST_GAP = np.float32(1e-7)  # the tree takes closer values as equal
@@ -22,7 +23,23 @@ PLAIN: dict[str, Any] = {
     "ccp_alpha": 0,
     "min_impurity_decrease": 0,
     "monotonic_cst": None,
+    "categorical_features": None,
 }
+MODELLED = (
+    "criterion",
+    "max_depth",
+    "max_features",
+    "max_leaf_nodes",
+    "random_state",
+    "min_samples_leaf",
+    "min_samples_split",
+    "min_weight_fraction_leaf",
+)
+CRITERIA = ("gini", "entropy", "log_loss")
+MOST_WEIGHT = 2**26  # the square of a sum up to this is exact, so we round as the tree does
+CELLS_PER_SORTED_VALUE, ROWS_PER_FEATURE = 20, 500  # what sorting a feature costs, and its overhead in rows
+FEATURES_PER_SMALL_REFIT = 5000  # of the toy table in `order_tried`
+LEAST_SHARE = 1e-12  # keeps finite the entropy's slope for a class that a side lacks
 
 
 class Splits:
@@ -30,10 +47,14 @@ class Splits:
 
     def __init__(self, training: Training, votes: Array, budget: Budget) -> None:
         self._model, self._weights, self._budget = training.classifier, training.weights, budget
-        X = training.features
-        self.X = sparse.csc_array(X, dtype=np.float32) if sparse.issparse(X) else np.asarray(X, dtype=np.float32)
-        _require_plain(training, self.X)
-        budget.require(Work.TABLE_CELLS, 20 * (self.X.shape[0] + 500) * self.X.shape[1])
+        _require_plain(training)
+        X = as_floats(training.features, np.float32)
+        if np.isnan(X.data if sparse.issparse(X) else X).any():
+            raise UnsupportedError("A tree's refits are not modelled with missing values.")
+        self.X = sparse.csc_array(X) if sparse.issparse(X) else X
+        budget.require(
+            Work.TABLE_CELLS, CELLS_PER_SORTED_VALUE * (self.X.shape[0] + ROWS_PER_FEATURE) * self.X.shape[1]
+        )
         found = dict(self._by_feature(votes))
         self._varying = tried = list(found)
         if self._model.max_features is not None:
@@ -51,7 +72,7 @@ class Splits:
         shares = counts / counts.sum(axis=0)
         if self._model.criterion == "gini":
             return np.asarray(2 * shares - (shares**2).sum(axis=0))
-        return np.asarray(np.log2(np.maximum(shares, 1e-12)))
+        return np.asarray(np.log2(np.maximum(shares, LEAST_SHARE)))
 
     def _by_feature(self, votes: Array) -> Iterator[tuple[int, tuple[Array, Array]]]:
         """For each feature that is not constant, its allowed thresholds and the class counts left of each."""
@@ -80,7 +101,7 @@ class Splits:
         table perfectly, the first tried wins; it is then spoilt, and the question is asked again.
         """
         n_features, varying = self.X.shape[1], self._varying
-        self._budget.require(Work.REFITS, len(wanted) * (1 + n_features / 5000))
+        self._budget.require(Work.REFITS, len(wanted) * (1 + n_features / FEATURES_PER_SMALL_REFIT))
         probe = clone(self._model).set_params(min_samples_leaf=1, min_samples_split=2, min_weight_fraction_leaf=0)
         labels, useless = np.array([0, 0, 1, 1]), np.array([[0], [1], [0], [1]])
         toy = np.zeros((4, n_features), dtype=np.float32)
@@ -95,15 +116,16 @@ class Splits:
         return order
 
 
-def _require_plain(training: Training, X: Any) -> None:
+def _require_plain(training: Training) -> None:
     model = training.classifier
-    unusual = [name for name, plain in PLAIN.items() if not np.array_equal(getattr(model, name), plain)]
+    require_known_parameters(model, [*PLAIN, *MODELLED])
+    unusual = [name for name, plain in PLAIN.items() if not np.array_equal(getattr(model, name, plain), plain)]
     if model.max_depth != 1 or model.max_leaf_nodes is not None:
         unusual.append("max_depth other than 1" if model.max_depth != 1 else "max_leaf_nodes")
-    if (training.weights % 1).any() or training.weights.sum() > 2**26:
+    if (training.weights % 1).any() or training.weights.sum() > MOST_WEIGHT:
         unusual.append("a sample_weight that is not a small whole number")
-    if np.isnan(X.data if sparse.issparse(X) else X).any():
-        unusual.append("missing values")
+    if model.criterion not in CRITERIA:
+        unusual.append(f"criterion={model.criterion!r}")
     if training.parts.cutoff is not None:
         unusual.append("a decision threshold")
     if unusual:

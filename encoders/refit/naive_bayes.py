@@ -17,6 +17,11 @@ from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
 from psi_exact.networks.diagram import Diagram
 
+EXACT_STEPS = 2**10  # an alpha in such fractions adds to whole counts with no round-off
+ROUND_OFF = 1e-14  # some fifty times that of one operation
+TERM_ROUND_OFF = 1e-11  # of one logarithm, within a long sum
+LARGEST_EXPONENT = 700  # whose exponential is still a float
+
 
 class NaiveBayesRefit:
     def __init__(self, training: Training, prior: Prior, budget: Budget) -> None:
@@ -32,7 +37,7 @@ class NaiveBayesRefit:
         counts = self._counts
         terms = counts.terms(query.exact_features)
         # The model's sums over all features round in the same way in every world only if they are exact.
-        exact_sums = isinstance(counts.model, BernoulliNB) or not (counts.alpha * 2**10 % 1).any()
+        exact_sums = isinstance(counts.model, BernoulliNB) or not (counts.alpha * EXACT_STEPS % 1).any()
         tally = replace(self._tally(terms, query), settles_ties=self._is_whole and exact_sums)
         try:
             return tally_diagram(tally, self._prior, self._budget)
@@ -75,8 +80,8 @@ class NaiveBayesRefit:
         subtracts = (terms.slopes < 0).any() or isinstance(counts.model, BernoulliNB)
         spread = (counts.weights.sum() + terms.offsets.max()) / counts.alpha.min() if subtracts else 0
         # A threshold on a probability near 1 is compared in few digits.
-        saturation = 1e-14 * np.exp(min(abs(log_odds_bias(query)), 700))
-        return float(abs(terms.factors).sum() * (1e-11 + 1e-14 * spread) + saturation)
+        saturation = ROUND_OFF * np.exp(min(abs(log_odds_bias(query)), LARGEST_EXPONENT))
+        return float(abs(terms.factors).sum() * (TERM_ROUND_OFF + ROUND_OFF * spread) + saturation)
 
 
 def _decide(factors: Array, constants: Array, expected: int, tolerance: float, tallies: Array) -> tuple[Array, Array]:

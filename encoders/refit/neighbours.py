@@ -17,6 +17,10 @@ from psi_exact.learners.training import Training
 from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.threshold import Threshold
 
+MOST_WHOLE_VOTES = 2**40  # sums of whole weights up to this are exact in floats, with room to spare
+CLOSE_VOTE = 1e-12  # a lead of this share of all votes may be round-off
+REVOTE_COST = 1e-3  # in small refits
+
 
 class NeighboursRefit:
     def __init__(self, training: Training, prior: Prior, budget: Budget) -> None:
@@ -29,7 +33,7 @@ class NeighboursRefit:
         voters, weights = self._voters.on(query)
         varies = prior.covered[1:, voters].any(axis=0) & (weights != 0)
         rows, labels = voters[varies], prior.observed[voters]
-        is_whole = bool((weights % 1 == 0).all() and abs(weights).sum() < 2**40)
+        is_whole = bool((weights % 1 == 0).all() and abs(weights).sum() < MOST_WHOLE_VOTES)
         if is_whole and prior.n_classes == 2:
             signed = np.where(labels == expected, weights, -weights).astype(np.int64)
             changes = np.stack([np.zeros(len(rows), dtype=np.int64), -2 * signed[varies]])
@@ -38,12 +42,12 @@ class NeighboursRefit:
         def decide(tallies: Array) -> tuple[Array, Array | None]:
             votes = tallies[:, 0]
             lead = votes[expected] - np.delete(votes, expected, axis=0).max(axis=0)
-            return votes.argmax(axis=0) == expected, None if is_whole else abs(lead) <= 1e-12 * weights.sum()
+            return votes.argmax(axis=0) == expected, None if is_whole else abs(lead) <= CLOSE_VOTE * weights.sum()
 
         require_room_for_stats(len(rows), 1, self._budget)
         base = np.bincount(labels[~varies], weights[~varies], prior.n_classes)[:, None].astype(float)
         revote = partial(_revote, labels, weights, varies, expected)
-        tally = Tally(rows, weights[varies, None].astype(float), base, decide, revote, 1e-3, settles_ties=False)
+        tally = Tally(rows, weights[varies, None].astype(float), base, decide, revote, REVOTE_COST, settles_ties=False)
         return tally_diagram(tally, prior, self._budget)
 
 

@@ -17,10 +17,12 @@ from psi_exact.encoders.builders.choice import tally_diagram
 from psi_exact.encoders.builders.tally import Tally, distinct_columns, require_room_for_stats
 from psi_exact.encoders.mechanics.stump_splits import Splits
 from psi_exact.encoders.prior import Prior
-from psi_exact.learners.inputs import dense
+from psi_exact.learners.inputs import as_floats, dense
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
 from psi_exact.networks.diagram import Diagram
+
+GAIN_ROUND_OFF = 1e-6  # per unit of weight, and generous: a split that is kept needlessly costs only time
 
 
 class StumpRefit:
@@ -50,7 +52,7 @@ class StumpRefit:
         self._features, self._thresholds = features[firsts[1:] - 1], thresholds[firsts[1:] - 1]
 
     def rule(self, query: Query) -> Diagram:
-        x = dense(query.exact_features)[0].astype(np.float32)
+        x = dense(as_floats(query.exact_features, np.float32))[0]
         if np.isnan(x).any():
             raise UnsupportedError("The stump's refits are not modelled for missing values.")
         decide = partial(self._decide, x[self._features] <= self._thresholds, query.expected)
@@ -72,7 +74,7 @@ class StumpRefit:
         """The splits that can win in some world, in the order tried."""
         total = splits.root.sum()
         per_weight = 2 if self._model.criterion == "gini" else math.log2(total) + 2
-        slack = 2 * per_weight * self._weights[self._prior.rows].sum() + 1e-6 * total
+        slack = 2 * per_weight * self._weights[self._prior.rows].sum() + GAIN_ROUND_OFF * total
         kept = np.flatnonzero(splits.gains >= splits.gains.max(initial=-np.inf) - slack)
         turn = np.zeros(splits.X.shape[1], dtype=np.intp)
         order = splits.order_tried(np.unique(splits.features[kept]).tolist())

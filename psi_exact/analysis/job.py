@@ -34,10 +34,11 @@ class Job:
 
     def network(self, error: int) -> Network:
         encoder = self.encoder
-        if self.suspects is None:
-            return encoder.network(error)
-        by_gray_box = score(encoder.gray_network(error), budget=encoder.options.budget)
-        return encoder.for_suspects(error, best_first(by_gray_box.log_blame, self.suspects))
+        with encoder.training.configured():
+            if self.suspects is None:
+                return encoder.network(error)
+            by_gray_box = score(encoder.gray_network(error), budget=encoder.options.budget)
+            return encoder.for_suspects(error, best_first(by_gray_box.log_blame, self.suspects))
 
     def solve(self, error: int) -> tuple[Network | None, Scores]:
         """The network is None where real refits were sampled because none fits the budget."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
+
 from psi_exact.base.errors import InputError, Option, require_choice, require_whole
 from psi_exact.encoders.encoder import Options
 from psi_exact.networks.plans import ENGINES
@@ -35,6 +37,12 @@ class Settings:
         self.for_encoder()
         require_choice("engine", self.engine, ENGINES)
         require_whole("random_state", self.random_state, 0, 2**32 - 1)
+        if self.samples is not None:
+            require_whole("samples", self.samples, 1)
+        if self.progress is not None and not callable(self.progress):
+            raise InputError(f"progress must be a function of two numbers, not {self.progress!r:.60}.")
+        if not isinstance(self.trust_test, bool | np.bool_):
+            raise InputError(f"trust_test must be True or False, not {self.trust_test!r:.60}.")
         if self.suspects is not None:
             require_whole("suspects", self.suspects, 1)
             if self.exact_for == "gray-box":

@@ -47,6 +47,8 @@ class Study:
 
 def prepare(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, settings: Settings) -> Study:
     options = settings.for_encoder()
+    inputs.count_rows(X_train, "X_train")
+    X_test, y_test = inputs.as_test_rows(X_test, y_test, X_train)
     test_labels, index = inputs.read_labels(X_test, y_test, "test"), inputs.row_index(X_test, y_test)
     is_chosen = chosen_rows(settings.rows, index)
     as_given = Training(model, X_train, y_train, settings.sample_weight, settings.random_state, settings.fit_params)

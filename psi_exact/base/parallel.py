@@ -12,6 +12,8 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
+from psi_exact.base.notes import collected_notes, note
+
 WORTH_STARTING_WORKERS = 6.0  # seconds of work ahead; a worker takes about two to start
 
 Shared = TypeVar("Shared")
@@ -38,7 +40,10 @@ def spread(work: Callable[[Shared, Task], T], shared: Shared, tasks: Sequence[Ta
     if done < len(tasks):
         parcel = _Parcel(shared)
         parallel = Parallel(-1 if is_cluster else n_jobs, return_as="generator", batch_size=1)
-        yield from parallel(delayed(parcel.run)(work, task) for task in tasks[done:])
+        for result, notes in parallel(delayed(parcel.run)(work, task) for task in tasks[done:]):
+            for pieces in notes:
+                note(*pieces)
+            yield result
 
 
 @cache
@@ -65,9 +70,11 @@ class _Parcel:
     def __init__(self, contents: Any) -> None:
         self._name, self._bytes = uuid.uuid4(), np.frombuffer(cloudpickle.dumps(contents), dtype=np.uint8)
 
-    def run(self, work: Callable[[Any, Task], T], task: Task) -> T:
+    def run(self, work: Callable[[Any, Task], T], task: Task) -> tuple[T, list[tuple[Any, ...]]]:
+        """The result, and the notes made on the way, which the caller would never see in a worker."""
         contents = _last_opened.get(self._name)
         if contents is None:
             _last_opened.clear()
             contents = _last_opened[self._name] = cloudpickle.loads(self._bytes)
-        return _run(work, contents, task)
+        with collected_notes() as notes:
+            return _run(work, contents, task), notes

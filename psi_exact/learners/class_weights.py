@@ -1,6 +1,10 @@
 """`class_weight`, which follows a row's label and so changes with the world."""
 
+from typing import Any
+
 import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.utils.class_weight import compute_class_weight
 
 from psi_exact.base.arrays import Array
 from psi_exact.learners.training import Training
@@ -10,24 +14,33 @@ class ClassWeights:
     """`counts_weights` says whether the model's "balanced" counts rows by their sample weight."""
 
     def __init__(self, training: Training, counts_weights: bool) -> None:
-        given, classes = getattr(training.classifier, "class_weight", None), training.classes.tolist()
+        given = getattr(training.classifier, "class_weight", None)
         self._is_balanced = isinstance(given, str)
-        self._fixed = np.array([given.get(label, 1.0) if isinstance(given, dict) else 1.0 for label in classes])
+        self._fixed = _by_class(training, given) if isinstance(given, dict) else np.ones(len(training.classes))
         self._counted = training.weights if counts_weights else np.ones(len(training.observed))
 
-    def _sizes(self, chances: Array) -> Array:
-        return np.asarray(np.maximum(chances @ self._counted, self._counted.mean() / 2))
+    def _sizes(self, prior: Array) -> Array:
+        """At least half a row, so that a class that the prior empties keeps a finite weight."""
+        return np.asarray(np.maximum(prior @ self._counted, self._counted.mean() / 2))
 
-    def at(self, chances: Array) -> Array:
-        """Each class's weight, where rows belong to classes by `chances` (classes x rows)."""
-        return self._counted.sum() / len(chances) / self._sizes(chances) if self._is_balanced else self._fixed
+    def at(self, prior: Array) -> Array:
+        """Each class's weight, where rows belong to classes by `prior` (classes x rows)."""
+        return self._counted.sum() / len(prior) / self._sizes(prior) if self._is_balanced else self._fixed
 
-    def rebalanced(self, effects: Array, chances: Array, weighted: Array | None = None) -> Array:
+    def rebalanced(self, effects: Array, prior: Array, weighted: Array | None = None) -> Array:
         """`effects` plus what a row does by joining a class: under "balanced" it lightens all the others.
 
         `weighted` is the part of `effects` that the class weights multiply, if not all of it.
         """
         if not self._is_balanced:
             return effects
-        totals = np.einsum("cr,cr->c", chances, effects if weighted is None else weighted)
-        return np.asarray(effects - np.outer(totals / self._sizes(chances), self._counted))
+        totals = np.einsum("cr,cr->c", prior, effects if weighted is None else weighted)
+        return np.asarray(effects - np.outer(totals / self._sizes(prior), self._counted))
+
+
+def _by_class(training: Training, given: dict[Any, float]) -> Array:
+    """scikit-learn is asked, since its versions match keys to labels in different ways: 1.9 reads "1" as 1."""
+    classes = training.classes
+    if isinstance(training.classifier, HistGradientBoostingClassifier):
+        classes = np.arange(len(classes))  # it numbers the classes before it looks them up
+    return np.asarray(compute_class_weight(given, classes=classes, y=classes), dtype=float)

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import InputError, some
+from psi_exact.base.errors import InputError, UnsupportedError, some
 from psi_exact.networks.priors import read_prior
 
 PANDAS = (pd.DataFrame, pd.Series)
@@ -33,8 +33,30 @@ def take_rows(X: Any, rows: Any) -> Any:
     return _safe_indexing(X, rows)
 
 
+def as_pandas(X: Any) -> Any:
+    """A table of another library, such as Polars, as a DataFrame with its column names. Anything else as it is."""
+    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
+        return pd.DataFrame({name: X[name].to_list() for name in X.columns})
+    return X
+
+
 def dense(X: Any) -> Array:
+    """Nullable and Arrow columns of numbers come out as floats, with NaN where a value is missing."""
+    if isinstance(X, pd.DataFrame) and all(map(pd.api.types.is_numeric_dtype, X.dtypes)):
+        is_plain = all(isinstance(kind, np.dtype) for kind in X.dtypes)
+        return np.asarray(X if is_plain else X.to_numpy(float, na_value=np.nan))
     return np.asarray(X.toarray() if sparse.issparse(X) else X)
+
+
+def as_floats(X: Any, dtype: type = float) -> Any:
+    """Features in any form as an array of floats, with NaN for every kind of missing value. Sparse ones stay sparse."""
+    if sparse.issparse(X):
+        return X.astype(dtype, copy=False)
+    cells = dense(X)
+    try:
+        return (np.where(pd.isna(cells), np.nan, cells) if cells.dtype == object else cells).astype(dtype, copy=False)
+    except (TypeError, ValueError) as error:
+        raise UnsupportedError(f"The classifier's features are not all numbers: {error}.") from None
 
 
 def private_copy(X: Any) -> Any:
@@ -192,15 +214,50 @@ def read_sample_weight(sample_weight: Any, X: Any) -> Array | None:
     return weights
 
 
+def as_test_rows(X_test: Any, y_test: Any, X: Any) -> tuple[Any, Any]:
+    """Test rows and their labels. A single row may come alone, as a dict, a Series or flat, with a bare label."""
+    is_record = isinstance(X_test, Mapping) or (isinstance(X_test, pd.Series) and np.ndim(take_rows(X, [0])) == 2)
+    has_bare_label = y_test is not None and pd.api.types.is_scalar(y_test)
+    if is_record or (has_bare_label and (isinstance(X_test, str) or np.ndim(X_test) == 1 or count_rows(X_test) == 1)):
+        row = one_row(X_test, X)
+        if isinstance(y_test, pd.Series) and isinstance(row, pd.DataFrame) and len(y_test) == 1:
+            row = row.set_axis(y_test.index) if getattr(X_test, "name", None) is None else row
+        return row, [y_test] if has_bare_label else y_test
+    return X_test, y_test
+
+
 def one_row(x: Any, X: Any) -> Any:
-    """A single test row, given flat or as a table of one row, in the form of `X`."""
-    if isinstance(x, str | dict):
+    """A single test row, given flat, by column name or as a table of one row, in the form of `X`."""
+    if hasattr(X, "columns") and (isinstance(x, Mapping | pd.Series) or (np.ndim(x) == 1 and len(x) == X.shape[1])):
+        return _row_of_table(x, X)
+    if isinstance(x, str | Mapping):
         return [x]
-    if isinstance(X, pd.DataFrame) and np.ndim(x) == 1 and len(x) == X.shape[1]:
-        columns = x.index if isinstance(x, pd.Series) else X.columns
-        x = pd.DataFrame([list(x)], columns=columns)
-    elif (sparse.issparse(X) or np.ndim(take_rows(X, [0])) == 2) and np.ndim(x) == 1:
+    if (sparse.issparse(X) or np.ndim(take_rows(X, [0])) == 2) and np.ndim(x) == 1:
         x = x.reshape(1, -1) if sparse.issparse(x) else np.asarray(x)[None]
     if count_rows(x, "x") != 1:
         raise InputError(f"x must be one test row, but has {count_rows(x):,}.")
     return x
+
+
+def _row_of_table(x: Any, X: Any) -> Any:
+    cells = dict(x.items() if isinstance(x, Mapping | pd.Series) else zip(X.columns, x, strict=True))
+    if missing := [name for name in X.columns if name not in cells]:
+        raise InputError(f"The test row has no value for the columns {some(missing)}.")
+    if unknown := [name for name in cells if name not in list(X.columns)]:
+        raise InputError(f"The test row has the columns {some(unknown)}, which the training rows do not have.")
+    if several := [name for name, cell in cells.items() if pd.api.types.is_list_like(cell)]:
+        raise InputError(f"A test row has one value in each column, but {some(several)} has several. Pass a DataFrame.")
+    if not isinstance(X, pd.DataFrame):
+        return type(X)({name: [cells[name]] for name in X.columns})
+    row = pd.DataFrame({name: _cell_like(cells[name], kind) for name, kind in X.dtypes.items()})
+    return row if getattr(x, "name", None) is None else row.set_axis(pd.Index([x.name]))
+
+
+def _cell_like(cell: Any, kind: Any) -> Any:
+    """One cell cannot show that its column has categories, or numbers if it is missing. No value is rounded to fit."""
+    if isinstance(kind, pd.CategoricalDtype):
+        is_new = pd.notna(cell) and cell not in kind.categories
+        return pd.Categorical([cell], [*kind.categories, cell] if is_new else kind.categories, kind.ordered)
+    if pd.isna(cell):
+        return pd.Series([np.nan], dtype=float if pd.api.types.is_numeric_dtype(kind) else kind)
+    return pd.Series([cell])

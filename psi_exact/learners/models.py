@@ -2,21 +2,28 @@
 
 import copy
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
+from inspect import signature
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, UnsupportedError
+from psi_exact.learners.inputs import dense
+from psi_exact.learners.nesting import estimators_in, library_of
 
+CLASS_PRIORS = ("class_prior", "priors")
 BLIND_MODULES = tuple(
     f"sklearn.{name}."
     for name in ("compose", "decomposition", "feature_extraction", "impute", "pipeline", "preprocessing")
@@ -37,19 +44,54 @@ def behaves_as(model: Any, *kinds: type) -> bool:
     )
 
 
+def is_pipeline(model: Any) -> bool:
+    """scikit-learn's or imbalanced-learn's, but no subclass that may work in another way."""
+    return behaves_as(model, Pipeline) or type(model).__module__ == "imblearn.pipeline"
+
+
 def require_classifier(model: Any) -> None:
     if isinstance(model, type):
         raise InputError(f"model must be an instance, such as {model.__name__}(), not a class.")
-    if not all(hasattr(model, name) for name in ("fit", "predict", "get_params", "__sklearn_tags__")):
+    has_tags = hasattr(model, "__sklearn_tags__")  # older releases of CatBoost have none
+    if not all(hasattr(model, name) for name in ("fit", "predict", "get_params")) or not (
+        has_tags or hasattr(model, "_estimator_type")
+    ):
         raise InputError(f"model must be a scikit-learn classifier, not a {type(model).__name__}.")
-    tags = get_tags(model)
-    if tags.estimator_type != "classifier":
+    if (get_tags(model).estimator_type if has_tags else model._estimator_type) != "classifier":
         raise InputError(f"model must be a classifier, but {type(model).__name__} is not one.")
-    if tags.input_tags.pairwise:
+    if has_tags and get_tags(model).input_tags.pairwise:
         raise UnsupportedError('A "precomputed" kernel or metric is not supported: pass the features.')
+    for part in estimators_in(model):
+        _require_possible_weights(part)
+
+
+def _require_possible_weights(estimator: Any) -> None:
+    """scikit-learn does not look inside these parameters, and goes on to score NaN."""
+    for name, value in estimator.get_params(deep=False).items():
+        if name in (*CLASS_PRIORS, "class_weight") and isinstance(value, dict | list | tuple | np.ndarray):
+            numbers = [n for n in (value.values() if isinstance(value, dict) else value) if isinstance(n, Real)]
+            if numbers and not (
+                all(0 <= float(n) < np.inf for n in numbers) and (isinstance(value, dict) or any(numbers))
+            ):
+                raise InputError(
+                    f"{type(estimator).__name__}'s {name} must be finite numbers, none negative and not all 0, "
+                    f"but is {value!r:.80}."
+                )
+
+
+def require_known_parameters(model: Any, known: Collection[str]) -> None:
+    """A later version may add a parameter that changes the fit. At its default, it is taken to change nothing."""
+    defaults = {name: parameter.default for name, parameter in signature(type(model)).parameters.items()}
+    parameters = model.get_params(deep=False).items()
+    if unknown := [name for name, value in parameters if name not in known and repr(value) != repr(defaults.get(name))]:
+        raise UnsupportedError(f"{type(model).__name__} is not modelled with {', '.join(unknown)}.")
 
 
 def is_fitted(model: Any) -> bool:
+    if isinstance(model, Pipeline):
+        return is_fitted(model[-1])
+    if library_of(model) == "catboost":
+        return bool(model.is_fitted())
     try:
         check_is_fitted(model)
     except NotFittedError:
@@ -58,7 +100,7 @@ def is_fitted(model: Any) -> bool:
 
 
 def is_search(model: Any) -> bool:
-    if behaves_as(model, Pipeline):
+    if is_pipeline(model):
         return is_search(model[-1])
     return type(model).__module__.startswith("sklearn.model_selection._search")
 
@@ -68,38 +110,10 @@ def best_of_search(fitted: Any) -> Any:
     if not is_search(fitted):
         return fitted
     if isinstance(fitted, Pipeline):
-        return Pipeline([*fitted.steps[:-1], (fitted.steps[-1][0], best_of_search(fitted[-1]))])
+        return type(fitted)([*fitted.steps[:-1], (fitted.steps[-1][0], best_of_search(fitted[-1]))])
     if not hasattr(fitted, "best_estimator_"):
         raise UnsupportedError("A parameter search with refit=False has no best estimator to explain.")
     return best_of_search(fitted.best_estimator_)
-
-
-def unseeded_parameters(model: Any) -> list[str]:
-    parameters = model.get_params().items()
-    return [name for name, value in parameters if name.split("__")[-1] == "random_state" and value is None]
-
-
-def seeded_clone(model: Any, seed: int) -> Any:
-    fresh = clone(model)
-    if fresh is model:
-        raise UnsupportedError(f"{type(model).__name__} is never fitted again, so no label can change it.")
-    return fresh.set_params(**dict.fromkeys(unseeded_parameters(fresh), seed))
-
-
-def weight_argument(model: Any, sample_weight: Array | None) -> dict[str, Array]:
-    """`sample_weight` as the keyword that takes it to the classifier."""
-    if sample_weight is None:
-        return {}
-    if isinstance(model, Pipeline):
-        name = model.steps[-1][0]
-        return {f"{name}__{key}": value for key, value in weight_argument(model[-1], sample_weight).items()}
-    if is_search(model):
-        return weight_argument(model.estimator, sample_weight)
-    if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV) or not has_fit_parameter(
-        model, "sample_weight"
-    ):
-        raise UnsupportedError(f"{type(model).__name__} takes no sample_weight.")
-    return {"sample_weight": sample_weight}
 
 
 @dataclass(frozen=True)
@@ -114,21 +128,26 @@ class Cutoff:
 
 @dataclass(frozen=True)
 class Parts:
+    """`steps` transform every row. `resamplers` names the steps that add or drop rows, and only during a fit."""
+
     steps: list[tuple[str, Any]]
     classifier: Any
     cutoff: Cutoff | None
+    resamplers: list[str]
 
 
 def take_apart(fitted: Any) -> Parts:
-    steps, cutoff = [], None
+    steps, resamplers, cutoff = [], [], None
     while True:
-        if behaves_as(fitted, Pipeline):
-            steps += [(name, step) for name, step in fitted.steps[:-1] if step not in (None, "passthrough")]
+        if is_pipeline(fitted):
+            before = [(name, step) for name, step in fitted.steps[:-1] if step not in (None, "passthrough")]
+            steps += [(name, step) for name, step in before if not hasattr(step, "fit_resample")]
+            resamplers += [name for name, step in before if hasattr(step, "fit_resample")]
             fitted = fitted[-1]
         elif cutoff is None and behaves_as(fitted, FixedThresholdClassifier, TunedThresholdClassifierCV):
             cutoff, fitted = _cutoff(fitted), getattr(fitted, "estimator_", fitted.estimator)
         else:
-            return Parts(steps, fitted, cutoff)
+            return Parts(steps, fitted, cutoff, resamplers)
 
 
 def _cutoff(wrapper: Any) -> Cutoff:
@@ -170,5 +189,4 @@ def _equal(first: Any, second: Any) -> bool:
         return False
     if sparse.issparse(first):
         return not (first != second).nnz
-    first, second = np.asarray(first), np.asarray(second)
-    return bool(((first == second) | ((first != first) & (second != second))).all())
+    return bool(pd.DataFrame(dense(first).ravel()).equals(pd.DataFrame(dense(second).ravel())))

@@ -7,6 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from psi_exact.base.arrays import Array
 from psi_exact.learners.inputs import count_rows, private_copy, take_rows
+from psi_exact.learners.lost_classes import OneClass
 from psi_exact.learners.models import Parts, take_apart
 
 CLOSE = 1e-5  # wide enough for float32
@@ -34,10 +35,10 @@ def transformed(parts: Parts, X: Any) -> Any:
 
 def predict_alone(fitted: Any, X: Any) -> Array:
     """Round-off differs between a batch and a single row, so the close calls are predicted again alone."""
-    predicted = np.array(fitted.predict(private_copy(X)))
-    if count_rows(X) > 1:
+    predicted = np.array(fitted.predict(private_copy(X))).ravel()  # CatBoost gives a column
+    if count_rows(X) > 1 and not isinstance(fitted, OneClass):
         for row in np.flatnonzero(_close_calls(take_apart(fitted), X)):
-            predicted[row] = fitted.predict(take_rows(X, [row]))[0]
+            predicted[row] = np.ravel(fitted.predict(take_rows(X, [row])))[0]
     return predicted
 
 

@@ -1,6 +1,7 @@
 """Was the caller's fitted model fitted on this data?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,45 +9,101 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import InputError
-from psi_exact.learners import models
-from psi_exact.learners.inputs import private_copy, take_rows
+from psi_exact.base.errors import InputError, UnsupportedError
+from psi_exact.learners import models, seeds
+from psi_exact.learners.inputs import as_floats, private_copy, take_rows
 from psi_exact.learners.predicting import class_scores, transformed
 
 SAME = 1e-4  # solvers stop at about this tolerance
-MOST_ROWS = 20_000
-OTHER_SEEDS = 3
+SMALLEST_SCALE = 1e-3  # of the scores, for a model whose scores are all about 0
+MOST_ROWS = 20_000  # that are compared; more would tell no more
+OTHER_SEEDS = 10  # tried before a refusal; an honest fit is usually matched by the first
+SEED_SLACK = 3  # an unseeded fit may differ from ours by this many times what another seed does
 
 
 def is_same_fit(given: Any, seeded: Any, fit: Callable[[Any], Any], X: Any, labels: Array) -> bool:
     """True if `given` is `seeded` again, False if only its random draws differ. Other data is refused."""
     if not np.array_equal(given.classes_, seeded.classes_):
         raise _other_data(f"its classes are {np.asarray(given.classes_).tolist()}")
-    sample = take_rows(X, np.arange(0, len(labels), 1 + len(labels) // MOST_ROWS))
+    rows = np.arange(0, len(labels), 1 + len(labels) // MOST_ROWS)
+    sample, observed = take_rows(X, rows), np.unique(labels, return_inverse=True)[1]
     theirs, ours = (class_scores(model, private_copy(sample)) for model in (given, seeded))
-    parts, tolerance = models.take_apart(given), SAME * max(float(np.nanmax(abs(ours), initial=0)), 1e-3)
-    counts = [getattr(models.take_apart(model).classifier, "class_count_", 0) for model in (given, seeded)]
-    if not np.allclose(counts[0], counts[1], rtol=1e-9):
-        raise _other_data("it counted other numbers of rows in its classes")
-    unseeded, is_tree = models.unseeded_parameters(given), _is_tree(parts.classifier)
+    parts, own_parts = models.take_apart(given), models.take_apart(seeded)
+    is_unseeded, is_tree = seeds.is_unseeded(given), _is_tree(parts.classifier)
+    if not (is_unseeded and parts.resamplers):
+        _require_same_counts(parts.classifier, own_parts.classifier)
+    tolerance = SAME * max(float(np.nanmax(abs(ours), initial=0)), SMALLEST_SCALE)
     # Trees that agree on every training row may still have drawn other splits.
     if np.allclose(theirs, ours, rtol=0, atol=tolerance, equal_nan=True):
-        return not (unseeded and is_tree) or _splits(given) == _splits(seeded)
-    if unseeded and is_tree and not any(models.reads_labels(step, X, labels) for _, step in parts.steps[:1]):
-        if _leaves_match(parts.classifier, transformed(parts, X), np.unique(labels, return_inverse=True)[1]):
-            return False
-    elif unseeded:
-        for seed in range(OTHER_SEEDS):
-            another = class_scores(fit(models.seeded_clone(given, 2**31 + seed)), private_copy(sample))
-            if abs(theirs - ours).mean() <= 3 * abs(another - ours).mean():
+        return not (is_unseeded and is_tree) or _splits(given) == _splits(seeded)
+    if is_unseeded:
+        _require_same_steps(parts, own_parts, sample)
+        if (
+            is_tree
+            and not parts.resamplers
+            and not any(models.reads_labels(step, X, labels) for _, step in parts.steps[:1])
+        ):
+            if _leaves_match(parts.classifier, transformed(parts, X), observed):
+                return False
+        else:
+            others = (fit(seeds.seeded_clone(given, 2**31 - 1 - k)) for k in range(OTHER_SEEDS))
+            if _is_like_a_draw(theirs, ours, (class_scores(m, private_copy(sample)) for m in others), observed[rows]):
                 return False
     raise _other_data("a fresh fit on this data scores the training rows differently")
 
 
+def _require_same_counts(theirs: Any, ours: Any) -> None:
+    if not np.allclose(getattr(theirs, "class_count_", 0), getattr(ours, "class_count_", 0), rtol=1e-9):
+        raise _other_data("it counted other numbers of rows in its classes")
+    if _rows_seen(theirs) != _rows_seen(ours):
+        raise _other_data("it saw another number of rows")
+
+
+def _rows_seen(classifier: Any) -> object:
+    """Where the classifier keeps a count that no seed changes."""
+    if hasattr(classifier, "t_") and hasattr(classifier, "n_iter_"):  # steps, at one for each row in each pass
+        return classifier.t_ // max(classifier.n_iter_, 1)
+    return getattr(classifier, "n_samples_fit_", None)
+
+
+def _require_same_steps(theirs: models.Parts, ours: models.Parts, X: Any) -> None:
+    """Until the first step that draws at random, preprocessing must come out the same."""
+    if theirs.resamplers:
+        return
+    for (name, their_step), (_, our_step) in zip(theirs.steps, ours.steps, strict=True):
+        if seeds.is_unseeded(their_step):
+            return
+        by_them, X = their_step.transform(private_copy(X)), our_step.transform(private_copy(X))
+        with suppress(UnsupportedError):  # it does not give numbers yet
+            if np.shape(by_them) != np.shape(X) or _differ(as_floats(by_them), as_floats(X)):
+                raise _other_data(f"its step {name!r} has learnt something else")
+
+
+def _differ(first: Any, second: Any) -> bool:
+    return bool(abs(first - second).max() > SAME * max(abs(second).max(), SMALLEST_SCALE))
+
+
+def _is_like_a_draw(theirs: Array, ours: Array, others: Iterable[Array], observed: Array) -> bool:
+    """Whether the scores are as near ours as another seed's are, and fit the training labels about as well."""
+
+    def accuracy(scores: Array) -> float:
+        return float((scores.argmax(axis=1) == observed).mean())
+
+    accuracies, farthest = [accuracy(ours)], 0.0
+    for another in others:
+        accuracies.append(accuracy(another))
+        farthest = max(farthest, abs(another - ours).mean())
+        least_accuracy = min(accuracies) - np.ptp(accuracies) - 1 / np.sqrt(len(observed))
+        if abs(theirs - ours).mean() <= SEED_SLACK * farthest and accuracy(theirs) >= least_accuracy:
+            return True
+    return False
+
+
 def _other_data(sign: str) -> InputError:
     return InputError(
-        f"The model was not fitted on this training data: {sign}. Pass the rows, labels and sample_weight that "
-        "it was fitted on, in the same order, or pass sklearn.base.clone(model) to explain a fresh fit."
+        f"The model was not fitted on this training data: {sign}. Pass the rows, labels, sample_weight and "
+        "fit_params that it was fitted with, in the same order, or pass sklearn.base.clone(model) to explain a "
+        "fresh fit."
     )
 
 

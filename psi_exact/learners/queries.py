@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.learners.inputs import class_codes, dense, private_copy, take_rows
+from psi_exact.learners.inputs import as_floats, class_codes, dense, private_copy, take_rows
 from psi_exact.learners.predicting import predict_alone, transformed
 from psi_exact.learners.training import Training, blamed_on_input
 from psi_exact.networks.priors import class_of
@@ -30,7 +30,8 @@ class Queries:
 
     @cached_property
     def features(self) -> Any:
-        return transformed(self.training.parts, self.X)
+        with self.training.configured():
+            return transformed(self.training.parts, self.X)
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,12 @@ class Query:
 
     @property
     def exact_features(self) -> Any:
-        return transformed(self.batch.training.parts, self.x)
+        with self.batch.training.configured():
+            return transformed(self.batch.training.parts, self.x)
 
     @property
     def vector(self) -> Array:
-        return np.asarray(dense(self.features)[0], dtype=float)
+        return np.asarray(dense(as_floats(self.features))[0])
 
     def outcomes(self, worlds: Array) -> Array:
         """`fixed` by a real refit in each world, given as worlds x training rows of values."""

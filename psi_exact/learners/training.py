@@ -1,33 +1,43 @@
 """The caller's model and training data, ready to be refitted in any world."""
 
+import copy
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn import config_context
-from sklearn.base import clone
+from sklearn import config_context, get_config
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, PsiError, require_whole, some
-from psi_exact.learners import inputs, models
+from psi_exact.base.notes import note
+from psi_exact.learners import inputs, libraries, models, seeds
+from psi_exact.learners.fit_arguments import FitArguments
+from psi_exact.learners.lost_classes import fit_without
+from psi_exact.learners.nesting import library_of
 from psi_exact.learners.predicting import predict_alone, transformed
 from psi_exact.learners.provenance import is_same_fit
+
+# What a refit costs, in small ones.
+CELLS_PER_SMALL_REFIT = 20_000  # that one pass over the table takes a millisecond for
+SOLVER_ROUNDS = 5  # passes that an iterative solver is worth
+BOOSTING_ROUNDS = {"lightgbm": 100, "xgboost": 100, "catboost": 1000}  # where the model leaves them to the library
+WITH_PREPROCESSING = 3  # times the cost, if the steps before the classifier are fitted too
 
 
 @contextmanager
 def blamed_on_input(*action: str | Option) -> Iterator[None]:
-    """scikit-learn's own complaints about data or parameters, as this package's."""
+    """The model's own complaints about data or parameters, as this package's. Each library has its own exceptions."""
     try:
         yield
-    except PsiError:
+    except (PsiError, MemoryError, Warning):
         raise
-    except (ValueError, TypeError, IndexError, KeyError) as error:
+    except Exception as error:
         raise InputError("The model could not ", *action, f": {error}") from error
 
 
@@ -46,34 +56,44 @@ class Training:
         require_whole("random_state", seed, 0, 2**32 - 1)
         self.seed = int(seed)
         labels = inputs.read_labels(X, y, "train")
-        self.classes, self.observed = np.unique(labels, return_inverse=True)
-        if len(self.classes) < 2:
-            raise InputError(f"y_train needs at least two classes, but has {self.classes.tolist()}.")
+        self.classes, self.observed = inputs.classes_of(labels)
         self.X, self.index = inputs.private_copy(X), inputs.row_index(X, y)
-        self.sample_weight = inputs.read_sample_weight(sample_weight, X)
+        self._config = get_config()
+        self._arguments = FitArguments.read(model, X, sample_weight, fit_params)
+        self._steps_take_arguments = self._arguments.may_reach_steps
+        self._has_noted_a_failure = False
 
         with blamed_on_input("be fitted on the training data"):
             given = model if models.is_fitted(model) else None
             if models.is_search(model):
                 model = models.best_of_search(
-                    self._fit(models.seeded_clone(model, self.seed)) if given is None else given
+                    self._fit(seeds.seeded_clone(model, self.seed)) if given is None else given
                 )
                 given = None if given is None else model
-            self.template = models.seeded_clone(model, self.seed)
-            self.fitted = self._fit(clone(self.template))
+                self._arguments = self._arguments.after_search()
+            self.template = seeds.seeded_clone(model, self.seed)
+            self.fitted = self._fit(libraries.fresh_copy(self.template))
         self.drawn = None
-        with blamed_on_input("predict the training rows, so it was fitted on other data"):
+        with (
+            blamed_on_input("predict the training rows, so it was fitted on other data"),
+            libraries.without_logs(model),
+        ):
             if given is not None and not is_same_fit(given, self.fitted, self._fit, self.X, labels):
                 self.drawn = inputs.private_copy(given)
         self.parts = models.take_apart(self.fitted)
+
+    def configured(self) -> AbstractContextManager[None]:
+        """scikit-learn's settings as they were at the call. A worker has others, and so may the caller by now."""
+        context: AbstractContextManager[None] = config_context(**self._config)
+        return context
 
     def as_drawn(self) -> "Training":
         """With the caller's own draw as the fitted model. A gray box can explain it; no refit can repeat it."""
         if self.drawn is None:
             return self
-        other = object.__new__(Training)
-        vars(other).update({name: value for name, value in vars(self).items() if not hasattr(Training, name)})
+        other = copy.copy(self)
         other.fitted, other.parts = self.drawn, models.take_apart(self.drawn)
+        vars(other).pop("_preprocessed", None)  # it was made by the seeded steps
         return other
 
     def relabelled(self, labels: Array) -> "Training":
@@ -82,13 +102,23 @@ class Training:
             return self
         if emptied := np.setdiff1d(self.classes, self.classes[labels]).tolist():
             raise InputError(f"The verified labels leave class {some(emptied)} with no training row.")
-        other = Training(self.template, self.X, self.classes[labels], self.sample_weight, self.seed)
+        other = Training(
+            self.template, self.X, self.classes[labels], self.sample_weight, self.seed, self._arguments.others
+        )
         other.index = self.index
         return other
 
     def _fit(self, model: Any) -> Any:
-        weights = models.weight_argument(model, self.sample_weight)
-        return model.fit(inputs.private_copy(self.X), self.classes[self.observed], **weights)
+        return self._fit_on(model, self.X, self.observed)
+
+    def _fit_on(self, model: Any, X: Any, world: Array) -> Any:
+        X, labels, keywords = inputs.private_copy(X), self.classes[world], self._arguments.keywords(model)
+        libraries.quieten(model)
+        with libraries.without_logs(model):
+            if not np.bincount(world, minlength=len(self.classes)).all():
+                return fit_without(model, X, labels, self.classes, keywords)
+            model.fit(X, labels, **keywords)
+        return model
 
     def read_prior(self, prior: Any) -> Array:
         return inputs.read_labelled_prior(prior, self.index, self.observed, self.classes)
@@ -98,83 +128,110 @@ class Training:
         return self.parts.classifier
 
     @property
+    def sample_weight(self) -> Array | None:
+        return self._arguments.sample_weight
+
+    @property
     def weights(self) -> Array:
         return np.ones(len(self.observed)) if self.sample_weight is None else self.sample_weight
 
     @cached_property
     def _preprocessed(self) -> tuple[Any, list[str]]:
         X, labels, readers = self.X, self.classes[self.observed], []
-        for name, step in self.parts.steps:
-            if reads := models.reads_labels(step, X, labels):
-                readers.append(name)
-            own_draw = self.fitted is self.drawn and not reads
-            X = step.transform(inputs.private_copy(X)) if own_draw else models.fit_transform(step, X, labels)
+        is_fitted_on_more = self._steps_take_arguments or self.parts.resamplers
+        with self.configured():
+            for name, step in self.parts.steps:
+                if reads := models.reads_labels(step, X, labels):
+                    readers.append(name)
+                if is_fitted_on_more or (self.fitted is self.drawn and not reads):  # a fresh copy would differ
+                    X = step.transform(inputs.private_copy(X))
+                else:
+                    X = models.fit_transform(step, X, labels)
         return X, readers
 
     @property
     def features(self) -> Any:
-        """What the classifier was fitted on."""
+        """The training rows as the classifier sees them. It was fitted on just these, unless they were resampled."""
         return self._preprocessed[0]
 
     @property
     def label_readers(self) -> list[str]:
         """The parts besides the classifier that change with the labels."""
         tuned = self.parts.cutoff is not None and self.parts.cutoff.is_tuned
-        return self._preprocessed[1] + ["the tuned threshold"] * tuned
+        return self._preprocessed[1] + self.parts.resamplers + ["the tuned threshold"] * tuned
 
-    @cached_property
+    @property
     def refit_cost(self) -> float:
         """One refit, in small ones of about a millisecond. It is counted from sizes, and only a guide."""
         features, model = self.features, self.classifier
         cells = features.nnz + features.shape[1] if sparse.issparse(features) else np.prod(np.shape(features))
-        rounds = getattr(model, "n_estimators", None) or (5 if hasattr(model, "max_iter") else 1)
+        rounds = getattr(model, "n_estimators", None) or (SOLVER_ROUNDS if hasattr(model, "max_iter") else 1)
         if isinstance(model, HistGradientBoostingClassifier):
             rounds = model.max_iter
-        return float((1 + cells / 20_000) * rounds * (1 if self._refits_classifier else 3))
+        elif library := library_of(model):
+            parameters = model.get_params()
+            rounds = parameters.get("n_estimators") or parameters.get("iterations") or BOOSTING_ROUNDS[library]
+        return float(
+            (1 + cells / CELLS_PER_SMALL_REFIT) * rounds * (1 if self._refits_classifier else WITH_PREPROCESSING)
+        )
 
     @property
     def _refits_classifier(self) -> bool:
-        """Whether the steps before the classifier come out the same in every world."""
+        """Whether the steps before the classifier come out the same in every world, and need not be fitted again."""
+        if self._steps_take_arguments and self.classifier is not self.fitted:
+            return False
         return self.fitted is not self.drawn and self.parts.cutoff is None and not self.label_readers
 
     def refit_input(self, X: Any, alone: bool = True) -> Any:
-        """Test rows as `refit_predictions` takes them. Preprocessing them `alone` is slow, but exact to the bit."""
+        """Test rows as a refitted model takes them. Preprocessing them `alone` is slow, but exact to the bit."""
         if not self._refits_classifier or not self.parts.steps:
             return X
         batches = [inputs.take_rows(X, [k]) for k in range(inputs.count_rows(X))] if alone else [X]
-        return _stacked([transformed(self.parts, batch) for batch in batches])
+        with self.configured():
+            return _stacked([transformed(self.parts, batch) for batch in batches])
+
+    def refit(self, world: Array) -> Any:
+        """The model fitted with `world` as the rows' classes. It takes a `refit_input`, under `configured()`.
+
+        Its `classes_` are those that have a row left. If it cannot be fitted, the model stays as it is on the
+        observed labels, so that such a world fixes nothing and breaks nothing.
+        """
+        try:
+            return self._refit(world)
+        except InputError as failure:
+            cause = failure.__cause__ or failure
+        unchanged = self._refit(self.observed)
+        if not self._has_noted_a_failure:
+            self._has_noted_a_failure = True
+            changed = np.flatnonzero(world != self.observed)
+            changes = zip(self.index[changed].tolist(), self.classes[world[changed]].tolist(), strict=True)
+            note(
+                "The model cannot be fitted in some worlds, which count as changing no prediction. One gives these "
+                f"training rows these labels: {some(list(changes))}. The cause: {cause}"
+            )
+        return unchanged
+
+    def _refit(self, world: Array) -> Any:
+        template, X = self.template, self.X
+        if self._refits_classifier:
+            template, X = models.take_apart(template).classifier, self.features
+        with (
+            blamed_on_input("be refitted"),
+            warnings.catch_warnings(action="ignore"),
+            config_context(**self._config | {"skip_parameter_validation": True}),
+        ):
+            return self._fit_on(libraries.fresh_copy(template), X, world)
 
     def refit_predictions(self, rows: Array, labels: Array, X: Any) -> Array:
         """The class predicted for each row of a `refit_input` alone, when `rows` take each line of `labels`."""
-        template, features = (self.classifier, self.features) if self._refits_classifier else (self.template, self.X)
-        weights = models.weight_argument(template, self.sample_weight)
         predictions = np.empty((len(labels), inputs.count_rows(X)), dtype=np.min_scalar_type(len(self.classes)))
         world = self.observed.copy()
-        with (
-            blamed_on_input("be refitted with other labels"),
-            warnings.catch_warnings(),
-            config_context(skip_parameter_validation=True),
-        ):
-            warnings.simplefilter("ignore")
-            for k, world[rows] in enumerate(labels):
-                present = np.bincount(world, minlength=len(self.classes)) > 0
-                if present.sum() == 1:
-                    predictions[k] = world[0]
-                    continue
-                model = for_classes(clone(template), present)
-                model.fit(inputs.private_copy(features), self.classes[world], **weights)
+        for k, line in enumerate(labels):
+            world[rows] = line
+            model = self.refit(world)
+            with blamed_on_input("predict after a refit"), warnings.catch_warnings(action="ignore"), self.configured():
                 predictions[k] = np.searchsorted(self.classes, predict_alone(model, X))
         return predictions
-
-
-def for_classes(model: Any, present: Array) -> Any:
-    """`model`, with a fixed class prior cut down to the classes that are left: scikit-learn would refuse it."""
-    if not present.all():
-        for name, value in model.get_params().items():
-            if name.split("__")[-1] in ("class_prior", "priors") and value is not None:
-                kept = np.asarray(value, dtype=float)[present]
-                model.set_params(**{name: kept / kept.sum()})
-    return model
 
 
 def _stacked(rows: list[Any]) -> Any:
@@ -182,4 +239,6 @@ def _stacked(rows: list[Any]) -> Any:
         return rows[0]
     if isinstance(rows[0], inputs.PANDAS):
         return pd.concat(rows)
+    if hasattr(rows[0], "vstack"):  # Polars
+        return reduce(type(rows[0]).vstack, rows)
     return sparse.vstack(rows, format="csr") if sparse.issparse(rows[0]) else np.concatenate(rows)

@@ -7,11 +7,12 @@ import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import OneHotEncoder, normalize
 
-from psi_exact.base.arrays import Array
-from psi_exact.base.errors import UnsupportedError
-from psi_exact.learners.inputs import count_rows, dense
+from psi_exact.base.arrays import TINY, Array
+from psi_exact.base.errors import Option, UnsupportedError
+from psi_exact.learners.inputs import as_pandas, count_rows, dense
 
-NARROW = 300  # columns
+NARROW = 300  # columns, up to which a table is made dense and trees judge it too
+NO_VARIANCE = 1e-12  # less than this is the round-off of equal rows
 BLOCK = 1000  # neighbours are looked for among at most this many rows
 GRID = 2**14  # steps per unit; sums of products of such whole numbers are exact, in whatever order they are added
 POWER_STEPS = 3  # towards a table's widest direction, which need not be found precisely
@@ -19,6 +20,9 @@ POWER_STEPS = 3  # towards a table's widest direction, which need not be found p
 
 def common_space(tables: list[Any], are_categories: bool) -> Any:
     """The tables stacked, on the scale that gives the first a total variance of 1. Narrow ones come out dense."""
+    tables = [as_pandas(table) for table in tables]
+    if not are_categories and getattr(tables[0], "dtype", None) == np.dtype(object) and tables[0].ndim == 2:
+        tables = [pd.DataFrame(table) for table in tables]  # text among numbers, as CatBoost takes
     if sparse.issparse(tables[0]):
         X = sparse.csr_array(sparse.vstack([sparse.csr_array(table) for table in tables]), dtype=np.float32)
     elif isinstance(tables[0], pd.DataFrame) and not are_categories:
@@ -27,7 +31,12 @@ def common_space(tables: list[Any], are_categories: bool) -> Any:
     else:
         X = np.concatenate([dense(table) for table in tables])
         if X.ndim != 2 or X.dtype.kind in "US":
-            raise UnsupportedError('prior="auto" needs a classifier that takes a table of numbers. Give a prior.')
+            raise UnsupportedError(
+                Option("prior", "auto"),
+                " needs a classifier that takes a table of numbers. Give a number as ",
+                Option("prior"),
+                ".",
+            )
         X = sparse.csr_array(OneHotEncoder().fit_transform(X.astype(int))) if are_categories else X
     n = count_rows(tables[0])
     X = X.astype(np.float32)
@@ -39,7 +48,7 @@ def common_space(tables: list[Any], are_categories: bool) -> Any:
     else:
         X = _standardised(np.ascontiguousarray(dense(X)), n)
         variance = np.einsum("rc,rc->", X[:n], X[:n], dtype=float) / n
-    return X / np.float32(np.sqrt(max(variance, 1e-12)))
+    return X / np.float32(np.sqrt(variance if variance > NO_VARIANCE else 1))
 
 
 def _standardised(X: Array, n: int) -> Array:
@@ -50,7 +59,7 @@ def _standardised(X: Array, n: int) -> Array:
         offsets = (columns - columns[:n].median()).fillna(0).to_numpy(float)
         spread = abs(offsets[:n]).mean(axis=0)
         squashed = np.arcsinh(offsets / np.where(spread > 0, spread, np.inf))
-        X[:, measured] = squashed / np.maximum(squashed[:n].std(axis=0), 1e-30)
+        X[:, measured] = squashed / np.maximum(squashed[:n].std(axis=0), TINY)
     X -= X[:n].mean(axis=0, dtype=float).astype(np.float32)
     return X
 

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from psi_exact.learners.inputs import as_pandas
+
 MOST_ENTRIES = 30  # of a sparse row, which fill a cell
 
 
@@ -17,9 +19,7 @@ def as_table(X: Any, index: Any) -> Any:
         return pd.DataFrame({"entries other than 0": cells}, index)
     if isinstance(X, np.ndarray) and X.ndim > 2:
         X = X.reshape(len(X), np.prod(X.shape[1:]))
-    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):  # as in Polars, whose names pandas would drop
-        X = {name: X[name].to_list() for name in X.columns}
-    table = pd.DataFrame(X).set_axis(index)
+    table = pd.DataFrame(as_pandas(X)).set_axis(index)
     if isinstance(table.columns, pd.RangeIndex):
         table = table.add_prefix("column ")
     return table

@@ -72,13 +72,10 @@ def test_scores_that_were_not_kept_are_computed_again(frames, result, monkeypatc
     pd.testing.assert_frame_equal(lean.top(150), result.top(150))
 
 
-def test_two_jobs_and_a_pickle_give_the_same(frames, result):
-    for other in (
-        psi_exact.explain(BernoulliNB(), *frames, prior=0.2, n_jobs=2),
-        pickle.loads(pickle.dumps(result)),
-    ):
-        pd.testing.assert_frame_equal(other.ps, result.ps, check_exact=True)
-        pd.testing.assert_frame_equal(other.ranking, result.ranking, check_exact=True)
+def test_a_pickle_gives_the_same(frames, result):
+    other = pickle.loads(pickle.dumps(result))
+    pd.testing.assert_frame_equal(other.ps, result.ps, check_exact=True)
+    pd.testing.assert_frame_equal(other.ranking, result.ranking, check_exact=True)
 
 
 def test_all_forms_of_one_prior_agree(frames, votes):

@@ -17,6 +17,10 @@ def uses(model: Any, library: str) -> bool:
     return any(library_of(part) == library for part in estimators_in(model))
 
 
+def uses_any(model: Any) -> bool:
+    return any(map(library_of, estimators_in(model)))
+
+
 def fresh_copy(model: Any) -> Any:
     """`clone`, which by itself refuses a CatBoost model that has a list among its parameters."""
     if uses(model, "catboost"):
@@ -39,4 +43,4 @@ def quieten(model: Any) -> None:
 
 def without_logs(model: Any) -> AbstractContextManager[object]:
     """Their callbacks and evaluation sets print whatever the model's parameters say."""
-    return redirect_stdout(io.StringIO()) if any(map(library_of, estimators_in(model))) else nullcontext()
+    return redirect_stdout(io.StringIO()) if uses_any(model) else nullcontext()

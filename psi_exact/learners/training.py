@@ -3,14 +3,14 @@
 import copy
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn import config_context, get_config
+from sklearn import clone, config_context, get_config
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from psi_exact.base.arrays import Array
@@ -61,6 +61,7 @@ class Training:
         self._config = get_config()
         self._arguments = FitArguments.read(model, X, sample_weight, fit_params)
         self._steps_take_arguments = self._arguments.may_reach_steps
+        self._uses_libraries = libraries.uses_any(model)  # asked once, since a small refit takes little longer
         self._has_noted_a_failure = False
 
         with blamed_on_input("be fitted on the training data"):
@@ -113,8 +114,9 @@ class Training:
 
     def _fit_on(self, model: Any, X: Any, world: Array) -> Any:
         X, labels, keywords = inputs.private_copy(X), self.classes[world], self._arguments.keywords(model)
-        libraries.quieten(model)
-        with libraries.without_logs(model):
+        if self._uses_libraries:
+            libraries.quieten(model)
+        with libraries.without_logs(model) if self._uses_libraries else nullcontext():
             if not np.bincount(world, minlength=len(self.classes)).all():
                 return fit_without(model, X, labels, self.classes, keywords)
             model.fit(X, labels, **keywords)
@@ -220,7 +222,7 @@ class Training:
             warnings.catch_warnings(action="ignore"),
             config_context(**self._config | {"skip_parameter_validation": True}),
         ):
-            return self._fit_on(libraries.fresh_copy(template), X, world)
+            return self._fit_on(libraries.fresh_copy(template) if self._uses_libraries else clone(template), X, world)
 
     def refit_predictions(self, rows: Array, labels: Array, X: Any) -> Array:
         """The class predicted for each row of a `refit_input` alone, when `rows` take each line of `labels`."""

@@ -64,7 +64,8 @@ def kind_of(name: str, cells: Any) -> str:
     if any(map(_BYTES.fullmatch, sample)):
         return BYTES
     numeric = [cell for cell in sample if number(cell, ".") is not None or number(cell, ",") is not None]
-    if numeric and not _are_codes(numeric, distinct):
+    are_pairs = all(cell.startswith("(") for cell in sample)  # (1,2) alone could be a negative amount
+    if numeric and not are_pairs and not _are_codes(numeric, distinct):
         if len(numeric) == len(sample):
             return ID if _numbers_the_rows(name, cells) else NUMBER
         if len(numeric) > FEW_VALUES and len(numeric) > LEAST_NUMERIC * len(sample):

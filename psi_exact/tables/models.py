@@ -16,6 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from psi_exact.base.errors import InputError, require_choice, some
 from psi_exact.tables.columns import TEXT
 from psi_exact.tables.features import Codebook, Counts, Measures, in_order
+from psi_exact.tables.spellings import matching_values
 from psi_exact.tables.tables import Tables
 
 CLASSIFIERS = {
@@ -66,7 +67,17 @@ def named_classifier(name: str, tables: Tables, parameters: dict[str, Any]) -> A
         if parameter not in known:
             near = get_close_matches(parameter, known) or known
             raise InputError(f"{type(classifier).__name__} has no parameter {parameter!r}. It has {some(near, 30)}.")
+    if isinstance(weights := parameters.get("class_weight"), dict):
+        parameters = parameters | {"class_weight": _by_label(weights, sorted(tables.train.y.unique()))}
     return classifier.set_params(**parameters)
+
+
+def _by_label(weights: dict[Any, Any], classes: list[str]) -> dict[str, Any]:
+    """A file's labels are text, also where the user writes {0: 1, 1: 5}."""
+    labels = matching_values(map(str, weights), classes)
+    if unknown := [key for key, label in labels.items() if label is None]:
+        raise InputError(f"class_weight names {some(unknown)}, but the classes are {some(classes, 20)}.")
+    return {labels[str(key)]: weight for key, weight in weights.items()}
 
 
 def preprocessed(model: Any, tables: Tables) -> tuple[Any, Tables]:

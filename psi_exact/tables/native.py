@@ -3,11 +3,14 @@
 LightGBM, XGBoost and CatBoost each keep these in their own way. They are known by name, and never imported.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
 from psi_exact.learners.models import Parts, best_of_search, is_fitted, is_search, take_apart
 
@@ -42,12 +45,15 @@ def count_columns(estimator: Any) -> int | None:
     return getattr(estimator, "n_features_in_", None)
 
 
-def word_columns(classifier: Any, names: list[str]) -> list[str]:
-    """The categories and texts of CatBoost, which takes no NaN and no float in them."""
-    if not is_from("catboost", classifier):
+def word_columns(parts: Parts, names: list[str]) -> list[str]:
+    """The categories and texts of CatBoost, which takes no NaN and no float in them, unless a step fills the gaps."""
+    classifier = parts.classifier
+    names = _names_at_classifier(parts) if parts.steps else names
+    if not is_from("catboost", classifier) or not names:
         return []
     if classifier.is_fitted():
-        return [names[k] for k in (*classifier.get_cat_feature_indices(), *classifier.get_text_feature_indices())]
+        found = [names[k] for k in (*classifier.get_cat_feature_indices(), *classifier.get_text_feature_indices())]
+        return [name for name in found if not any(hasattr(s, "missing_values") for s in _reached(parts.steps, name))]
     given = [column for name in ("cat_features", "text_features") for column in classifier.get_param(name) or ()]
     return [column if isinstance(column, str) else names[column] for column in given]
 
@@ -59,8 +65,7 @@ def category_types(parts: Parts, fits: Fits) -> dict[str, Any]:
     """
     found = _selected_as_categories(first_step(parts))
     classifier = parts.classifier
-    # A ColumnTransformer puts its own name before those of the columns that it hands on.
-    names = [name.split("__", 1)[-1] if parts.steps else name for name in column_names(classifier) or ()]
+    names = _names_at_classifier(parts)
     if not names:
         return found
     if is_from("lightgbm", classifier):
@@ -71,6 +76,35 @@ def category_types(parts: Parts, fits: Fits) -> dict[str, Any]:
         for k, categories in known.items()
         if not parts.steps or categories is None or fits(names[k], categories)
     }
+
+
+def encoded_values(parts: Parts, name: str) -> set[Any] | None:
+    """The categories known to the first encoder that the column reaches, or None if it reaches none."""
+    for step in _reached(parts.steps, name):
+        if isinstance(getattr(step, "categories_", None), list):
+            names = column_names(step) or []
+            known = [step.categories_[names.index(name)]] if name in names else step.categories_
+            return {value for values in known for value in values}
+    return None
+
+
+def _reached(steps: list[tuple[str, Any]], name: str) -> Iterator[Any]:
+    """The transformers that the column passes through, in order."""
+    for _, step in steps:
+        if isinstance(step, Pipeline):
+            yield from _reached(step.steps, name)
+        elif isinstance(step, ColumnTransformer) and (names := column_names(step)):
+            row = pd.DataFrame([names], columns=names)
+            for title, part, chosen in step.transformers_:
+                if name in np.ravel(_safe_indexing(row, chosen, axis=1)):
+                    yield from _reached([(title, part)], name)
+        else:
+            yield step
+
+
+def _names_at_classifier(parts: Parts) -> list[str]:
+    """A ColumnTransformer puts its own name before those of the columns that it hands on."""
+    return [name.split("__", 1)[-1] if parts.steps else name for name in column_names(parts.classifier) or ()]
 
 
 def _selected_as_categories(step: Any) -> dict[str, Any]:

@@ -17,6 +17,8 @@ MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 _CURRENCY = re.compile("[$€£¥₹]")
 _AMOUNT = re.compile(rf"([+-]?){_CURRENCY.pattern} *(.*)|(.*?) *{_CURRENCY.pattern}")
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
+# As accountants write a negative amount. Shorter ones, such as (1) and 2-, are more often names or grades.
+_DEBIT = re.compile(r"\(([^()+-]{3,})\)|([^()+-]{3,})-")
 _DURATION = re.compile(
     r"(-?\d{1,5} days?,? \+?)?\d{1,5}:[0-5]\d:[0-5]\d(\.\d+)?|-?\d{1,5} days|P\d+DT\d+H\d+M[\d.]+S", re.ASCII
 )
@@ -44,6 +46,8 @@ def number(cell: str, mark: str) -> float | None:
     if _DURATION.fullmatch(cell):
         return _seconds(cell)
     text = plain_forms(cell).lower().translate(_SIGNS)
+    if debit := _DEBIT.fullmatch(text):
+        text = "-" + "".join(debit.groups(""))
     if amount := _AMOUNT.fullmatch(text):
         text = "".join(amount.groups(""))
     elif text.endswith("%"):

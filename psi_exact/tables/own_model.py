@@ -15,11 +15,12 @@ from psi_exact.tables import native
 from psi_exact.tables.columns import CATEGORY, FEATURES, IGNORED, NUMBER, TEXT, VECTOR
 from psi_exact.tables.numerals import is_missing, readings
 from psi_exact.tables.sheet import Sheet
-from psi_exact.tables.spellings import value_key
+from psi_exact.tables.spellings import matching_values
 from psi_exact.tables.tables import Table
 from psi_exact.tables.vectors import places
 
 UNUSED = "not a feature of the model"
+GAP_WORDS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}  # as pandas.read_csv has them
 LARGEST_EXACT = 2**53  # floats hold every whole number up to here
 
 
@@ -60,14 +61,22 @@ class OwnModel:
             categories = {column: dtype for name, dtype in types.items() if (column := train.name(name)) in names}
         if known is None and VECTOR not in kinds.values():
             _require_count(native.count_columns(first), used, train)
-        words = [] if parts.steps else native.word_columns(parts.classifier, used)
+        words = [column for name in native.word_columns(parts, used) if (column := train.name(name)) in used]
         categories = {name: _completed(dtype, train.cells[name]) for name, dtype in categories.items()}
         kinds = kinds | {name: CATEGORY for name in (*categories, *words) if kinds.get(name) == NUMBER}
         whole = [name for name in used if kinds[name] == NUMBER and train.cells[name].str.fullmatch(r"-?\d+").all()]
         return cls(model, kinds, names, categories, words, whole)
 
     def adapted(self, table: Table, sheet: Sheet, is_training: bool) -> Table:
-        return Table(self._input(table, sheet), self._labels(table.y, is_training), table.contents)
+        labels = self._labels(table.y, is_training)
+        if (odd := labels.isna()).any():
+            note(
+                f"{sheet.place(sheet.cells.index[odd.argmax()])} has the class {table.y[odd].iloc[0]!r}, but the "
+                f"model's classes are not text. The test rows {some(labels.index[odd].tolist())} are left out."
+            )
+            table = Table(table.X[~odd], table.y[~odd], table.contents[~odd])
+            labels = self._labels(table.y, is_training)
+        return Table(self._input(table, sheet), labels, table.contents)
 
     def _input(self, table: Table, sheet: Sheet) -> Any:
         if self.names is not None:
@@ -89,20 +98,29 @@ class OwnModel:
             return pd.Series(list(table.X[places(table.X, name)].to_numpy()), table.X.index)
         if kind == NUMBER:
             return _whole_if_possible(table.X[name]) if name in self.whole else table.X[name]
-        return _as_pandas_reads(table.contents[name])
+        return _as_pandas_reads(self._without_gap_words(name, table.contents[name]))
+
+    def _without_gap_words(self, name: str, cells: Any) -> Any:
+        """A word such as NA stood for a missing value, unless the model's encoder knows it as a category."""
+        known = native.encoded_values(native.parts_of(self.model), (self.names or {}).get(name, name))
+        if known is None or self.kinds[name] == TEXT:
+            return cells
+        return cells.mask(cells.isin(GAP_WORDS - known), "")
 
     def _labels(self, labels: Any, is_training: bool) -> Any:
-        """As the values that the model was fitted on, which need not be text."""
+        """As the values that the model was fitted on, which need not be text. None where there can be no such value."""
         classes = getattr(self.model, "classes_", None) if is_fitted(self.model) else None
         if classes is None:
             return labels
         classes = np.asarray(classes).tolist()
-        matched = _matched(labels, classes)
+        matched = matching_values(labels, classes)
         unknown = [label for label, name in matched.items() if name is None]
         if unknown and is_training:
             raise InputError(f"The model has no class {some(unknown)}. Its classes are {some(classes, 20)}.")
-        are_text = isinstance(classes[0], str)
-        matched |= {label: int(label) if not are_text and label.isdecimal() else label for label in unknown}
+        if isinstance(classes[0], str):
+            matched |= {label: label for label in unknown}
+        elif not isinstance(classes[0], bool):
+            matched |= {label: int(label) for label in unknown if label.isdecimal()}
         return labels.map(matched)
 
 
@@ -135,18 +153,12 @@ def _require_count(n_taken: int | None, used: list[str], sheet: Sheet) -> None:
         )
 
 
-def _matched(cells: Any, values: list[Any]) -> dict[str, Any]:
-    """The value that each distinct cell spells, or None."""
-    known = {value_key(str(value)): value for value in values} | {str(value): value for value in values}
-    return {cell: known.get(cell, known.get(value_key(cell))) for cell in cells.unique()}
-
-
 def _unknown(matched: dict[str, Any]) -> list[str]:
     return [cell for cell, value in matched.items() if value is None and not is_missing(cell)]
 
 
 def _holds_only(sheet: Sheet, name: str, values: list[Any]) -> bool:
-    return sheet.name(name) is not None and not _unknown(_matched(sheet.column(name), values))
+    return sheet.name(name) is not None and not _unknown(matching_values(sheet.column(name), values))
 
 
 def _completed(dtype: Any, cells: Any) -> Any:
@@ -159,7 +171,7 @@ def _completed(dtype: Any, cells: Any) -> Any:
 
 
 def _as_category(cells: Any, dtype: Any, sheet: Sheet) -> Any:
-    matched = _matched(cells, dtype.categories.tolist())
+    matched = matching_values(cells, dtype.categories.tolist())
     if unknown := _unknown(matched):
         note(f"{sheet.path}: the model has no category {some(unknown)} in {cells.name!r}, so it counts as missing.")
     places = {value: place for place, value in enumerate(dtype.categories.tolist())}

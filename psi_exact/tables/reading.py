@@ -12,7 +12,7 @@ import pandas as pd
 
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.notes import note
-from psi_exact.tables.formats.grid import Format, Grid, Row
+from psi_exact.tables.formats.grid import STANDARD, Format, Grid, Pieces, Row
 from psi_exact.tables.formats.opening import grids
 from psi_exact.tables.limits import require_shape
 from psi_exact.tables.numerals import number
@@ -25,26 +25,11 @@ SENTENCE_WORDS = 3  # a cell with this many is more like a text than like a colu
 NO_HEADER = Option("header", False)
 
 File = str | PathLike[str]
-Pieces = tuple[str | Option, ...]
 
 
 def read_cells(path: Path) -> Any:
     """The cells under the header, with the data rows numbered from 0."""
-    return read_sheet(path, Format(header=True), can_advise=False).cells.reset_index(drop=True)
-
-
-def read_sheet(path: Path, form: Format, key: str | None = None, can_advise: bool = True) -> Sheet:
-    """The table whose header names the column `key`, below any titles.
-
-    `can_advise` is False for a file that the user's options do not apply to. A refusal then keeps only its first
-    piece, which states the fault.
-    """
-    try:
-        return _read(path, form, key)
-    except InputError as error:
-        if can_advise or not error.options:
-            raise
-        raise InputError(error.args[0]) from None
+    return read_sheet(path, STANDARD).cells.reset_index(drop=True)
 
 
 @dataclass(frozen=True)
@@ -65,7 +50,8 @@ class _Top:
         return chain(self.rows[start:], _filled(self.grid))
 
 
-def _read(path: Path, form: Format, key: str | None) -> Sheet:
+def read_sheet(path: Path, form: Format, key: str | None = None) -> Sheet:
+    """The table whose header names the column `key`, below any titles."""
     key = None if form.header is False else key
     tops = [_Top(grid, list(islice(_filled(grid), HEADER_WITHIN))) for grid in grids(path, form, key)]
     tops = [top for top in tops if top.rows]
@@ -73,11 +59,12 @@ def _read(path: Path, form: Format, key: str | None) -> Sheet:
         raise InputError(f"{path} is empty.")
     found = [(top, start) for top in tops if (start := top.header_position(key)) is not None]
     if not found:
-        raise _no_such_column(path, tops[0], key)
+        raise _no_such_column(path, tops[0], form, key)
     if len(found) > 1:
         titles = some([top.grid.title for top, _ in found])
         raise InputError(
-            f"{path} has a table on each of the sheets {titles}.", " Choose one with ", Option("sheet"), "."
+            f"{path} has a table on each of the sheets {titles}.",
+            *form.advice(" Choose one with ", Option("sheet"), "."),
         )
     top, start = found[0]
     if form.header is False:
@@ -97,12 +84,12 @@ def _filled(grid: Grid) -> Iterator[Row]:
     return (row for row in grid.rows if any(row[1]))
 
 
-def _no_such_column(path: Path, top: _Top, key: str | None) -> InputError:
+def _no_such_column(path: Path, top: _Top, form: Format, key: str | None) -> InputError:
     names = top.rows[top.header_position(None) or 0][1]
     advice: Pieces = () if top.grid.has_schema else (" If the file has no header, pass ", NO_HEADER, ".")
     if top.grid.separator:
         advice += (" If they are split or spelt wrongly, pass ", Option("separator"), " or ", Option("encoding"), ".")
-    return InputError(f"{path} has no column {key!r}. Its columns are {listed(names)}.", *advice)
+    return InputError(f"{path} has no column {key!r}. Its columns are {listed(names)}.", *form.advice(*advice))
 
 
 def _without_header(path: Path, top: _Top) -> Sheet:

@@ -7,7 +7,7 @@ from typing import Any
 
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.tables.cells import Uncomputed
-from psi_exact.tables.formats.grid import Grid
+from psi_exact.tables.formats.grid import Grid, Pieces
 from psi_exact.tables.spellings import matching_name
 
 UNNAMED = "unnamed column"
@@ -57,6 +57,6 @@ def listed(names: Iterable[str]) -> str:
     return some([name[:40] for name in names], 20)
 
 
-def other_uses(name: str, kind: str) -> tuple[str | Option, ...]:
+def other_uses(name: str, kind: str) -> Pieces:
     """The end of a refusal: the column could be read as `kind`, or left out."""
     return Option("types", {name: kind}), " or ", Option("ignore", [name]), "."

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 from itertools import groupby
+from typing import Any
 
 from psi_exact.base.errors import Option, some
 from psi_exact.base.notes import note
@@ -65,3 +66,9 @@ def usual_spellings(values: Iterable[str], column: str) -> dict[str, str]:
         said = f"In column {column!r} these count as one value: {some(merged, 3)}. "
         note(said, Option("as_typed", True), " keeps them apart.")
     return {value: group[0] for group in groups.values() for value in group}
+
+
+def matching_values(cells: Iterable[str], values: Collection[Any]) -> dict[str, Any]:
+    """The one of `values` that each distinct cell spells, or None."""
+    known = {value_key(str(value)): value for value in values} | {str(value): value for value in values}
+    return {cell: known.get(cell, known.get(value_key(cell))) for cell in dict.fromkeys(cells)}

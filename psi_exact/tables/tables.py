@@ -12,6 +12,7 @@ from psi_exact.base.notes import note
 from psi_exact.tables.cells import StoredVector
 from psi_exact.tables.classes import require_classes, require_known_classes, require_single_labels
 from psi_exact.tables.columns import CATEGORY, FEATURES, FOLDS, IGNORED, NUMBER, VECTOR, kind_of
+from psi_exact.tables.formats.grid import Pieces
 from psi_exact.tables.numerals import Numbers
 from psi_exact.tables.sheet import Sheet
 from psi_exact.tables.spellings import usual_spellings
@@ -115,7 +116,7 @@ def _table(sheet: Sheet, features: dict[str, str], schema: Schema, train: Table 
     return Table(*(part.set_axis(index) for part in (X, labels, contents)))
 
 
-def _lacking(name: str) -> tuple[str | Option, ...]:
+def _lacking(name: str) -> Pieces:
     return " The training file has it: add it here, or leave it out with ", Option("ignore", [name]), "."
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.notes import note
 from psi_exact.base.saving import VERIFIED_COLUMNS, inert
-from psi_exact.tables.formats.grid import Format
+from psi_exact.tables.formats.grid import STANDARD
 from psi_exact.tables.reading import File, read_sheet
 from psi_exact.tables.sheet import Sheet
 from psi_exact.tables.spellings import value_key
@@ -46,7 +46,7 @@ def read_verified(files: File | Iterable[File], labels: Any) -> dict[Any, Any]:
         raise InputError("The training labels need an index that names each row once.")
     verified: dict[Any, Any] = {}
     for file in [files] if isinstance(files, str | PathLike) else files:
-        verified |= _read(read_sheet(Path(file), Format(header=True), ROW, can_advise=False), labels)
+        verified |= _read(read_sheet(Path(file), STANDARD, ROW), labels)
     return verified
 
 

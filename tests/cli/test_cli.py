@@ -150,6 +150,16 @@ def test_a_model_takes_numbers_categories_text_and_gaps(model, tmp_path):
     assert "train_row" in ran.out
 
 
+@pytest.mark.parametrize("weights", ["{0: 1, 1: 9}", "{'0': 1, '1': 9}"])
+def test_class_weights_reach_labels_that_are_digits(weights, tmp_path):
+    def scores(classes, weights):
+        paths = saved(tmp_path, *(table.replace(dict(zip(("NA", "None"), classes, strict=True))) for table in shop()))
+        out = listed(tmp_path, *paths, "--model", "ridge", "--param", f"class_weight={weights}", *QUICK)
+        return out[["test_row", "train_row", "p_fixed"]]
+
+    assert scores("01", weights).equals(scores("ab", "{'a': 1, 'b': 9}"))
+
+
 def test_naive_bayes_counts_the_words_of_a_text_column(tmp_path):
     train, test = reviews()
     model = make_pipeline(CountVectorizer(), MultinomialNB())

@@ -129,6 +129,7 @@ def test_durations_are_seconds(form, read):
         ([b"\x89PNG " + bytes([k % 3]) for k in range(N)], "binary data"),
         ([[{"start": k % 3, "tag": "a b"}] for k in range(N)], "lists or objects"),
         ([list(range(1 + k % 20)) for k in range(N)], "lists or objects"),
+        (["(1,2)", "(3,45)"] * (N // 2), "category"),
         (["[0, 9]", "[10, 19]"] * (N // 2), "category"),
         ([f"PC {k * 991}" if k % 4 == 0 else str(k * 991) for k in range(N)], "looks like an id"),
         ([f"C{k // 2 * 991}" if k % 8 < 2 else str(k // 2 * 991) for k in range(N)], "category"),

@@ -9,6 +9,7 @@ import skops.io
 from command import explain, saved
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -104,6 +105,25 @@ def test_the_command_explains_a_saved_models_errors(name, tmp_path):
     ran = explain(*files(tmp_path, X, y), *options)
     assert f"gets {len(wrong)} of 30 test rows wrong" in ran.words, ran.err
     assert "Category columns, as they are: region, shop, size" in ran.words
+
+
+def test_na_is_a_gap_unless_the_models_encoder_knows_it(tmp_path):
+    X = pd.DataFrame({"region": ["NA", "EU", "EU"] * 30, "size": ["S", np.nan, "L", "S", "S"] * 18})
+    y = pd.Series(np.arange(90) % 2)
+    sizes = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
+    model = make_pipeline(make_column_transformer((OneHotEncoder(), [0]), (sizes, ["size"])), LogisticRegression())
+    tables = read_tables(*files(tmp_path, X.fillna("NA"), y), label="label", model=model.fit(X[:60], y[:60]))
+    np.testing.assert_array_equal(model.predict_proba(tables.test.X), model.predict_proba(X[60:]))
+
+
+def test_a_word_among_numbered_classes_costs_only_its_own_test_row(tmp_path):
+    model, X, y = fitted("histograms", in_pipeline=False)
+    with pytest.warns(UserWarning, match="line 3 has the class 'unsure'"):
+        test = read_tables(
+            *files(tmp_path, X, y.astype(object).mask(y.index == 61, "unsure")), label="label", model=model
+        ).test
+    assert test.y.to_dict() == y[60:].reset_index(drop=True).drop(1).to_dict()
+    assert test.X.index.equals(test.y.index)
 
 
 def test_a_category_that_the_model_lacks_counts_as_missing_aloud(tmp_path):

@@ -40,9 +40,7 @@ def delimited_grid(path: Path, text: str, form: Format, key: str | None) -> Grid
         except csv.Error:
             raise InputError(
                 f"{path}, line {line}: a quotation mark opens a cell and does not close it at its end.",
-                " If quotation marks are plain text in this file, pass ",
-                Option("quotes", False),
-                ".",
+                *form.advice(" If quotation marks are plain text in this file, pass ", Option("quotes", False), "."),
             ) from None
 
     return Grid(rows(), "line", separator)

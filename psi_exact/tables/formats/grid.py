@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from psi_exact.base.errors import InputError, PsiError
+from psi_exact.base.errors import InputError, Option, PsiError
 
 Row = tuple[int, list[str]]
+Pieces = tuple[str | Option, ...]
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,14 @@ class Format:
     quotes: bool = True
     header: bool | None = None
     sheet: str | None = None
+    is_settable: bool = True
+
+    def advice(self, *pieces: str | Option) -> Pieces:
+        """The end of a message that names one of these options, unless the user cannot set them for this file."""
+        return pieces if self.is_settable else ()
+
+
+STANDARD = Format(header=True, is_settable=False)  # for verified labels, and for a sampler's estimates
 
 
 @dataclass(frozen=True)

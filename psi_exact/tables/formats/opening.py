@@ -17,7 +17,8 @@ from psi_exact.tables.formats.workbooks import sheet_grids
 from psi_exact.tables.limits import require_within
 
 BLOCK_BYTES = 2**20  # unpacked between two looks at the limit
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+# Also behind a comment, so that the refusal is about JSON.
+_JSON = re.compile(r'(\s*(//|#|```).*\n)*+\s*(\[\s*)?\{\s*["}]')
 _ARFF = re.compile(r"(\s*%.*\n)*+\s*@relation\s", re.IGNORECASE)
 
 
@@ -30,7 +31,7 @@ def grids(path: Path, form: Format, key: str | None) -> list[Grid]:
         return sheet_grids(path, content, form.sheet)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an .xls or password-protected workbook. Save it as a plain .xlsx or as CSV.")
-    text = io.StringIO(_decoded(path, content, form.encoding), newline=None).read()
+    text = io.StringIO(_decoded(path, content, form), newline=None).read()
     if _JSON.match(text):
         return [json_grid(path, text)]
     if _ARFF.match(text):
@@ -55,12 +56,12 @@ def _bounded(path: Path, file: io.BufferedIOBase) -> bytes:
     return content.getvalue()
 
 
-def _decoded(path: Path, content: bytes, encoding: str | None) -> str:
-    if encoding:
-        with parsed_as(path, encoding):
-            return content.decode(encoding).removeprefix("\ufeff")
+def _decoded(path: Path, content: bytes, form: Format) -> str:
+    if form.encoding:
+        with parsed_as(path, form.encoding):
+            return content.decode(form.encoding).removeprefix("\ufeff")
     # A fixed order, after any byte-order mark: a statistical guess could read two files of one export differently.
     decoded = UnicodeDammit(content or " ", user_encodings=["utf-8", "windows-1252", "latin-1"])
     if not codecs.lookup(used := decoded.original_encoding or "utf-8").name.startswith("utf"):
-        note(f"{path} is not UTF-8, and was read as {used}. ", Option("encoding"), " names another encoding.")
+        note(f"{path} is not UTF-8, and was read as {used}.", *form.advice(" ", Option("encoding"), " names another."))
     return decoded.unicode_markup or ""

@@ -55,7 +55,7 @@ class Options:
         if self.resolution is not None:
             require_whole("resolution", self.resolution, 1, FINEST_RESOLUTION)
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
-            raise InputError(f"n_jobs must be a whole number other than 0, not {self.n_jobs!r}.")
+            raise InputError(Option("n_jobs"), f" must be a whole number other than 0, not {self.n_jobs!r}.")
 
 
 class _Shared:

@@ -1,5 +1,6 @@
 """The named models, each with the preprocessing that suits it."""
 
+import re
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -72,12 +73,14 @@ def named_classifier(name: str, tables: Tables, parameters: dict[str, Any]) -> A
     return classifier.set_params(**parameters)
 
 
-def _by_label(weights: dict[Any, Any], classes: list[str]) -> dict[str, Any]:
+def _by_label(weights: dict[Any, Any], classes: list[str]) -> dict[Any, Any]:
     """A file's labels are text, also where the user writes {0: 1, 1: 5}."""
     labels = matching_values(map(str, weights), classes)
     if unknown := [key for key, label in labels.items() if label is None]:
         raise InputError(f"class_weight names {some(unknown)}, but the classes are {some(classes, 20)}.")
-    return {labels[str(key)]: weight for key, weight in weights.items()}
+    by_text = dict.fromkeys(classes, 1) | {labels[str(key)]: weight for key, weight in weights.items()}
+    # scikit-learn 1.9 looks the label "0" up as 0, and later versions as "0".
+    return by_text | {int(label): by_text[label] for label in classes if re.fullmatch(r"[+-]?\d+", label)}
 
 
 def preprocessed(model: Any, tables: Tables) -> tuple[Any, Tables]:

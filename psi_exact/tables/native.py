@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from psi_exact.learners.models import Parts, best_of_search, is_fitted, is_search, take_apart
+from psi_exact.learners.nesting import library_of
 
 Fits = Callable[[str, list[Any]], bool]
 
@@ -21,26 +22,22 @@ def parts_of(model: Any) -> Parts:
     return take_apart(best_of_search(model) if is_search(model) and is_fitted(model) else model)
 
 
-def is_from(library: str, estimator: Any) -> bool:
-    return any(kind.__module__.partition(".")[0] == library for kind in type(estimator).__mro__)
-
-
 def first_step(parts: Parts) -> Any:
     return parts.steps[0][1] if parts.steps else parts.classifier
 
 
 def column_names(estimator: Any) -> list[str] | None:
     """None if it was fitted on an array, for which CatBoost and LightGBM make names up."""
-    names = getattr(estimator, "feature_names_" if is_from("catboost", estimator) else "feature_names_in_", None)
+    names = getattr(estimator, "feature_names_" if library_of(estimator) == "catboost" else "feature_names_in_", None)
     if names is None:
         return None
     made_up = ([f"{prefix}{k}" for k in range(len(names))] for prefix in ("", "Column_"))
-    is_booster = is_from("catboost", estimator) or is_from("lightgbm", estimator)
+    is_booster = library_of(estimator) in ("catboost", "lightgbm")
     return None if is_booster and list(names) in made_up else list(names)
 
 
 def count_columns(estimator: Any) -> int | None:
-    if is_from("catboost", estimator):  # its n_features_in_ is lost when it is saved
+    if library_of(estimator) == "catboost":  # its n_features_in_ is lost when it is saved
         return len(estimator.feature_names_ or ()) or None
     return getattr(estimator, "n_features_in_", None)
 
@@ -49,7 +46,7 @@ def word_columns(parts: Parts, names: list[str]) -> list[str]:
     """The categories and texts of CatBoost, which takes no NaN and no float in them, unless a step fills the gaps."""
     classifier = parts.classifier
     names = _names_at_classifier(parts) if parts.steps else names
-    if not is_from("catboost", classifier) or not names:
+    if library_of(classifier) != "catboost" or not names:
         return []
     if classifier.is_fitted():
         found = [names[k] for k in (*classifier.get_cat_feature_indices(), *classifier.get_text_feature_indices())]
@@ -68,9 +65,11 @@ def category_types(parts: Parts, fits: Fits) -> dict[str, Any]:
     names = _names_at_classifier(parts)
     if not names:
         return found
-    if is_from("lightgbm", classifier):
+    if library_of(classifier) == "lightgbm":
         return found | _of_lightgbm(classifier.booster_, names, fits)
-    known = _of_xgboost(classifier.get_booster()) if is_from("xgboost", classifier) else _of_scikit_learn(classifier)
+    known = (
+        _of_xgboost(classifier.get_booster()) if library_of(classifier) == "xgboost" else _of_scikit_learn(classifier)
+    )
     return found | {
         names[k]: pd.CategoricalDtype(categories)
         for k, categories in known.items()

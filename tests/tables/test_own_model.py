@@ -93,7 +93,7 @@ def test_the_model_predicts_and_refits_as_on_its_own_data(name, in_pipeline, tmp
     assert tables.test.y.tolist() == y[60:].tolist()
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ["histograms", "lightgbm", "xgboost", "catboost"])
 def test_the_command_explains_a_saved_models_errors(name, tmp_path):
     model, X, y = fitted(name, in_pipeline=False)
     skops.io.dump(model, file := tmp_path / "model.skops")

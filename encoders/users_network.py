@@ -11,6 +11,7 @@ from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, some
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import SUM_TOLERANCE, by_value, class_table, read_prior
+from psi_exact.networks.residual import Residual
 
 YES = ("true", "1", "yes", "fixed")
 
@@ -28,7 +29,10 @@ class _UnevenNetwork(Network):
 
 
 def from_pgmpy(network: Any, labels: Any, fixed: Any = "fixed", *, budget: float | None = None) -> Network:
-    """A network from a pgmpy `DiscreteBayesianNetwork` with independent label roots and deterministic nodes.
+    """A network from a pgmpy `DiscreteBayesianNetwork` with independent roots and deterministic nodes.
+
+    A root that is not among `labels` is background noise. It gets no scores, and is the same in both worlds of an
+    intervention.
 
     Parameters
     ----------
@@ -63,9 +67,22 @@ def from_pgmpy(network: Any, labels: Any, fixed: Any = "fixed", *, budget: float
     covered = by_value(numbers >= 0, observed)
     by_values = np.where(covered, np.take_along_axis(numbers, class_table(observed, len(classes)), axis=0), shown)
     roots = {name: (row, by_values[:, row]) for row, name in enumerate(names)}
-    diagram = read_diagram(network, roots, fixed, fixed_state, Budget.of(budget))
+    diagram = read_diagram(
+        network, roots, _residuals(network, cpds, roots, fixed), fixed, fixed_state, Budget.of(budget)
+    )
     kind = Network if covered.all() else _UnevenNetwork
     return kind(diagram, classes, observed, read_prior(tables.T, observed, classes), covered, "gray-box")
+
+
+def _residuals(network: Any, cpds: Mapping[Any, Any], labels: Mapping[Any, Any], fixed: Any) -> dict[Any, Residual]:
+    """The random roots behind `fixed` that are no labels, with their states numbered."""
+    residuals, behind = {}, network.get_ancestors([fixed])
+    for name, cpd in cpds.items():
+        if name in behind and name not in labels and len(cpd.variables) == 1 and np.count_nonzero(cpd.values) > 1:
+            if cpd.values.min() < 0 or abs(cpd.values.sum() - 1) > SUM_TOLERANCE:
+                raise InputError(f"The table of root {name!r} does not sum to 1.")
+            residuals[name] = Residual(np.arange(len(cpd.values)), np.array(cpd.values))
+    return residuals
 
 
 def _classes(states: list[list[Any]]) -> tuple[Array, Array]:

@@ -2,16 +2,20 @@
 
 from typing import Any
 
+from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, Option, UnsupportedError, require_choice
 from psi_exact.engines.diagrams.marginals import counted_in_arrays
 from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.lifted.marginals import lifted_marginals
+from psi_exact.engines.lifted.residual import residual_marginals
 from psi_exact.engines.sampling.sampler import SAMPLES, sample_network
 from psi_exact.engines.sdd.circuit import ARITHMETICS, compile, require_network
 from psi_exact.networks.network import Network
 from psi_exact.networks.plans import ENGINES, chosen_engine
-from psi_exact.networks.scores import Scores, scores_from
+from psi_exact.networks.residual_threshold import ResidualThreshold
+from psi_exact.networks.rule import Rule
+from psi_exact.networks.scores import Marginals, Scores, scores_from
 
 
 def score(
@@ -65,8 +69,13 @@ def score(
     if engine == "sdd":
         return compile(network, budget=budget).score_table(prior)
     with network.advising():
-        if engine == "lifted" and (threshold := network.rule.plain_threshold):
-            found = lifted_marginals(threshold, prior, allowed)
-        else:
-            found = counted_in_arrays(network.rule.diagram(allowed), prior, allowed)
+        found = _marginals(network.rule, prior, engine, allowed)
     return scores_from(found, prior, network.observed, network.classes, engine)
+
+
+def _marginals(rule: Rule, prior: Array, engine: str, budget: Budget) -> Marginals:
+    if engine == "diagram" or (threshold := rule.plain_threshold) is None:
+        return counted_in_arrays(rule.diagram(budget), prior, budget)
+    if rule.residuals:
+        return residual_marginals(ResidualThreshold(threshold, *rule.residuals), prior, budget)
+    return lifted_marginals(threshold, prior, budget)

@@ -42,7 +42,7 @@ def export(
     query = query or ("fixed" if row is None else "cause")
     require_choice("query", query, QUERIES)
     if row is None and query != "fixed":
-        raise InputError(f"The query {query} is about one training row. Say which, with ", Option("row"), ".")
+        raise InputError(f"The query {query} is about one training row. Say which row, with ", Option("row"), ".")
     if format == "json":
         return case.to_json()
     twin = TwinNetwork.of(network.diagram(budget), network.prior, network.observed, row)

@@ -1,6 +1,6 @@
 """Weighted DIMACS CNF, in the model counting competition's format.
 
-Each node of a diagram has a variable that is true when the world's path passes through it. The labels settle all
+Each node of a diagram has a variable that is true when the world's path passes through it. The roots settle all
 of them by unit propagation, so the weighted count is the query's probability.
 """
 
@@ -18,15 +18,16 @@ def cnf_text(network: TwinNetwork, query: str) -> str:
     weights: dict[int, str] = {}
     notes, clauses = [f"The weighted count is P({query})."], []
     for row in network.rows:
-        if len(network.prior) == 2:
+        root = network.root(row)
+        if len(root.chances) == 2:
             changed = next(fresh)
             literals[row] = [-changed, changed]
         else:
-            literals[row] = [next(fresh) for _ in network.prior]
+            literals[row] = [next(fresh) for _ in root.chances]
             clauses += [literals[row], *([-a, -b] for a, b in itertools.combinations(literals[row], 2))]
-        weights.update(zip(literals[row], network.decimals(row), strict=True))
-        for literal, position in zip(literals[row], network.classes[:, row], strict=True):
-            notes.append(f"literal {literal}: row {row} has class {position}")
+        weights.update(zip(literals[row], root.chances, strict=True))
+        for literal, number in zip(literals[row], root.numbers, strict=True):
+            notes.append(f"literal {literal}: {root.title} has {root.kind} {number}")
     for name, holds in network.queries[query].items():
         outcomes = [next(fresh), next(fresh)]
         clauses += [*_paths(network.events[name], literals, outcomes, fresh), [outcomes[holds]]]

@@ -1,4 +1,4 @@
-"""XMLBIF 0.3: a root for each label, and a chain of deterministic nodes for each event."""
+"""XMLBIF 0.3: a root for each label and residual, and a chain of deterministic nodes for each event."""
 
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -15,8 +15,9 @@ def xmlbif_text(network: TwinNetwork) -> str:
     states: dict[str, list[str]] = {}
     tables: list[tuple[str, list[str], Iterable[str]]] = []
     for row in network.rows:
-        states[f"label_{row}"] = [f"class_{position}" for position in network.classes[:, row]]
-        tables.append((f"label_{row}", [], network.decimals(row)))
+        source = network.root(row)
+        states[source.name] = [f"{source.kind}_{number}".replace("-", "minus_") for number in source.numbers]
+        tables.append((source.name, [], source.chances))
     cells = 0
     for event, diagram in network.events.items():
         states[event] = ["no", "yes"]
@@ -35,7 +36,7 @@ def xmlbif_text(network: TwinNetwork) -> str:
                 )
             # The node's own state varies fastest, then the last parent's.
             table = np.where(layer.reshape(-1, 1) == np.arange(len(states[name])), "1", "0")
-            tables.append((name, [f"label_{row}", *previous], table.flat))
+            tables.append((name, [network.root(row).name, *previous], table.flat))
             previous = [name]
 
     root = Element("BIF", VERSION="0.3")

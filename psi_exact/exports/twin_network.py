@@ -1,12 +1,13 @@
-"""What every export describes: independent labels, and named events that are each a diagram over them."""
+"""What every export describes: independent roots, and named events that are each a diagram over them."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.networks.diagram import Diagram, reduced
+from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.priors import class_table
+from psi_exact.networks.residual import residual_names
 
 # The events whose probabilities give a row's scores, each as the outcomes that it asks for.
 QUERIES = {
@@ -16,6 +17,17 @@ QUERIES = {
     "wrong_and_unfixed_if_kept": {"wrong": True, "fixed_if_kept": False},
     "cause": {"wrong": True, "fixed": True, "fixed_if_kept": False},
 }
+
+
+@dataclass(frozen=True)
+class Root:
+    """`name` is an identifier, and `title` is for people. Each branch is the `kind` with that one of `numbers`."""
+
+    name: str
+    title: str
+    kind: str
+    numbers: list[int]
+    chances: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +41,9 @@ class TwinNetwork:
     @classmethod
     def of(cls, diagram: Diagram, prior: Array, observed: Array, row: int | None) -> "TwinNetwork":
         """With `row`, it also has the events that this label is wrong, and fixed(Y[row:=y])."""
-        events = {"fixed": _trimmed(diagram, None)}
+        events = {"fixed": diagram.holding({})}
         if row is not None:
-            events["fixed_if_kept"] = _trimmed(diagram, row)
+            events["fixed_if_kept"] = diagram.holding({row: 0})
             events["wrong"] = Diagram(np.array([row]), (np.arange(len(prior)).clip(0, 1)[:, None],))
         return cls(events, prior, class_table(observed, len(prior)))
 
@@ -43,18 +55,16 @@ class TwinNetwork:
     def queries(self) -> dict[str, dict[str, bool]]:
         return {name: wanted for name, wanted in QUERIES.items() if wanted.keys() <= self.events.keys()}
 
-    def decimals(self, row: int) -> list[str]:
-        """The row's prior with all its digits and no exponent, which not every reader takes."""
-        return [np.format_float_positional(chance, trim="0") for chance in self.prior[:, row]]
+    def root(self, row: int) -> Root:
+        """A label, or for a negative row a residual."""
+        if row >= 0:
+            classes = self.classes[:, row].tolist()
+            return Root(f"label_{row}", f"row {row}", "class", classes, decimals(self.prior[:, row]))
+        residuals = self.events["fixed"].residuals
+        name, residual = residual_names(residuals)[row], residuals[row]
+        return Root(name, name, "offset", residual.offsets.tolist(), decimals(residual.floats))
 
 
-def _trimmed(diagram: Diagram, held: int | None) -> Diagram:
-    """With the label of row `held` as observed, and only the nodes that can be reached and differ."""
-    if not diagram.layers:
-        return diagram
-    layers, reached = [], np.array([diagram.root])
-    for row, layer in zip(diagram.rows, diagram.layers, strict=True):
-        children = (np.broadcast_to(layer[0], layer.shape) if row == held else layer)[:, reached]
-        reached, places = np.unique(children, return_inverse=True)
-        layers.append(places.reshape(children.shape))
-    return reduced(diagram.rows, reversed(layers), reached).without_idle_rows()
+def decimals(chances: Array) -> list[str]:
+    """With all their digits and no exponent, which not every reader takes."""
+    return [np.format_float_positional(chance, trim="0") for chance in chances]

@@ -1,6 +1,7 @@
 """`fixed` in sampled worlds, and in their neighbours that differ in one label.
 
-A batch of worlds is an array of values, with a column for each of `rows`.
+A batch of worlds is an array of values, with a column for each of `rows`. A negative row is a residual's coin, and
+what is said of its neighbours means nothing.
 """
 
 from abc import ABC, abstractmethod
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from psi_exact.base.arrays import Array
+from psi_exact.networks.coins import picked_states, with_coins
 from psi_exact.networks.passes import followed
 from psi_exact.networks.tilting import tilt
 
@@ -17,6 +19,10 @@ EVEN_LABELS = 0.5  # in a world from a proposal, this many labels are drawn even
 
 class Event(ABC):
     rows: Array
+    coins: Array = np.zeros(0)
+
+    def column_prior(self, prior: Array) -> Array:
+        return with_coins(prior, self.rows, self.coins)
 
     @abstractmethod
     def holds(self, worlds: Array) -> Array:
@@ -42,7 +48,7 @@ class Event(ABC):
         return None
 
 
-def _evened(chances: Array, prior: Array, share: float) -> Array:
+def _evened(chances: Array, prior: Array, share: Array | float) -> Array:
     """With that share of the draws taken evenly from the values that the prior allows."""
     possible = prior > 0
     return np.asarray((1 - share) * chances + share * possible / possible.sum(axis=0))
@@ -79,11 +85,43 @@ class SumEvent(Event):
         return np.asarray(gains - self._weights[value] <= spare, dtype=bool)
 
 
+class ResidualEvent(Event):
+    """A sum that must reach the cut that the coins pick, unless no label is changed. The coins' columns come last."""
+
+    def __init__(self, rows: Array, weights: Array, cuts: Array, fixed_as_observed: bool, coins: Array) -> None:
+        self.rows, self.coins = np.append(rows, np.full(coins.shape[1], -1)), coins
+        self._weights = np.hstack([weights, np.zeros(coins.shape, dtype=weights.dtype)])
+        self._n_labels, self._cuts, self._fixed_as_observed = len(rows), cuts, fixed_as_observed
+
+    def proposal(self, prior: Array) -> Array:
+        """Half a change more in each world, and half a head, which brings the highest offsets."""
+        counts = np.where(self.rows < 0, self.coins.shape[1], self._n_labels)
+        return _evened(prior, prior, EVEN_LABELS / counts)
+
+    def _read(self, worlds: Array) -> tuple[Array, Array, Array]:
+        """Each label's gain; and as columns, each world's sum above its cut, and its number of changes."""
+        gains, labels = np.take_along_axis(self._weights, worlds, axis=0), worlds[:, : self._n_labels]
+        spare = gains.sum(axis=1) - self._cuts[picked_states(worlds[:, self._n_labels :])]
+        return gains, spare[:, None], np.count_nonzero(labels, axis=1)[:, None]
+
+    def holds(self, worlds: Array) -> Array:
+        _, spare, changes = self._read(worlds)
+        return np.asarray(np.where(changes > 0, spare >= 0, self._fixed_as_observed)[:, 0])
+
+    def holds_after(self, worlds: Array, which: Array, columns: Array, value: int) -> Array:
+        return np.asarray(self.holds_if(worlds, value, self.rows >= 0)[which, columns])
+
+    def holds_if(self, worlds: Array, value: int, possible: Array) -> Array:
+        gains, spare, changes = self._read(worlds)
+        is_changed = changes - (worlds > 0) + value > 0
+        return np.asarray(np.where(is_changed, gains - self._weights[value] <= spare, self._fixed_as_observed))
+
+
 class DiagramEvent(Event):
     """A neighbour leaves its world's path at the changed label, and is followed from there."""
 
-    def __init__(self, rows: Array, layers: Sequence[Array], root: int) -> None:
-        self.rows, self._layers, self._root = rows, layers, root
+    def __init__(self, rows: Array, layers: Sequence[Array], root: int, coins: Array) -> None:
+        self.rows, self._layers, self._root, self.coins = rows, layers, root, coins
 
     def holds(self, worlds: Array) -> Array:
         return followed(self._layers, self._root, worlds)

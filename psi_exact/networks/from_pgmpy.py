@@ -1,4 +1,4 @@
-"""A pgmpy Bayesian network of label roots and deterministic nodes, read as a diagram."""
+"""A pgmpy Bayesian network of independent roots and deterministic nodes, read as a diagram."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
@@ -11,24 +11,29 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
 from psi_exact.base.errors import InputError, UnsupportedError
 from psi_exact.networks.diagram import Diagram, drained, merge_equal, reduced
+from psi_exact.networks.residual import Residual
 from psi_exact.networks.to_pgmpy import DeterministicCPD
 
 
 def read_diagram(
     network: Any,
     labels: Mapping[Any, tuple[int, Array]],
+    residuals: Mapping[Any, Residual],
     fixed: Hashable,
     fixed_state: int,
     budget: Budget,
 ) -> Diagram:
     """The event that node `fixed` is in its state number `fixed_state`.
 
-    `labels` gives each label root its row, and its state number for each value. The labels are read one at a
-    time; a diagram node is one joint state of the network's nodes that are still needed.
+    `labels` gives each label root its row, and its state number for each value. `residuals` are the other random
+    roots. The roots are read one at a time; a diagram node is one joint state of the nodes that are still needed.
     """
     cpds = {cpd.variable: cpd for cpd in network.cpds}
-    order = _evaluation_order(network, cpds, labels, fixed)
-    uses = Counter(parent for node in order if node not in labels for parent in cpds[node].variables[1:])
+    roots = dict(labels)
+    for row, (name, residual) in enumerate(residuals.items(), start=-len(residuals)):
+        roots[name] = row, np.arange(len(residual.offsets))
+    order = _evaluation_order(network, cpds, roots, fixed)
+    uses = Counter(parent for node in order if node not in roots for parent in cpds[node].variables[1:])
     uses[fixed] += 1
     live: dict[Hashable, Array] = {}
     rows: list[int] = []
@@ -47,8 +52,8 @@ def read_diagram(
         return int(joint.shape[1])
 
     for node in order:
-        if node in labels:
-            row, states = labels[node]
+        if node in roots:
+            row, states = roots[node]
             shape = (len(states), close_layer() if rows else 1)
             total += shape[0] * shape[1] * max(len(live), 1)
             budget.require(Work.TALLIES, total / 2)
@@ -64,13 +69,15 @@ def read_diagram(
     if rows:
         close_layer()
     outcomes = np.atleast_1d(live[fixed] == fixed_state)
-    return reduced(np.array(rows, dtype=np.intp), drained(layers), outcomes).without_idle_rows()
+    return reduced(
+        np.array(rows, dtype=np.intp), drained(layers), outcomes, tuple(residuals.values())
+    ).without_idle_rows()
 
 
 def _evaluation_order(
-    network: Any, cpds: Mapping[Hashable, Any], labels: Mapping[Hashable, Any], fixed: Hashable
+    network: Any, cpds: Mapping[Hashable, Any], roots: Mapping[Hashable, Any], fixed: Hashable
 ) -> list[Hashable]:
-    """`fixed` and its ancestors, each label as late as can be and each other node as early."""
+    """`fixed` and its ancestors, each of `roots` as late as can be and each other node as early."""
     needed = nx.ancestors(network, fixed) | {fixed}
     graph = nx.DiGraph()
     for node in (node for node in network if node in needed):
@@ -81,12 +88,12 @@ def _evaluation_order(
     if not nx.is_directed_acyclic_graph(graph):
         raise InputError("The network has a cycle.")
     depth = {node: k for k, nodes in enumerate(nx.topological_generations(graph)) for node in nodes}
-    # Going into the deepest parent first follows a chain to its start before any label is opened.
+    # Going into the deepest parent first follows a chain to its start before any root is opened.
     walk = nx.dfs_postorder_nodes(
         graph.reverse(copy=False), fixed, sort_neighbors=lambda nodes: sorted(nodes, key=lambda n: -depth[n])
     )
     turn = {node: k for k, node in enumerate(walk)}
-    return list(nx.lexicographical_topological_sort(graph, key=lambda n: turn[n] + len(turn) * (n in labels)))
+    return list(nx.lexicographical_topological_sort(graph, key=lambda n: turn[n] + len(turn) * (n in roots)))
 
 
 def _index_table(cpd: Any) -> Array:
@@ -96,7 +103,7 @@ def _index_table(cpd: Any) -> Array:
     values = np.asarray(cpd.values)
     if not (np.isin(values, (0, 1)).all() and (values.sum(axis=0) == 1).all()):
         raise UnsupportedError(
-            f"Node {cpd.variable!r} is not a label and is not deterministic. A noisy table does not say what "
-            "the node would have been under other labels: give its noise a root of its own, listed in labels."
+            f"Node {cpd.variable!r} has parents and is not deterministic. A noisy table does not say what "
+            "the node would have been under other labels: give its noise a root of its own."
         )
     return np.asarray(values.argmax(axis=0))

@@ -22,7 +22,7 @@ class Network:
 
     Attributes
     ----------
-    rule : `fixed`, as a diagram or as one tally and a threshold.
+    rule : `fixed`, as a diagram or as one tally and a threshold, with or without a residual.
     classes : the class names, in order.
     observed : each training row's observed class, as a position in `classes`.
     prior : the prior that the network was encoded with, values x rows.
@@ -43,14 +43,14 @@ class Network:
 
     def __repr__(self) -> str:
         return (
-            f"Network({len(self.rule.rows):,} of {len(self.observed):,} labels matter, "
+            f"Network({len(self.rule.label_rows):,} of {len(self.observed):,} labels matter, "
             f"{len(self.classes)} classes, exact_for={self.exact_for!r})"
         )
 
     @property
     def labels(self) -> dict[int, str]:
         """The name in `to_pgmpy()` of each training row on which `fixed` may depend, by row position."""
-        return {row: f"label_{row}" for row in sorted(self.rule.rows.tolist())}
+        return {row: f"label_{row}" for row in sorted(self.rule.label_rows.tolist())}
 
     def read_prior(self, prior: Any, *, rational: bool = False) -> Array:
         """`prior` as values x rows; None stands for the one that the network was encoded with."""
@@ -94,7 +94,8 @@ class Network:
         """The network as a pgmpy `DiscreteBayesianNetwork`.
 
         It has a root for each of `labels`, whose first state is the observed class, a chain of deterministic
-        `state_k` nodes, and the node `fixed` with states False and True.
+        `state_k` nodes, and the node `fixed` with states False and True. A residual is one more root, `residual`,
+        whose states are its offsets.
         """
         from psi_exact.networks.to_pgmpy import bayesian_network  # pgmpy takes a second to import
 

@@ -1,5 +1,6 @@
 """What scoring a network will take, worked out from its sizes alone."""
 
+import math
 from dataclasses import dataclass
 
 from psi_exact.base.arrays import Array
@@ -37,7 +38,8 @@ def chosen_engine(rule: Rule, n_values: int, engine: str) -> str:
     require_choice("engine", engine, ENGINES)
     has_tally = rule.plain_threshold is not None
     if engine == "auto" and has_tally:
-        return "lifted" if count_worlds(n_values, len(rule.rows)) > MOST_WORLDS_FOR_SDD else "sdd"
+        states = math.prod(len(residual.offsets) for residual in rule.residuals)
+        return "lifted" if states * count_worlds(n_values, len(rule.rows)) > MOST_WORLDS_FOR_SDD else "sdd"
     if engine == "auto":
         return "diagram" if n_values * rule.size > MOST_EDGES_FOR_SDD else "sdd"
     if engine == "lifted" and not has_tally:
@@ -55,9 +57,9 @@ def plan(rule: Rule, prior: Array, engine: str) -> Plan:
     n_values = len(prior)
     engine, per_row = chosen_engine(rule, n_values, engine), BYTES_PER_VALUE * prior.size
     if engine == "sampling":
-        return Plan(engine, len(rule.rows), len(rule.rows), "labels drawn a world", per_row)
+        return Plan(engine, len(rule.label_rows), len(rule.label_rows), "labels drawn a world", per_row)
     simple = rule.simplified(prior if engine == "lifted" else None)
-    labels, nodes = len(simple.rows), simple.most_nodes()
+    labels, nodes = len(simple.label_rows), simple.most_nodes()
     if engine == "lifted" and (cells := simple.array_cells(prior)) and cells < nodes:
         return Plan(engine, labels, cells, "array cells", per_row + BYTES_PER_CELL * cells)
     per_node = BYTES_PER_ELEMENT * (n_values + (n_values > 2)) if engine == "sdd" else BYTES_PER_EDGE * n_values

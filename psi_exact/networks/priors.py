@@ -4,7 +4,7 @@ Inside the package a label's classes are numbered as **values**: value 0 is the 
 classes follow in their order. Priors, weights and effects are arrays of values x rows.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, some
 
+PRIOR = Option("prior")
 SUM_TOLERANCE = 1e-6  # float32 probabilities pass
 AS_WRITTEN = 1e-12  # a relative change that taking a prior at 15 digits may make
 
@@ -47,20 +48,20 @@ def in_doubt(prior: Array) -> Array:
 def read_prior(prior: Any, observed: Array, classes: Array, *, rational: bool = False) -> Array:
     """P(true label) as values x rows, from a number, one per row, a dict by class, or rows x classes."""
     n_rows, n_classes = len(observed), len(classes)
-    read = _fractions if rational else _numbers
+    read: Callable[[Any], Array] = as_fractions if rational else _numbers
     if isinstance(prior, Mapping):
         prior = read(_per_class(prior, classes.tolist(), observed))[observed]
     given = read(prior)
     if given.shape not in ((), (n_rows,), (n_rows, n_classes)):
         raise InputError(
-            Option("prior"),
+            PRIOR,
             f" has shape {given.shape}. Give one number, one per training row ({n_rows}), "
             f"a dict by observed class, or rows x classes ({n_rows} x {n_classes}).",
         )
     outside = ~np.asarray((given >= 0) & (given <= 1))
     if outside.any():
         where = f" at row position {np.argwhere(outside)[0, 0]}" if given.ndim else ""
-        raise InputError(Option("prior"), f" must lie between 0 and 1, but is {given[outside][0]}{where}.")
+        raise InputError(PRIOR, f" must lie between 0 and 1, but is {given[outside][0]}{where}.")
     if given.ndim == 2:
         return _normalised(by_value(given.T, observed))
     table = np.empty((n_classes, n_rows), dtype=given.dtype)
@@ -75,19 +76,19 @@ def _numbers(prior: Any) -> Array:
             return np.asarray(prior, dtype=float)
     except (TypeError, ValueError):
         pass
-    raise InputError(Option("prior"), f" must be made of numbers, not {prior!r:.80}.")
+    raise InputError(PRIOR, f" must be made of numbers, not {prior!r:.80}.")
 
 
-def _fractions(prior: Any) -> Array:
+def as_fractions(numbers: Any, name: str | Option = PRIOR) -> Array:
     """A float is taken as the decimal that it prints as, so 0.1 is 1/10. Text such as "1/3" is read too."""
 
     def fraction(number: Any) -> Fraction:
         try:
             return number if isinstance(number, Fraction) else Fraction(str(number))
         except (ValueError, ZeroDivisionError):
-            raise InputError(Option("prior"), f" must be made of numbers or fractions, not {number!r:.80}.") from None
+            raise InputError(name, f" must be made of numbers or fractions, not {number!r:.80}.") from None
 
-    given = np.asarray(prior, dtype=object)
+    given = np.asarray(numbers, dtype=object)
     return np.array([fraction(number) for number in given.ravel()], dtype=object).reshape(given.shape)
 
 
@@ -101,11 +102,9 @@ def as_written(prior: Array, observed: Array) -> Array:
 
 def _per_class(prior: Mapping[Any, Any], classes: list[Any], observed: Array) -> list[Any]:
     if unknown := [name for name in prior if name not in classes]:
-        raise InputError(Option("prior"), f" names {some(unknown)}, but the classes are {some(classes, 20)}.")
+        raise InputError(PRIOR, f" names {some(unknown)}, but the classes are {some(classes, 20)}.")
     if missing := [classes[code] for code in np.unique(observed) if classes[code] not in prior]:
-        raise InputError(
-            Option("prior"), f" has no entry for class {some(missing)}. Give 0 for a class that you trust."
-        )
+        raise InputError(PRIOR, f" has no entry for class {some(missing)}. Give 0 for a class that you trust.")
     return [prior.get(name, 0) for name in classes]
 
 

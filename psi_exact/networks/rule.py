@@ -13,25 +13,39 @@ if TYPE_CHECKING:
     from psi_exact.networks.diagram import Diagram
     from psi_exact.networks.events import Event
     from psi_exact.networks.repairs import Changes
+    from psi_exact.networks.residual import Residual
     from psi_exact.networks.threshold import Threshold
 
 
 class Rule(ABC):
-    """`fixed` as a function of the labels of `rows`.
+    """`fixed` as a function of the labels of `rows`, and of any `residuals`.
 
     A `prior` is values x training rows, and `worlds` are worlds x training rows of values.
     """
 
     rows: Array
+    residuals: tuple[Residual, ...] = ()
+
+    @property
+    def label_rows(self) -> Array:
+        """`rows`, less the negative numbers by which a diagram reads its residuals."""
+        return self.rows[self.rows >= 0]
 
     @property
     @abstractmethod
     def plain_threshold(self) -> Threshold | None:
-        """The one tally and threshold that the rule is made of, if it is of that form."""
+        """The one tally and threshold that the rule is made of, without any residual, if it is of that form."""
 
     @abstractmethod
-    def outcomes(self, worlds: Array) -> Array:
-        """`fixed` in each world."""
+    def outcomes(self, worlds: Array, states: Array | None = None) -> Array:
+        """`fixed` in each world, with the residuals in `states`: worlds x residuals.
+
+        Without them, as in repairs, a threshold's residual is 0 and a diagram's are in their likeliest states.
+        """
+
+    def p_fixed_given(self, worlds: Array) -> Array:
+        """P(fixed given the labels) in each world. With no residual it is 0 or 1."""
+        return self.outcomes(worlds).astype(float)
 
     @abstractmethod
     def negated(self) -> Self:

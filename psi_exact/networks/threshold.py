@@ -12,6 +12,8 @@ from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.events import SumEvent
 from psi_exact.networks.priors import in_doubt
 from psi_exact.networks.repairs import Changes
+from psi_exact.networks.residual import Residual
+from psi_exact.networks.residual_threshold import ResidualThreshold
 from psi_exact.networks.rule import Rule
 from psi_exact.networks.tilting import rarer_side, window_for
 from psi_exact.networks.worlds import draw, weights_without
@@ -39,11 +41,18 @@ class Threshold(Rule):
         """The tally in each world."""
         return np.asarray(self.weights[worlds[:, self.rows], np.arange(len(self.rows))].sum(axis=1))
 
-    def outcomes(self, worlds: Array) -> Array:
+    def outcomes(self, worlds: Array, states: Array | None = None) -> Array:
         return np.asarray(self.sums(worlds) >= self.threshold, dtype=bool)
 
     def negated(self) -> "Threshold":
         return Threshold(self.rows, -self.weights, 1 - self.threshold)
+
+    def with_residual(self, residual: Residual, in_doubt_rows: Array) -> ResidualThreshold:
+        """With `residual` added to the sum in every world that changes one of its own rows or of `in_doubt_rows`."""
+        rows = np.union1d(self.rows, in_doubt_rows).astype(np.intp)
+        weights = np.zeros((len(self.weights), len(rows)), dtype=self.weights.dtype)
+        weights[:, np.searchsorted(rows, self.rows)] = self.weights
+        return ResidualThreshold(Threshold(rows, weights, self.threshold), residual)
 
     def restricted(self, keep: Array) -> "Threshold":
         """With the rows outside the mask `keep` held as observed."""

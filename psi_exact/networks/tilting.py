@@ -33,7 +33,7 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
     Any rate gives correct results in exact arithmetic; a poor one shows in the bound on round-off.
     """
     spread, log_chances = weights.astype(float), log(prior)
-    first_step = GROWTH / float(np.ptp(spread))
+    first_step = GROWTH / (float(np.ptp(spread)) or 1)
     low, high, rate = 0.0, math.inf, 0.0
     for attempts_left in reversed(range(MOST_STEPS)):
         scores = log_chances + rate * spread
@@ -93,22 +93,36 @@ def extremes(weights: Array, prior: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """The `size` cells that hold the tilted sum, of which `length` lie from the threshold up."""
+    """The `size` cells that hold the tilted sum. Of them, `length` count, from the sum `first` up."""
 
     tilted: Tilt
     size: int
+    first: int
     length: int
 
 
 def window_for(weights: Array, prior: Array, threshold: int) -> Window | None:
     """For a threshold above the mean. None where no world that has a chance reaches it."""
     lowest, highest = extremes(weights, prior)
-    low, high = int(lowest.sum()), int(highest.sum())
-    if not low < threshold <= high:
+    if not lowest.sum() < threshold <= highest.sum():
         return None
     tilted = tilt(weights, prior, threshold - 0.5)
+    low, high = _likely_sums(weights, tilted, lowest, highest)
+    low, high = min(low, threshold), max(high, threshold)
+    widest = int(np.ptp(weights, axis=0).max())  # forcing a row moves the sum by up to this
+    return Window(tilted, 1 << (high - low + 2 * widest + 1).bit_length(), threshold, high + widest - threshold + 1)
+
+
+def untilted_window(weights: Array, prior: Array, forced_rows: int = 1) -> Window:
+    """Every sum that is likely under the prior itself, with any `forced_rows` forced to any values."""
+    untilted = tilt(weights, prior, -math.inf)
+    low, high = _likely_sums(weights, untilted, *extremes(weights, prior))
+    margin = forced_rows * int(np.ptp(weights, axis=0).max())
+    size = 1 << (high - low + 2 * margin + 1).bit_length()
+    return Window(untilted, size, low - margin, size)
+
+
+def _likely_sums(weights: Array, tilted: Tilt, lowest: Array, highest: Array) -> tuple[int, int]:
     mean = float(np.einsum("vr,vr->", tilted.chances, weights))
     below, above = reach(weights, tilted, highest - lowest) + 1
-    low, high = min(max(low, int(mean - below)), threshold), max(min(high, int(mean + above)), threshold)
-    widest = int(np.ptp(weights, axis=0).max())  # forcing a row moves the sum by up to this
-    return Window(tilted, 1 << (high - low + 2 * widest + 1).bit_length(), high + widest - threshold + 1)
+    return max(int(lowest.sum()), int(mean - below)), min(int(highest.sum()), int(mean + above))

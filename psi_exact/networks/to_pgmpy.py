@@ -10,6 +10,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import TooLargeError
 from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.residual import residual_names
 
 FIXED = "fixed"
 MOST_DENSE_CELLS = 50_000_000  # 400 MB
@@ -57,12 +58,16 @@ class DeterministicCPD(TabularCPD):  # type: ignore[misc]
 
 
 def bayesian_network(diagram: Diagram, labels: Mapping[int, str], label_states: list[list[Any]], prior: Array) -> Any:
-    """Label roots, a state node for each layer but the last, and `fixed`."""
+    """Label roots, any residuals, a state node for each layer but the last, and `fixed`."""
     states: dict[str, Sequence[Any]] = dict(zip(labels.values(), label_states, strict=True))
+    tables = dict(zip(labels.values(), prior, strict=True))
+    residuals = residual_names(diagram.residuals)
+    for row, name in residuals.items():
+        states[name], tables[name] = diagram.residuals[row].offsets.tolist(), diagram.residuals[row].floats
     cpds = [
-        TabularCPD(name, len(column), column[:, None], state_names={name: states[name]})
-        for name, column in zip(labels.values(), prior, strict=True)
+        TabularCPD(name, len(table), table[:, None], state_names={name: states[name]}) for name, table in tables.items()
     ]
+    roots = {**labels, **residuals}
     states[FIXED] = [False, True]
     if not diagram.layers:
         cpds.append(DeterministicCPD(FIXED, np.array(diagram.root), {FIXED: states[FIXED]}))
@@ -71,7 +76,7 @@ def bayesian_network(diagram: Diagram, labels: Mapping[int, str], label_states: 
         name = FIXED if k == len(diagram.layers) else f"state_{k}"
         if name != FIXED:
             states[name] = range(diagram.layers[k].shape[1])
-        scope = {node: states[node] for node in [name, labels[row], *previous]}
+        scope = {node: states[node] for node in [name, roots[row], *previous]}
         cpds.append(DeterministicCPD(name, layer if previous else layer[:, 0], scope))
         previous = [name]
 

@@ -17,7 +17,7 @@ from psi_exact.validation.validating import Sampler
 
 def baselines(case: Case, score: str) -> dict[str, Sampler]:
     methods: dict[str, Sampler] = {name: partial(_sampled, name) for name in ("rejection", "importance")}
-    if (rule := case.network.rule.plain_threshold) and rule.weights.dtype != object:
+    if not case.residuals and (rule := case.network.rule.plain_threshold) and rule.weights.dtype != object:
         methods["normal"] = lambda case, *_: getattr(normal_approximation(case, rule), score)
     methods["zeros"] = lambda case, *_: np.zeros(len(case.observed))
     return methods

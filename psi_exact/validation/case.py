@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import InputError, TooLargeError, UnsupportedError
+from psi_exact.base.errors import InputError, Option, TooLargeError, UnsupportedError, some
 from psi_exact.engines.choice import score
 from psi_exact.engines.sdd.circuit import require_network
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import by_class, class_table
+from psi_exact.networks.residual import Residual
 from psi_exact.networks.scores import RationalScores, Scores
 from psi_exact.networks.threshold import Threshold
 from psi_exact.validation import case_format
@@ -33,6 +34,7 @@ class Case:
     observed : each row's observed class.
     prior : P(true label), rows x classes.
     doubt : each row's chance of being wrong.
+    residuals : the roots that are no labels, each with its `offsets` and `chances`. Most cases have none.
     """
 
     def __init__(self, document: Mapping[str, Any], name: str = "case") -> None:
@@ -43,6 +45,7 @@ class Case:
         self.observed = self.network.observed
         self.prior = by_class(self.network.prior, self.observed).T
         self.doubt: Array = (1 - self._fractions[0]).astype(float)
+        self.residuals = tuple(Residual(root.offsets, root.floats) for root in self.network.rule.residuals)
         self._stored = read_scores(document["exact"], self.network) if "exact" in document else None
 
     def __repr__(self) -> str:
@@ -55,7 +58,8 @@ class Case:
         rival = network.rival if isinstance(network.rival, int | float | None) else str(network.rival)
         made = {"exact_for": network.exact_for, "rival": rival, "resolution": network.resolution}
         problem = case_format.written_problem(network, network.read_prior(prior, rational=True))
-        header = {"format": case_format.FORMAT, "version": case_format.VERSION}
+        version = case_format.RESIDUAL_VERSION if network.rule.residuals else case_format.VERSION
+        header = {"format": case_format.FORMAT, "version": version}
         return cls(header | about | {key: value for key, value in made.items() if value is not None} | problem)
 
     @classmethod
@@ -94,15 +98,40 @@ class Case:
             document["exact"] = self.document.get("exact") or written_scores(self.exact, self.network)
         return case_format.json_text(document) + "\n"
 
-    def fixed(self, labels: Any) -> Array:
-        """`fixed` in each world, given as worlds x rows of classes."""
+    def fixed(self, labels: Any, residual: Any = None) -> Array:
+        """`fixed` in each world, given as worlds x rows of classes.
+
+        A case with a residual needs its offset in each world as `residual`; with several, worlds x residuals.
+        """
         labels = np.asarray(labels)
         n_rows, n_classes = self.prior.shape
         is_table = labels.ndim == 2 and labels.shape[1] == n_rows and labels.dtype.kind in "biu"
         if not is_table or labels.min(initial=0) < 0 or labels.max(initial=0) >= n_classes:
             raise InputError(f"Worlds must be an array of {n_rows} columns, of integers from 0 to {n_classes - 1}.")
         values = np.take_along_axis(class_table(self.observed, n_classes).argsort(axis=0), labels.astype(np.intp), 0)
-        return self.network.rule.outcomes(values)
+        return self.network.rule.outcomes(values, self._states(residual, len(labels)))
+
+    def _states(self, offsets: Any, n_worlds: int) -> Array | None:
+        if not self.residuals:
+            if offsets is not None:
+                raise InputError(f"{self.name} has no residual, so leave out ", Option("residual"), ".")
+            return None
+        shape = n_worlds, len(self.residuals)
+        if offsets is None or np.shape(offsets) not in ([shape, shape[:1]] if shape[1] == 1 else [shape]):
+            raise InputError(
+                f"{self.name} has a residual. Draw an offset for each world from each of case.residuals, "
+                "and give those as ",
+                Option("residual"),
+                ".",
+            )
+        states = []
+        for root, drawn in zip(self.residuals, np.reshape(offsets, shape).T, strict=True):
+            if len(unknown := np.setdiff1d(drawn, root.offsets)):
+                raise InputError(
+                    Option("residual"), f" holds {some(unknown.tolist())}, which the case has no offset for."
+                )
+            states.append(np.searchsorted(root.offsets, drawn))
+        return np.column_stack(states)
 
     @cached_property
     def weights(self) -> Array:

@@ -12,10 +12,13 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, require_choice, some
 from psi_exact.networks.diagram import Diagram, reduced
 from psi_exact.networks.network import Network
-from psi_exact.networks.priors import by_class, by_value, class_table, read_prior
+from psi_exact.networks.priors import as_fractions, by_class, by_value, class_table, in_doubt, read_prior
+from psi_exact.networks.residual import Residual
+from psi_exact.networks.rule import Rule
 from psi_exact.networks.threshold import Threshold, exact_integers
 
-FORMAT, VERSION = "psi-exact-case", 1
+FORMAT = "psi-exact-case"
+VERSION, RESIDUAL_VERSION = 1, 2  # a case is written in the first that can hold it, so that more readers open it
 PROBLEM = ("classes", "observed", "prior", "network")
 ABOUT = ("name", "description", "tags", "credit", "exact_for", "rival", "resolution", "data")
 KEYS = ("format", "version", *ABOUT, *PROBLEM, "sha256", "exact")
@@ -53,12 +56,17 @@ def written_problem(network: Network, fractions: Array) -> dict[str, Any]:
         weights[:, rule.rows] = rule.weights
         table = weights[1] if len(weights) == 2 else by_class(weights, observed).T
         described = {"kind": "threshold", "threshold": int(rule.threshold), "weights": table.tolist()}
+        for residual in network.rule.residuals:
+            described["residual"] = _written_residual(residual) | {"rows": rule.rows.tolist()}
     else:
         diagram, value_of_class = network.diagram(), class_table(observed, len(fractions)).argsort(axis=0)
         layers = [
-            layer[value_of_class[:, row]].T.tolist() for row, layer in zip(diagram.rows, diagram.layers, strict=True)
+            (layer if row < 0 else layer[value_of_class[:, row]]).T.tolist()
+            for row, layer in zip(diagram.rows, diagram.layers, strict=True)
         ]
         described = {"kind": "diagram", "rows": diagram.rows.tolist(), "layers": layers, "root": int(diagram.root)}
+        if diagram.residuals:
+            described["residuals"] = [_written_residual(residual) for residual in diagram.residuals]
     is_even = (fractions[1:] == fractions[1]).all()
     prior = (1 - fractions[0] if is_even else by_class(fractions, observed).T).astype(str)
     return {
@@ -66,6 +74,14 @@ def written_problem(network: Network, fractions: Array) -> dict[str, Any]:
         "observed": observed.tolist(),
         "prior": str(prior[0]) if prior.ndim == 1 and len(set(prior)) == 1 else prior.tolist(),
         "network": described,
+    }
+
+
+def _written_residual(residual: Residual) -> dict[str, Any]:
+    chances = residual.chances
+    return {
+        "offsets": residual.offsets.tolist(),
+        "chances": chances.astype(str if chances.dtype == object else float).tolist(),
     }
 
 
@@ -87,6 +103,8 @@ def read_network(document: Any) -> tuple[Network, Array]:
     if not len(observed):
         raise InputError("A case needs at least one row.")
     rule = (_threshold if kind == "threshold" else _diagram)(described, observed, len(classes))
+    if rule.residuals and document["version"] < RESIDUAL_VERSION:
+        raise InputError(f'A case with a residual needs "version": {RESIDUAL_VERSION}.')
     fractions = read_prior(document["prior"], observed, names, rational=True)
     exact_for = document.get("exact_for", "network")
     require_choice('"exact_for"', exact_for, ("network", "refit", "gray-box"))
@@ -100,9 +118,10 @@ def read_network(document: Any) -> tuple[Network, Array]:
 def _require_header(document: Any) -> None:
     if not isinstance(document, Mapping) or document.get("format") != FORMAT:
         raise InputError(f'A case is a JSON object with "format": "{FORMAT}".')
-    if document.get("version") != VERSION:
+    if document.get("version") not in (VERSION, RESIDUAL_VERSION):
         raise InputError(
-            f'Its "version" is {document.get("version")!r:.20}, and this release of psi-exact reads version {VERSION}.'
+            f'Its "version" is {document.get("version")!r:.20}, and this release of psi-exact reads '
+            f"versions {VERSION} and {RESIDUAL_VERSION}."
         )
     require_keys(document, "A case", ("prior", "network"), KEYS)
     if "sha256" in document and document["sha256"] != checksum(document):
@@ -120,28 +139,50 @@ def require_keys(given: Any, owner: str, needed: Collection[str], optional: Coll
         raise InputError(f"{owner} needs {some(missing)}.")
 
 
-def _threshold(described: Mapping[str, Any], observed: Array, n_classes: int) -> Threshold:
-    require_keys(described, "A threshold network", ("kind", "weights", "threshold"))
+def _threshold(described: Mapping[str, Any], observed: Array, n_classes: int) -> Rule:
+    require_keys(described, "A threshold network", ("kind", "weights", "threshold"), ("residual",))
     given = _integers(described["weights"], '"weights"', (len(observed),), (len(observed), n_classes))
     weights = by_value(given.T, observed) if given.ndim == 2 else np.stack([0 * given, *[given] * (n_classes - 1)])
     threshold = int(_integers(described["threshold"], '"threshold"', ())) - int(weights[0].sum())
-    return Threshold(np.arange(len(observed)), exact_integers(weights - weights[0]), threshold)
+    rule = Threshold(np.arange(len(observed)), exact_integers(weights - weights[0]), threshold)
+    if "residual" not in described:
+        return rule
+    residual = _residual(described["residual"], optional=("rows",))
+    rows = _positions(
+        described["residual"].get("rows", rule.rows.tolist()), 'The "rows" of "residual"', (None,), len(observed)
+    )
+    if len(missing := np.setdiff1d(np.flatnonzero(in_doubt(rule.weights)), rows)):
+        raise InputError(f'The "rows" of "residual" leave out {some(missing.tolist())}, which have weights.')
+    return rule.restricted(np.isin(rule.rows, rows)).with_residual(residual, rows)
+
+
+def _residual(described: Any, optional: Collection[str] = ()) -> Residual:
+    require_keys(described, "A residual", ("offsets", "chances"), optional)
+    offsets = _integers(described["offsets"], '"offsets"', (None,))
+    if abs(offsets).max(initial=0) > np.iinfo(np.int64).max:
+        raise InputError('"offsets" must fit in 64 bits.')
+    return Residual(offsets.astype(np.int64), as_fractions(described["chances"], '"chances"'))
 
 
 def _diagram(described: Mapping[str, Any], observed: Array, n_classes: int) -> Diagram:
-    require_keys(described, "A diagram network", ("kind", "rows", "layers"), ("root",))
-    rows, given = _positions(described["rows"], '"rows"', (None,), len(observed)), described["layers"]
+    require_keys(described, "A diagram network", ("kind", "rows", "layers"), ("root", "residuals"))
+    listed, given = described.get("residuals", []), described["layers"]
+    if not isinstance(listed, list):
+        raise InputError('"residuals" must be a list.')
+    residuals = tuple(map(_residual, listed))
+    rows = _positions(described["rows"], '"rows"', (None,), len(observed), first=-len(residuals))
     if len(set(rows.tolist())) < len(rows) or not isinstance(given, list) or len(given) != len(rows):
         raise InputError('A diagram needs one of "layers" for each of "rows", and no row twice.')
     if not given:
-        return Diagram(rows, (), int(_positions(described.get("root"), '"root"', (), 2)))
+        return Diagram(rows, (), int(_positions(described.get("root"), '"root"', (), 2)), residuals)
     classes, layers, width = class_table(observed, n_classes), [], 2
     for k in reversed(range(len(rows))):
-        layer = _positions(given[k], f"Layer {k}", (None if k else 1, n_classes), width)
-        layers.append(layer.T[classes[:, rows[k]]])
+        branches = np.arange(len(residuals[rows[k]].offsets)) if rows[k] < 0 else classes[:, rows[k]]
+        layer = _positions(given[k], f"Layer {k}", (None if k else 1, len(branches)), width)
+        layers.append(layer.T[branches])
         width = len(layer)
     _positions(described.get("root", 0), '"root"', (), 1)
-    return reduced(rows, layers, np.array([False, True])).without_idle_rows()
+    return reduced(rows, layers, np.array([False, True]), residuals).without_idle_rows()
 
 
 def _integers(given: Any, name: str, *shapes: tuple[int | None, ...]) -> Array:
@@ -158,8 +199,8 @@ def _integers(given: Any, name: str, *shapes: tuple[int | None, ...]) -> Array:
     return array
 
 
-def _positions(given: Any, name: str, shape: tuple[int | None, ...], count: int) -> Array:
+def _positions(given: Any, name: str, shape: tuple[int | None, ...], count: int, first: int = 0) -> Array:
     array = _integers(given, name, shape)
-    if wrong := [item for item in array.flat if not 0 <= item < count]:
-        raise InputError(f"{name} holds {wrong[0]}, but its numbers run from 0 to {count - 1}.")
+    if wrong := [item for item in array.flat if not first <= item < count]:
+        raise InputError(f"{name} holds {wrong[0]}, but its numbers run from {first} to {count - 1}.")
     return array.astype(np.intp)

@@ -9,7 +9,7 @@ import pyganak
 import pytest
 from oracles import NAMES
 from pysdd.sdd import SddManager, Vtree
-from random_networks import random_network
+from random_networks import random_network, random_residual_network
 
 import psi_exact
 from psi_exact import Case, encoders
@@ -23,12 +23,15 @@ RATIOS = {
     "blame": ("cause", "fixed"),
 }
 QUERIES = sorted({query for pair in RATIOS.values() for query in pair})
+RESIDUALS = {f"residual-{seed}": seed for seed in (1, 6, 11, 14)}
 TINY = ["worked", "three-classes", "certain-labels", "never-fixed", "refit-knn"]
 SMALL = [*TINY, "parity-8", "refit-bernoulli", "refit-knn-distance", "gray-logistic-10", *range(8)]
 
 
 def case_for(name):
     if isinstance(name, str):
+        if name in RESIDUALS:
+            return Case.of(random_residual_network(RESIDUALS[name])[0], 0.3)
         return psi_exact.load_case(name)
     network, _, prior = random_network(name)
     return Case.of(network, prior)
@@ -61,7 +64,7 @@ def ganak(text):
     return counter.count()
 
 
-@pytest.mark.parametrize("name", SMALL)
+@pytest.mark.parametrize("name", [*SMALL, *RESIDUALS])
 def test_ganak_counts_the_cnf(name):
     case = case_for(name)
     for row in some_rows(case):
@@ -69,7 +72,7 @@ def test_ganak_counts_the_cnf(name):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("name", [*TINY, 1, 5])
+@pytest.mark.parametrize("name", [*TINY, 1, 5, "residual-11", "residual-14"])
 def test_problog_solves_the_program(name):
     import problog  # it changes PATH and the recursion limit, so it is loaded no sooner than needed
 
@@ -80,7 +83,7 @@ def test_problog_solves_the_program(name):
         assert_row(case, row, {str(term): chance for term, chance in found.items()})
 
 
-@pytest.mark.parametrize("name", [*SMALL, "window-20", "majority-31", "rare-window-40"])
+@pytest.mark.parametrize("name", [*SMALL, *RESIDUALS, "window-20", "majority-31", "rare-window-40"])
 def test_pyagrum_infers_on_the_twin_network(name, tmp_path):
     case, path = case_for(name), tmp_path / "twin.bifxml"
     for row in some_rows(case):
@@ -105,7 +108,7 @@ def some_worlds(case):
     return np.random.default_rng(0).integers(n_classes, size=(40, n_rows))
 
 
-@pytest.mark.parametrize("name", SMALL)
+@pytest.mark.parametrize("name", [*SMALL, *RESIDUALS])
 def test_the_sdd_files_hold_the_circuit(name, tmp_path):
     case, path = case_for(name), tmp_path / "circuit.sdd"
     (tmp_path / "case.json").write_text(case.to_json())
@@ -118,6 +121,8 @@ def test_the_sdd_files_hold_the_circuit(name, tmp_path):
     count = counter.propagate()
     del counter
     assert count == pytest.approx(float(case.exact.p_fixed), rel=1e-12)
+    if case.residuals:  # the walk below knows labels only
+        return
 
     meanings = np.array(re.findall(r"literal (\S+) says row (\d+) is of class (\d+)", text), dtype=int)
     outcome = int(re.search(r"variable (\d+) is true", text)[1])
@@ -148,6 +153,21 @@ def test_the_drawing_decides_every_world(name):
         assert (node == "fixed") == case.fixed([world])[0]
 
 
+@pytest.mark.parametrize("name", RESIDUALS)
+def test_the_drawing_reads_the_residual(name):
+    case = case_for(name)
+    text, worlds = psi_exact.export(case, "dot"), some_worlds(case)
+    offsets = np.random.default_rng(0).choice(case.residuals[0].offsets, len(worlds))
+    reads = dict(re.findall(r'(\w+) \[label="(row \d+|residual)"', text))
+    edges = {(a, int(c)): b for a, b, c in re.findall(r'(\w+) -> (\w+) \[label="\w+ (-?\d+)"', text)}
+    (root,) = set(re.findall(r"^  (\w+) \[", text, re.M)) - set(edges.values())
+    for world, offset, fixed in zip(worlds, offsets, case.fixed(worlds, offsets), strict=True):
+        node, values = root, {"residual": offset} | {f"row {row}": label for row, label in enumerate(world)}
+        while node in reads:
+            node = edges[node, values[reads[node]]]
+        assert (node == "fixed") == fixed
+
+
 def test_a_circuit_exports_as_its_network():
     circuit = psi_exact.compile(encoders.threshold([1, 1, 1], 2, prior=[0.9, 0.8, 0.3]))
     assert math.isclose(ganak(psi_exact.export(circuit, "cnf")), 0.798)
@@ -160,11 +180,11 @@ def test_a_circuit_exports_as_its_network():
         ("--case workd --out a.cnf", 2, "Did you mean 'worked'"),
         ("--case worked --out a.cnf --row 3", 2, "from 0 to 2"),
         ("--case worked --out a.cnf --query cause", 2, "which row"),
-        ("--case worked --out a.sdd --row 0", 2, "row is for"),
+        ("--case worked --out a.sdd --row 0", 2, "is for the formats"),
         ("--case worked --format sdd", 2, "two files"),
         ("--network a.cnf --out a.cnf", 2, "input file"),
         ("--case gray-logistic-3000 --out a.cnf --budget 0.01", 3, "would fit"),
-        ("--case gray-ridge-30 --out a.cnf --budget 0.001", 3, "the format json"),
+        ("--case gray-ridge-30 --out a.cnf --budget 0.001", 3, "json"),
         ("--case diagnostic-240 --out a.cnf --format dot", 3, "cannot be read"),
     ],
 )

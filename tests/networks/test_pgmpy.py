@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from oracles import assert_scores, by_definition
+from oracles import as_expected, assert_scores, by_definition, with_a_residual
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork
+from random_networks import random_residual_network
 from sklearn.naive_bayes import BernoulliNB
 
 import psi_exact
@@ -98,8 +99,7 @@ def test_a_users_own_network():
 @pytest.mark.parametrize(
     ("noise", "labels", "fixed", "cause"),
     [
-        (0.1, "abc", "f", "'y' is not a label and is not deterministic"),
-        (0, "ab", "f", "'c' is not a label"),
+        (0.1, "abc", "f", "'y' has parents and is not deterministic"),
         (0, "abcx", "f", "no parent"),
         (0, "abz", "f", "no node 'z'"),
         (0, "ac", "b", "means fixed"),
@@ -109,3 +109,38 @@ def test_a_users_own_network():
 def test_a_network_without_counterfactuals_is_refused(noise, labels, fixed, cause):
     with pytest.raises(psi_exact.InputError, match=cause):
         encoders.from_pgmpy(users_network(noise), list(labels), fixed)
+
+
+def test_a_root_that_is_no_label_is_the_same_in_both_worlds():
+    def fixed(world, b):
+        a, c = world
+        return (a + b == 2) != (b < c)
+
+    network = encoders.from_pgmpy(users_network(), labels=["a", "c"], fixed="f")
+    expected = with_a_residual(fixed, [0, 0], [[0.7, 0.3], [0.9, 0.1]], range(3), [0.2, 0.5, 0.3])
+    for engine in ("sdd", "diagram"):
+        assert_scores(psi_exact.score(network, engine=engine), expected)
+
+
+def test_several_such_roots_survive_a_case_file():
+    def fixed(world, background):
+        (b,), (a, c) = world, background
+        return (a + b == 2) != (b < c)
+
+    network = encoders.from_pgmpy(users_network(), labels=["b"], fixed="f")
+    backgrounds = [(0, 0), (0, 1), (1, 0), (1, 1)]
+    expected = with_a_residual(fixed, [0], [[0.2, 0.5, 0.3]], backgrounds, [0.63, 0.07, 0.27, 0.03])
+    case = psi_exact.Case(psi_exact.Case.of(network).document)
+    assert_scores(psi_exact.score(case.network), expected)
+    assert case.fixed([[1]] * 4, backgrounds).tolist() == [fixed([1], background) for background in backgrounds]
+
+
+@pytest.mark.parametrize("seed", range(1, 9))
+def test_a_residual_goes_to_pgmpy_and_back(seed):
+    network = random_residual_network(seed)[0]
+    scores, bayesian = psi_exact.score(network, 0.3, "lifted"), network.to_pgmpy(0.3)
+    assert bayesian.check_model()
+    assert bayesian.get_cpds("residual").state_names["residual"] == network.rule.residuals[0].offsets.tolist()
+    p_fixed = VariableElimination(bayesian).query(["fixed"]).get_value(fixed=True)
+    assert p_fixed == pytest.approx(scores.p_fixed, abs=1e-12)
+    assert_scores(psi_exact.score(encoders.from_pgmpy(bayesian, network.labels.values())), as_expected(scores))

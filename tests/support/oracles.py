@@ -144,3 +144,82 @@ def assert_scores(found, expected, atol=1e-12, rtol=0):
 
 def as_expected(scores):
     return {name: getattr(scores, name) for name in (*NAMES, "log_p_fixed")}
+
+
+def with_a_residual(fixed, observed, prior, offsets, chances):
+    """Each score from its definition, where `fixed(world, offset)` also reads a root that no intervention touches."""
+    prior, n = np.asarray(prior), len(observed)
+    terms = defaultdict(list)
+    for world in itertools.product(*(np.flatnonzero(row).tolist() for row in prior)):
+        of_world = math.prod(prior[i, c] for i, c in enumerate(world))
+        for offset, chance in zip(offsets, chances, strict=True):
+            p, holds = of_world * chance, fixed(world, offset)
+            terms["fixed"].append(p * holds)
+            for i, y in enumerate(observed):
+                if world[i] != y:
+                    kept = fixed((*world[:i], y, *world[i + 1 :]), offset)
+                    terms["wrong", i].append(p)
+                    terms["wrong and fixed", i].append(p * holds)
+                    terms["wrong and unfixed if kept", i].append(p * (not kept))
+                    terms["cause", i].append(p * (holds and not kept))
+    total = defaultdict(float, {key: math.fsum(values) for key, values in terms.items()})
+
+    def per_row(top, bottom):
+        return np.array([ratio(total[top, i], total[bottom if bottom == "fixed" else (bottom, i)]) for i in range(n)])
+
+    return {
+        "p_fixed": total["fixed"],
+        "ps": per_row("cause", "wrong and fixed"),
+        "pn": per_row("cause", "wrong and unfixed if kept") * (prior[np.arange(n), observed] > 0),
+        "pns": per_row("cause", "wrong"),
+        "posterior": per_row("wrong and fixed", "fixed"),
+        "blame": per_row("cause", "fixed"),
+    }
+
+
+def residual_by_convolution(weights, threshold, prior, offsets, chances, rows, number=np.longdouble):
+    """The scores of `rows` by adding up the sum's distribution. Tables are rows x values, and value 0 is observed.
+
+    It only adds, and keeps the world with no change apart. With `number=Fraction` it is exact.
+    """
+    dtype = object if number is Fraction else number
+    weights = np.asarray(weights)
+    prior = np.array([[number(p) for p in row] for row in np.asarray(prior).tolist()], dtype=dtype)
+    prior /= prior.sum(axis=1, keepdims=True)
+    chances = np.array([number(chance) for chance in chances], dtype=dtype)
+    chances /= chances.sum()
+
+    def added(state, those):
+        changed, lowest, none = state
+        for i in those:
+            low, high = weights[i].min(), weights[i].max()
+            grown = np.zeros(len(changed) + high - low, dtype=dtype)
+            for value, (weight, p) in enumerate(zip(weights[i], prior[i], strict=True)):
+                grown[weight - low : weight - low + len(changed)] += p * changed
+                if value and none:
+                    grown[weight - low - lowest] += p * none
+            changed, lowest, none = grown, lowest + low, none * prior[i, 0]
+            if dtype is not object and none < 1e-60:
+                kept = np.flatnonzero(changed > 1e-60)
+                changed, lowest, none = changed[kept[0] : kept[-1] + 1], lowest + kept[0], 0
+        return changed, lowest, none
+
+    def reached(sums):
+        return np.dot(np.greater_equal.outer(sums, [threshold - int(r) for r in offsets]).astype(int), chances)
+
+    common = added((np.zeros(1, dtype=dtype), 0, number(1)), sorted(set(range(len(weights))) - set(rows)))
+    scores, as_observed = defaultdict(list), int(threshold <= 0)
+    for i in rows:
+        changed, lowest, none = added(common, [j for j in rows if j != i])
+        with_others = np.array([changed @ reached(lowest + w + np.arange(len(changed))) for w in weights[i]])
+        alone, p = none * reached(weights[i, 1:]), prior[i]
+        wrong_and_fixed = p[1:] @ (with_others[1:] + alone)
+        cause = p[1:] @ ((with_others[1:] - with_others[0]) * (weights[i, 1:] > 0) + alone * (1 - as_observed))
+        p_fixed = wrong_and_fixed + p[0] * (with_others[0] + none * as_observed)
+        unfixed_if_kept = changed.sum() - with_others[0] + none * (1 - as_observed)
+        scores["ps"].append(ratio(cause, wrong_and_fixed))
+        scores["pns"].append(ratio(cause, p[1:].sum()))
+        scores["pn"].append(ratio(scores["pns"][-1], unfixed_if_kept) * bool(p[0]))
+        scores["posterior"].append(ratio(wrong_and_fixed, p_fixed))
+        scores["blame"].append(ratio(cause, p_fixed))
+    return {name: np.array(scores[name], dtype=float) for name in NAMES} | {"p_fixed": float(p_fixed)}

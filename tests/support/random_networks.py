@@ -1,5 +1,6 @@
 """Small networks of every shape, each with `fixed` as a plain function of the classes."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from psi_exact.networks.diagram import reduced
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import read_prior
+from psi_exact.networks.residual import Residual
 from psi_exact.networks.threshold import Threshold
 
 
@@ -41,3 +43,41 @@ def many_valued(weights, need, prior):
     n, n_values = weights.shape
     rule = Threshold(np.arange(n), weights.T.copy(), need)
     return Network(rule, np.arange(n_values), np.zeros(n, int), prior.T, np.ones((n_values, n), bool))
+
+
+def with_residual(network, residual):
+    return replace(network, rule=network.rule.with_residual(residual, np.arange(len(network.observed))))
+
+
+def floored(centre, spread, count=50):
+    """A residual with wide tails, whose outer offsets decide alone."""
+    inner = np.unique(np.rint(centre + spread * np.linspace(-12, 12, count - 2)).astype(np.int64))
+    chances = (1 + ((inner - centre) / spread) ** 2 / 15) ** -8
+    return Residual(np.array([-(2**62), *inner, 2**62]), np.array([1e-4, *chances / chances.sum() * 0.9998, 1e-4]))
+
+
+def random_residual_network(seed):
+    """A threshold with a residual; `fixed(world, offset)`; and the prior as rows x classes."""
+    rng = np.random.default_rng(seed)
+    n_classes = int(rng.integers(2, 5))
+    n_rows = int(rng.integers(1, 8 - n_classes))
+    observed = rng.integers(n_classes, size=n_rows)
+    prior = rng.integers(0, 6, size=(n_rows, n_classes)).astype(float)
+    prior[np.arange(n_rows), observed] *= rng.choice([1, 1, 100, 1e9])
+    prior[prior.sum(axis=1) == 0] = 1
+    prior /= prior.sum(axis=1, keepdims=True)
+    weights = rng.integers(-4, 7, size=(n_classes, n_rows)) * (rng.random(n_rows) < 0.8)
+    weights[0] = 0
+    need = int(rng.integers(-3, 7))
+    offsets = np.unique([*rng.integers(-8, 9, size=rng.integers(1, 5)), *([-(2**62), 2**62] if seed % 4 else [])])
+    residual = Residual(offsets, rng.dirichlet(np.full(len(offsets), 3)))
+    order = [[y, *(c for c in range(n_classes) if c != y)] for y in observed]
+
+    def fixed(world, offset):
+        total = sum(int(weights[order[i].index(c), i]) for i, c in enumerate(world))
+        return total + (int(offset) if list(world) != observed.tolist() else 0) >= need
+
+    moving, classes = np.flatnonzero(weights.any(axis=0)), np.arange(n_classes)
+    rule = Threshold(moving, weights[:, moving], need).with_residual(residual, np.arange(n_rows))
+    table = read_prior(prior, observed, classes)
+    return Network(rule, classes, observed, table, np.ones(table.shape, bool)), fixed, prior

@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from oracles import NAMES, assert_scores, by_definition, refitting, sums_exactly
+from oracles import NAMES, assert_scores, by_definition, refitting, sums_exactly, with_a_residual
 from paths import ROOT
-from random_networks import random_network
+from random_networks import random_network, random_residual_network
 from scipy.signal import fftconvolve
 from sklearn.utils import all_estimators
 
@@ -19,6 +19,7 @@ from psi_exact.validation.suite import DIAGNOSTIC, SUITE_VERSION
 
 FILES = {path.stem: json.loads(path.read_text()) for path in sorted((ROOT / "datasets" / "cases").glob("*.json"))}
 SAMPLES = ROOT / "tests" / "cases_v1"
+COIN = {"offsets": [-1, 1], "chances": ["2/3", "1/3"]}
 LEAST = json.loads((SAMPLES / "least.json").read_text())
 DIGESTS = {"1.0": "3d7c0fe08bce401e"}
 
@@ -152,6 +153,38 @@ def test_version_1_is_still_read(name):
     assert case.to_json() == path.read_text()
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_residual_survives_its_file(seed):
+    network, fixed, _ = random_residual_network(seed)
+    case = Case(json.loads(Case.of(network, 0.25).to_json()))
+    (residual,), rng = case.residuals, np.random.default_rng(seed)
+    assert case.document["version"] == 2
+    assert case.recheck() == []
+    expected = with_a_residual(fixed, case.observed, case.prior, residual.offsets, network.rule.residuals[0].chances)
+    assert_scores(psi_exact.score(case.network), expected)
+    worlds = np.vstack([case.observed, rng.integers(len(network.classes), size=(20, len(case.observed)))])
+    offsets = rng.choice(residual.offsets, len(worlds), p=residual.chances)
+    assert case.fixed(worlds, offsets).tolist() == list(map(fixed, worlds, offsets))
+
+
+def test_version_2_is_still_read():
+    path = ROOT / "tests" / "cases_v2" / "residual.json"
+    case = psi_exact.load_case(path)
+    # One change needs the offset 1, two changes need it too, and three need none.
+    assert case.exact.p_fixed == Fraction(216, 1000) + (1 - Fraction(216 + 14, 1000)) / 3
+    assert case.to_json() == path.read_text()
+    assert set(psi_exact.bench({}, [path], samples=[2000], seeds=1)["verdict"].dropna()) == {"pass"}
+    for residual, cause in [(None, "has a residual"), ([0], "no offset for"), ([1, 1], "for each world")]:
+        with pytest.raises(psi_exact.InputError, match=cause):
+            case.fixed([[1, 0, 0]], residual)
+
+
+def test_a_repeated_key_is_refused(tmp_path):
+    (tmp_path / "mine.json").write_text(json.dumps(LEAST).replace('"threshold": 2', '"threshold": 2, "threshold": 3'))
+    with pytest.raises(psi_exact.InputError, match="'threshold' more than once"):
+        psi_exact.load_case(tmp_path / "mine.json")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_least_case_gets_its_values(encoding, tmp_path):
     (tmp_path / "mine.json").write_text(json.dumps(LEAST), encoding=encoding)
@@ -175,7 +208,12 @@ def diagram(layers, rows=(0,)):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "reads version 1"),
+        ({"version": 3}, "reads versions 1 and 2"),
+        (network(residual=COIN), 'needs "version": 2'),
+        ({"version": 2} | network(residual=COIN | {"rows": [0, 1]}), "leave out 2"),
+        ({"version": 2} | network(residual=COIN | {"chances": [0.5, 0.4]}), "sum to 1"),
+        ({"version": 2} | network(residual=COIN | {"chances": ["half", 0.5]}), '"chances" must be made of numbers'),
+        ({"version": 2} | network(residual=COIN | {"offsets": [0, 2**70]}), "64 bits"),
         ({"format": "other"}, "psi-exact-case"),
         ({"observd": [1, 1, 1]}, "no key 'observd'"),
         ({"observed": [0, 2, 0]}, "run from 0 to 1"),

@@ -9,6 +9,7 @@ from psi_exact.base.budget import QUICK, Budget
 from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.diagrams.counting import ArrayCounter, Counter
 from psi_exact.engines.diagrams.twin import BREAKS, FIXES, twin_diagram
+from psi_exact.networks.coins import with_coins
 from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.scores import Marginals
 
@@ -27,18 +28,20 @@ class DiagramCounts:
     """
 
     def __init__(
-        self, diagram: Diagram, make_counter: CounterMaker, budget: Budget, numbers: Arithmetic = LOGS
+        self, diagram: Diagram, n_values: int, make_counter: CounterMaker, budget: Budget, numbers: Arithmetic = LOGS
     ) -> None:
-        self._diagram, self._make_counter, self._numbers = diagram, make_counter, numbers
+        diagram, self._coins = diagram.in_coins(n_values)
+        self._diagram, self._make_counter, self._budget, self._numbers = diagram, make_counter, budget, numbers
         self._twin: Counter | None = None
         self._recount: tuple[Array, Counter | None] | None = None
         if not diagram.layers:
             return
         rises = np.array([(layer[1:] > layer[0]).any(axis=1) for layer in diagram.layers]).T
         falls = np.array([(layer[1:] < layer[0]).any(axis=1) for layer in diagram.layers]).T
-        monotone = diagram.is_ordered and not (rises & falls).any()
+        asked = (rises | falls) & (diagram.rows >= 0)  # nothing is asked of a residual's coins
+        monotone = not asked.any() or (diagram.is_ordered and not (rises & falls & asked).any())
         self._questions = np.where(rises if monotone else _mostly_fixes(diagram), BREAKS, FIXES)
-        self._questions[~(rises | falls)] = 0
+        self._questions[~asked] = 0
         if not monotone:
             twin = twin_diagram(diagram, self._questions, budget)
             if twin.can_reach[0][1, 0]:
@@ -49,7 +52,7 @@ class DiagramCounts:
         rows, n_values, numbers = self._diagram.rows, len(whole_prior), self._numbers
         if not len(rows):
             return Marginals.constant(bool(self._diagram.root), n_values, numbers)
-        prior = whole_prior[:, rows]
+        prior = with_coins(whole_prior, rows, self._coins)
         fixed, fixed_if = self._counter.count(prior, 1)
         if numbers.decode(fixed_if).max() < SAFE_COMPLEMENT:
             one: Array = np.full(1, numbers.one, dtype=numbers.dtype)
@@ -65,29 +68,38 @@ class DiagramCounts:
         larger = np.where(through_fixed, fixed_if[1:], unfixed_if[0])
         smaller = np.where(through_fixed, fixed_if[0], unfixed_if[1:])
         subtracted = self._questions == BREAKS
-        decides = np.where(subtracted, numbers.minus(numbers.plus(larger, rarer), smaller), rarer)
+        terms = numbers.plus(larger, rarer)
+        decides = np.where(subtracted, numbers.minus(terms, smaller), rarer)
 
-        if numbers is LOGS and (cancelled := subtracted & (decides < larger + CANCELLED) & (prior[1:] > 0)).any():
-            if direct := self._direct(cancelled):
+        if numbers is LOGS and (cancelled := subtracted & (decides < terms + CANCELLED) & (prior[1:] > 0)).any():
+            # The scores divide by no less than `larger`. Against that, round-off is harmless unless `rarer` dwarfs it.
+            is_needed = bool((cancelled & (larger < terms + CANCELLED) & (larger > -np.inf)).any())
+            if direct := self._direct(cancelled, is_needed):
                 decides[cancelled] = direct.count(prior, 1)[1][n_values:][cancelled]
             else:
-                decides[cancelled & (decides < larger + ROUND_OFF)] = -np.inf
-        return Marginals(fixed, unfixed, rows, fixed_if[1:], unfixed_if[0], decides)
+                decides[cancelled & ((decides < larger + ROUND_OFF) | (larger == -np.inf))] = -np.inf
+        labels = rows >= 0
+        return Marginals(fixed, unfixed, rows[labels], fixed_if[1:, labels], unfixed_if[0, labels], decides[:, labels])
 
-    def _direct(self, wanted: Array) -> Counter | None:
-        """A twin query that needs no subtraction, if it is quick. The last one is kept for the next prior."""
-        if self._recount is None or not np.array_equal(self._recount[0], wanted):
-            try:
-                counter = self._make_counter(twin_diagram(self._diagram, wanted * FIXES, QUICK), QUICK)
-            except TooLargeError:
-                counter = None
-            self._recount = wanted, counter
-        return self._recount[1]
+    def _direct(self, wanted: Array, is_needed: bool) -> Counter | None:
+        """A twin query with no subtraction, if it is needed or quick. The last one is kept for the next prior."""
+        last = self._recount
+        if last and np.array_equal(last[0], wanted) and (last[1] or not is_needed):
+            return last[1]
+        budget = self._budget if is_needed else QUICK
+        try:
+            counter = self._make_counter(twin_diagram(self._diagram, wanted * FIXES, budget), budget)
+        except TooLargeError:
+            if is_needed:
+                raise
+            counter = None
+        self._recount = wanted, counter
+        return counter
 
 
 def counted_in_arrays(diagram: Diagram, prior: Array, budget: Budget) -> Marginals:
     """The circuit's queries without the circuit, in a tenth of its memory."""
-    return DiagramCounts(diagram, lambda part, _: ArrayCounter(part), budget).marginals(prior)
+    return DiagramCounts(diagram, len(prior), lambda part, _: ArrayCounter(part), budget).marginals(prior)
 
 
 def _mostly_fixes(diagram: Diagram) -> Array:

@@ -21,7 +21,7 @@ NODES_PER_FRACTION = 50  # reducing a row's fractions, against visiting a node
 def rational_scores(network: Network, diagram: Diagram, prior: Array, budget: Budget) -> RationalScores:
     """`prior` holds fractions, and `diagram` is the network's rule."""
     try:
-        found = DiagramCounts(diagram, RationalCounter, budget, RATIONALS).marginals(prior)
+        found = DiagramCounts(diagram, len(prior), RationalCounter, budget, RATIONALS).marginals(prior)
     except TooLargeError as error:
         explained = type(error)(*error.args, " Long fractions count as several nodes.")
         raise advised(explained, ("a prior with smaller denominators",), (Option("arithmetic", "float"),)) from None

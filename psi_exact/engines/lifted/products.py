@@ -53,19 +53,24 @@ def by_shifting(weights: Array, chances: Array, table: Array, start: int) -> tup
     """
     tables = [table]
     for row_weights, row_chances in zip(weights.T.tolist(), chances.T.tolist(), strict=True):
-        tables.append(_mixed(tables[-1], row_weights, row_chances))
+        tables.append(mixed_in(tables[-1], row_weights, row_chances))
     whole, size = tables.pop(), len(table)
     after, tails = np.zeros(size), np.empty(weights.shape)
     after[start % size] = 1
     for row in reversed(range(weights.shape[1])):
         before = tables.pop()
-        for value, shift in enumerate((weights[:, row] % size).tolist()):
-            tails[value, row] = after[shift:] @ before[: size - shift] + after[:shift] @ before[size - shift :]
-        after = _mixed(after, (-weights[:, row]).tolist(), chances[:, row].tolist())
+        tails[:, row] = paired(after, before, weights[:, row])
+        after = mixed_in(after, (-weights[:, row]).tolist(), chances[:, row].tolist())
     return whole, tails
 
 
-def _mixed(cells: Array, shifts: list[int], chances: list[float]) -> Array:
+def paired(after: Array, before: Array, shifts: Array) -> Array:
+    """The product of `after` with `before` rolled by each shift."""
+    size = len(before)
+    return np.array([after[k:] @ before[: size - k] + after[:k] @ before[size - k :] for k in (shifts % size).tolist()])
+
+
+def mixed_in(cells: Array, shifts: list[int], chances: list[float]) -> Array:
     """The sum of `cells` rolled by each shift, times its chance. The first shift is 0."""
     mixed, size = cells * chances[0], len(cells)
     for shift, chance in zip(shifts[1:], chances[1:], strict=True):

@@ -21,6 +21,7 @@ COARSE = 2.0**27  # adding this and taking it away keeps half of a term's bits
 # Rows are batched by the order that they need, so the orders are few.
 ORDERS = (0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 34, 48, 72, 110, 170, 260, 380)
 LARGEST_ODDS = np.exp(-39 / (np.array(ORDERS) + 1))  # for each order, where the first term left off is 1e-17
+LARGEST_ODDS_RELATIVE = np.append(0, np.exp(-39 / np.array(ORDERS[1:])))  # and where it is 1e-17 of the odds
 
 
 @lru_cache(maxsize=64)
@@ -46,10 +47,12 @@ def _powers(bases: Array, highest: int) -> Array:
 class Series:
     """The rows whose series have at most `most_terms`. The rest are `left_out`. Value 0 is each row's likeliest."""
 
-    def __init__(self, weights: Array, chances: Array, most_terms: float, size: int) -> None:
+    def __init__(
+        self, weights: Array, chances: Array, most_terms: float, size: int, largest_odds: Array = LARGEST_ODDS
+    ) -> None:
         odds, self._mask = chances[1:] / chances[0], size - 1
         lengths = [length for order in ORDERS if (length := math.comb(order + len(odds), order)) <= most_terms]
-        tiers = np.searchsorted(LARGEST_ODDS[: len(lengths)], odds.sum(axis=0)).astype(np.uint8)
+        tiers = np.searchsorted(largest_odds[: len(lengths)], odds.sum(axis=0)).astype(np.uint8)
         self._ends = np.bincount(tiers, minlength=len(lengths) + 1).cumsum()[:-1].tolist()
         self.rows, self.left_out = np.split(np.argsort(tiers, kind="stable"), [self._ends[-1] if lengths else 0])
         self.n_terms = int(np.diff(self._ends, prepend=0) @ lengths)
@@ -82,13 +85,14 @@ class Series:
             np.add.at(sums, cells, logs)
         return sums + coarse_sums if len(coarse_sums) else sums
 
-    def divided_out(self, table: Array, start: int) -> Array:
-        """`table[start - weight]` as it would be without each row: values x rows."""
+    def divided_out(self, table: Array, start: int, first_term: int = 0) -> Array:
+        """`table[start - weight]` as it would be without each row: values x rows. Earlier terms are left out."""
         tails = np.empty((1 + len(self._weights), len(self.rows)))
         first = start & self._mask
         backwards = np.concatenate([table[first::-1], table[::-1], table[:first:-1]])
         weights = self._weights & self._mask
         for rows, powers, coefficients, _ in self._kept or self._batches():
+            powers, coefficients = powers[first_term:], coefficients[first_term:]
             tails[0, rows] = np.einsum("tr,tr->r", coefficients, backwards.take(powers))
             for value, weight in enumerate(weights[:, rows], start=1):
                 tails[value, rows] = np.einsum("tr,tr->r", coefficients, backwards.take(powers + weight))

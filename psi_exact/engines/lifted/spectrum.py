@@ -14,13 +14,14 @@ by the sum of the sizes of the series' coefficients, 1 / (p0 - (1 - p0)).
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
 from psi_exact.engines.lifted import products
-from psi_exact.engines.lifted.roots import transform_from_one, turns, window_kernel
+from psi_exact.engines.lifted.roots import transform_from_one, turns
 from psi_exact.engines.lifted.series import Series
 from psi_exact.networks.tilting import NEGLIGIBLE
 
@@ -28,11 +29,13 @@ EPSILON = float(np.finfo(float).eps)
 SHIFTS_PER_PRODUCT = 16  # shifting a cell is this much cheaper than a product at a frequency, or a series term
 MOST_SHIFTED_CELLS = 2**26  # half a gigabyte of tables, one for each row
 
+Kernel = Callable[[Array], Array]  # at these frequencies, the sum over j of h(j) / x^j
+
 
 def leave_one_out_tails(
-    weights: Array, chances: Array, rate: float, start: int, window: int, size: int, budget: Budget
+    weights: Array, chances: Array, kernel_at: Kernel, start: int, size: int, budget: Budget
 ) -> tuple[float, float, Array, Array]:
-    """With H(m) = E[exp(-rate * (S - m)) if m <= S < m + window]: two results, each with its error.
+    """With H(m) = E[h(S - m)], where `kernel_at` gives the transform of h: two results, each with its error.
 
     The first is H(start). The second is H(start - weights[v, i]) for the sum S without row i. Value 0 is each
     row's most likely, and weighs 0. Sums are taken modulo `size`, a power of two.
@@ -49,7 +52,7 @@ def leave_one_out_tails(
         # The table is made before these rows can damp it.
         frequencies, loudness = _audible_frequencies(weights[:, series.rows], chances[:, series.rows], size)
 
-    kernel = window_kernel(frequencies, rate, window, size)
+    kernel = kernel_at(frequencies)
     # Each frequency stands for its mirror image too.
     share = np.where(frequencies & (size // 2 - 1), 2 / size, 1 / size)
     sizes = share * abs(kernel) * loudness

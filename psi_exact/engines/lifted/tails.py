@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from psi_exact.base.arrays import LARGEST_LOG, UNDERFLOW, Array
 from psi_exact.base.budget import Budget, Work, require_memory
-from psi_exact.engines.lifted.spectrum import leave_one_out_tails
+from psi_exact.engines.lifted.roots import window_kernel
+from psi_exact.engines.lifted.spectrum import Kernel, leave_one_out_tails
 from psi_exact.networks.plans import BYTES_PER_CELL
-from psi_exact.networks.tilting import extremes, rarer_side, window_for
+from psi_exact.networks.tilting import Window, extremes, rarer_side, window_for
 
 LOG_ROUND_OFF = 1e-15  # of a logarithm, relative to its size: a few roundings
 PRODUCTS_PER_CELL, PRODUCTS_PER_VALUE = 10.0, 50.0  # a count's measured cost, in the budget's unit
@@ -69,13 +71,35 @@ def one_tail(weights: Array, prior: Array, threshold: int, budget: Budget) -> tu
 def upper_tails(weights: Array, prior: Array, threshold: int, budget: Budget) -> Tails | None:
     """For a threshold above the mean. None where the transform has nothing to say."""
     all_weights = weights
-    weights, prior, merged = _merge_equal_weights(weights, prior)
+    weights, prior, merged = merge_equal_weights(weights, prior)
     window = window_for(weights, prior, threshold)
     if window is None:
         return None
     tilted, size = window.tilted, window.size
-    budget.require(Work.SPECTRUM, size)
-    require_memory(BYTES_PER_CELL * size)
+    kernel = partial(window_kernel, rate=tilted.rate, window=window.length, size=size)
+    total, error, tails, row_errors = tails_in_window(weights, window, kernel, budget)
+    if total <= error:
+        return None
+    log_factors = tilted.rate * (all_weights - tilted.mode) - tilted.log_norms
+    tails = np.take_along_axis(tails, merged, axis=0)
+    factors = np.exp(np.minimum(log_factors, LARGEST_LOG))
+    errors = factors * np.where(log_factors < LARGEST_LOG, row_errors, 1) + UNDERFLOW
+    log_unit = float(tilted.log_norms.sum()) - tilted.rate * (threshold - int(tilted.mode.sum()))
+    cost = PRODUCTS_PER_CELL * size + PRODUCTS_PER_VALUE * weights.size
+    return Tails(log_unit, total, error, factors * tails, errors, cost)
+
+
+def require_room(window: Window, budget: Budget) -> None:
+    budget.require(Work.SPECTRUM, window.size)
+    require_memory(BYTES_PER_CELL * window.size)
+
+
+def tails_in_window(
+    weights: Array, window: Window, kernel: Kernel, budget: Budget
+) -> tuple[float, float, Array, Array]:
+    """`leave_one_out_tails` under the window's tilt and from its first sum, whichever values are the likeliest."""
+    tilted = window.tilted
+    require_room(window, budget)
 
     # Each row's most likely value changes places with value 0.
     columns = np.flatnonzero(weights[0] != tilted.mode)
@@ -85,25 +109,17 @@ def upper_tails(weights: Array, prior: Array, threshold: int, budget: Budget) ->
         table[0, columns], table[top, columns] = table[top, columns], table[0, columns]
         return table
 
-    start = threshold - int(tilted.mode.sum())
+    start = window.first - int(tilted.mode.sum())
     total, error, tails, row_errors = leave_one_out_tails(
-        swapped(weights - tilted.mode), swapped(tilted.chances), tilted.rate, start, window.length, size, budget
+        swapped(weights - tilted.mode), swapped(tilted.chances), kernel, start, window.size, budget
     )
-    log_factors = tilted.rate * (all_weights - tilted.mode) - tilted.log_norms
-    if total <= error:
-        return None
-    tails = swapped(tails) if merged is None else np.take_along_axis(swapped(tails), merged, axis=0)
-    factors = np.exp(np.minimum(log_factors, LARGEST_LOG))
-    errors = factors * np.where(log_factors < LARGEST_LOG, row_errors, 1) + UNDERFLOW
-    log_unit = float(tilted.log_norms.sum()) - tilted.rate * start
-    cost = PRODUCTS_PER_CELL * size + PRODUCTS_PER_VALUE * weights.size
-    return Tails(log_unit, total, error, factors * tails, errors, cost)
+    return total, error, swapped(tails), row_errors
 
 
-def _merge_equal_weights(weights: Array, prior: Array) -> tuple[Array, Array, Array | None]:
+def merge_equal_weights(weights: Array, prior: Array) -> tuple[Array, Array, Array]:
     """With one value for each distinct weight of a row, and the value that each given one became."""
-    if len(weights) == 2:
-        return weights, prior, None
+    if len(weights) == 2 and (weights[0] != weights[1]).all():
+        return weights, prior, np.arange(2)[:, None]
     order = np.argsort(weights, axis=0)
     ordered = np.take_along_axis(weights, order, axis=0)
     merged = np.empty_like(order)

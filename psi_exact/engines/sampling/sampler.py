@@ -71,7 +71,7 @@ def _sampled(
     event: Event, prior: Array, observed: Array, classes: Array, samples: int, method: str, random_state: int
 ) -> SampledScores:
     _require_options(samples, method, random_state)
-    sample = METHODS[method](event, prior[:, event.rows], int(samples), np.random.default_rng(random_state))
+    sample = METHODS[method](event, event.column_prior(prior), int(samples), np.random.default_rng(random_state))
     if not sample.worlds:
         raise advised(
             PastBudgetError("The budget allows too few refits for one world and its changed labels."), FEWER_LABELS
@@ -89,15 +89,15 @@ def _sampled(
 def _scores(
     sample: Sample, rows: Array, prior: Array, observed: Array, classes: Array, method: str, random_state: int
 ) -> SampledScores:
-    estimates = {}
+    estimates, is_label = {}, rows >= 0
     for name in SCORE_NAMES:
         # `fixed` says nothing about a label that it does not depend on, and a score of an impossible label is 0.
         known = np.minimum(prior[1:].sum(axis=0), 1) * (name == "posterior")
-        possible = (in_doubt(prior) & ((prior[0] > 0) | (name != "pn")))[rows]
+        possible = (in_doubt(prior) & ((prior[0] > 0) | (name != "pn")))[rows] & is_label
         accepted = sample.accepted if name == "posterior" else sample.worlds
         estimates[name] = sample.estimates[name].only(possible).among(rows[possible], known, accepted)
     value = np.ones(len(observed), dtype=np.intp)
-    value[rows] += sample.log_causes.argmax(axis=0)
+    value[rows[is_label]] += sample.log_causes.argmax(axis=0)[is_label]
     return SampledScores(
         **{name: estimate.value for name, estimate in estimates.items()},
         log_blame=log(estimates["blame"].value),

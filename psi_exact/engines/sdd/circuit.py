@@ -12,6 +12,7 @@ from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.sdd.counter import SddCounter
 from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.network import Network
+from psi_exact.networks.residual import residual_names
 from psi_exact.networks.scores import Scores, scores_from
 
 ARITHMETICS = ("float", "rational")
@@ -23,7 +24,9 @@ class Circuit:
     def __init__(self, network: Network, diagram: Diagram, budget: Budget) -> None:
         self.network, self._diagram, self._budget = network, diagram, budget
         n_values = len(network.classes)
-        self._counts = DiagramCounts(diagram, lambda part, allowed: SddCounter(part, n_values, allowed), budget)
+        self._counts = DiagramCounts(
+            diagram, n_values, lambda part, allowed: SddCounter(part, n_values, allowed), budget
+        )
 
     def score(self, prior: Any = None, *, arithmetic: str = "float") -> Scores:
         """Scores under `prior`, by default the one that the network was encoded with."""
@@ -36,7 +39,9 @@ class Circuit:
     def score_table(self, prior: Array) -> Scores:
         """Scores under a prior that has been read: values x rows."""
         network = self.network
-        return scores_from(self._counts.marginals(prior), prior, network.observed, network.classes, "sdd")
+        with network.advising():
+            found = self._counts.marginals(prior)
+        return scores_from(found, prior, network.observed, network.classes, "sdd")
 
 
 def compile(network: Network, *, budget: float | None = None) -> Circuit:
@@ -51,8 +56,9 @@ def compile(network: Network, *, budget: float | None = None) -> Circuit:
     allowed, n_values = Budget.of(budget), len(network.classes)
     bayesian = network.to_pgmpy(budget=budget)
     labels = {name: (row, np.arange(n_values)) for row, name in network.labels.items()}
+    residuals = {name: network.rule.residuals[row] for row, name in residual_names(network.rule.residuals).items()}
     with network.advising():
-        return Circuit(network, read_diagram(bayesian, labels, FIXED, 1, allowed), allowed)
+        return Circuit(network, read_diagram(bayesian, labels, residuals, FIXED, 1, allowed), allowed)
 
 
 def require_network(network: object) -> None:

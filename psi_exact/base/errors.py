@@ -57,15 +57,20 @@ class TooLargeError(PsiError):
     """The job is past its budget. The message says what would fit."""
 
 
+def _subject(name: str) -> str | Option:
+    """An argument's name as an option. Anything else, such as "A tag", is text."""
+    return Option(name) if name.isidentifier() else name
+
+
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        raise InputError(_subject(name), f" must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         span = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
-        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+        raise InputError(_subject(name), f" must be a whole number {span}, not {value!r}.")
 
 
 def some(items: Collection[object], most: int = 5) -> str:

@@ -1,0 +1,68 @@
+"""check() against stand-ins for a model whose truth is known."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from random_networks import floored, with_residual
+
+import psi_exact
+from psi_exact import encoders
+from psi_exact.analysis.check import check
+from psi_exact.analysis.verdicts import checks_to_expect
+
+WEIGHTS = np.append([40, 30, 20], np.random.default_rng(0).integers(-5, 6, 200))
+PLAIN = encoders.threshold(WEIGHTS, 25, prior=0.2)
+CALIBRATED = with_residual(PLAIN, floored(0, 30))
+
+
+def checked_against(network, refit, worlds=1500):
+    encoder = SimpleNamespace(
+        refit_query=lambda error: SimpleNamespace(outcomes=refit),
+        training=SimpleNamespace(seed=0),
+        options=SimpleNamespace(n_jobs=None),
+    )
+    return check(SimpleNamespace(solve=lambda error: (network, psi_exact.score(network)), encoder=encoder), 0, worlds)
+
+
+def chaotic(weights=WEIGHTS, need=25):
+    """Each refit falls anew, as a deep tree's does."""
+    rng = np.random.default_rng(1)
+    return lambda worlds: worlds @ weights + 30 * rng.standard_t(15, len(worlds)) >= need
+
+
+def test_chaos_that_the_residual_holds_is_no_fault():
+    found = checked_against(CALIBRATED, chaotic())
+    assert found.p_fixed_refits_low < psi_exact.score(CALIBRATED).p_fixed < found.p_fixed_refits_high
+    assert (found.poor, found.ps_error_low, found.agreement_high) == (False, 0, 1)
+    assert found.agreement > 0.95
+    assert checked_against(PLAIN, chaotic()).agreement < 0.8
+
+
+def test_a_residual_in_the_wrong_place_is_poor():
+    found = checked_against(CALIBRATED, chaotic(need=-10))
+    assert found.poor
+    assert found.agreement_high < 0.8
+
+
+def test_effects_on_the_wrong_rows_show_though_p_fixed_is_right():
+    found = checked_against(CALIBRATED, chaotic(WEIGHTS[::-1]))
+    assert not found.poor
+    assert found.ps_error_low > 0.2
+    assert found.agreement_high < 0.9
+
+
+@pytest.mark.parametrize("as_diagram", [False, True])
+def test_refits_show_that_a_rare_fix_is_in_truth_common(as_diagram):
+    network = encoders.threshold([1] * 30, 25, prior=0.2)
+    network = replace(network, rule=network.diagram()) if as_diagram else network
+    found = checked_against(network, lambda worlds: worlds[:, :2].any(axis=1), 300)
+    assert found.p_fixed_refits_low < 1 - 0.8**2 < found.p_fixed_refits_high
+
+
+def test_the_list_is_walked_with_the_residuals_that_fix():
+    network = encoders.threshold([10] + [1] * 99, 150, prior=[0.9] + [0.1] * 99)
+    lucky = with_residual(network, floored(135, 10))
+    assert checks_to_expect(network, psi_exact.score(network)) is None
+    assert checks_to_expect(lucky, psi_exact.score(lucky)) <= 30

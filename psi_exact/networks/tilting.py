@@ -12,6 +12,7 @@ WIDEST_ROWS = 32  # taken as they are in a bound, which a few outliers would loo
 MOST_STEPS = 200  # of the search for a rate; halving alone settles a float in fewer
 NEAR_ENOUGH = 0.1  # the mean's squared distance from its target, in variances
 GROWTH = 4  # a step multiplies the rate by this at most: where the variance is tiny, Newton's step overshoots
+STEP_IN_DEVIATIONS = 8  # the trial rates then range from 1 to 70 per widest step
 FARTHEST = 2.0**62  # past any sum of machine integers
 TRIAL_RATES = 9 * 0.6 ** np.arange(10)  # per standard deviation; 9 suits a normal sum
 
@@ -59,10 +60,11 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
     return Tilt(rate, chances, mode, log_norms, variances)
 
 
-def reach(weights: Array, tilted: Tilt, ranges: Array) -> Array:
+def reach(weights: Array, tilted: Tilt, ranges: Array, least_deviation: float) -> Array:
     """How far the sum strays below and above its mean, but for a negligible chance.
 
-    This is Chernoff's bound, with the widest rows taken as they are and the others by Bennett's inequality.
+    This is Chernoff's bound, with the widest rows taken as they are and the others by Bennett's inequality. The
+    rates that it tries suit a sum that spreads by `least_deviation` or more.
     """
     others, widest = np.split(
         np.argpartition(ranges, max(len(ranges) - WIDEST_ROWS - 1, 0)), [max(len(ranges) - WIDEST_ROWS, 0)]
@@ -70,7 +72,7 @@ def reach(weights: Array, tilted: Tilt, ranges: Array) -> Array:
     bound, variance = float(ranges[others].max(initial=1)), float(tilted.variances[others].sum())
     chances = tilted.chances[:, widest]
     offsets = weights[:, widest] - (chances * weights[:, widest]).sum(axis=0)
-    rates = TRIAL_RATES / math.sqrt(tilted.variances.sum() + 0.25)  # as if it spread by half a unit at least
+    rates = TRIAL_RATES / math.sqrt(tilted.variances.sum() + least_deviation**2)
     exponents = log(chances)[:, None, None] + np.array([-rates, rates])[..., None] * offsets[:, None, None]
     steps = np.minimum(rates * bound, LARGEST_LOG)
     cumulants = log_sum(exponents).sum(axis=-1) + variance * (np.expm1(steps) - steps) / bound**2
@@ -107,7 +109,7 @@ def window_for(weights: Array, prior: Array, threshold: int) -> Window | None:
     if not lowest.sum() < threshold <= highest.sum():
         return None
     tilted = tilt(weights, prior, threshold - 0.5)
-    low, high = _likely_sums(weights, tilted, lowest, highest)
+    low, high = _likely_sums(weights, tilted, lowest, highest, least_deviation=0.5)
     low, high = min(low, threshold), max(high, threshold)
     widest = int(np.ptp(weights, axis=0).max())  # forcing a row moves the sum by up to this
     return Window(tilted, 1 << (high - low + 2 * widest + 1).bit_length(), threshold, high + widest - threshold + 1)
@@ -116,13 +118,19 @@ def window_for(weights: Array, prior: Array, threshold: int) -> Window | None:
 def untilted_window(weights: Array, prior: Array, forced_rows: int = 1) -> Window:
     """Every sum that is likely under the prior itself, with any `forced_rows` forced to any values."""
     untilted = tilt(weights, prior, -math.inf)
-    low, high = _likely_sums(weights, untilted, *extremes(weights, prior))
-    margin = forced_rows * int(np.ptp(weights, axis=0).max())
+    widest = int(np.ptp(weights, axis=0).max())
+    # Under a tiny prior the variance is tiny too, but the sum still moves by whole weights.
+    low, high = _likely_sums(
+        weights, untilted, *extremes(weights, prior), least_deviation=(widest + 1) / STEP_IN_DEVIATIONS
+    )
+    margin = forced_rows * widest
     size = 1 << (high - low + 2 * margin + 1).bit_length()
     return Window(untilted, size, low - margin, size)
 
 
-def _likely_sums(weights: Array, tilted: Tilt, lowest: Array, highest: Array) -> tuple[int, int]:
+def _likely_sums(
+    weights: Array, tilted: Tilt, lowest: Array, highest: Array, least_deviation: float
+) -> tuple[int, int]:
     mean = float(np.einsum("vr,vr->", tilted.chances, weights))
-    below, above = reach(weights, tilted, highest - lowest) + 1
+    below, above = reach(weights, tilted, highest - lowest, least_deviation) + 1
     return max(int(lowest.sum()), int(mean - below)), min(int(highest.sum()), int(mean + above))

@@ -139,6 +139,15 @@ def test_thirty_thousand_rows(n_values, lead):
     assert network.plan().unit == "array cells"
 
 
+def test_a_tiny_prior_on_many_rows_needs_only_the_sums_of_a_few_changes():
+    weights = np.random.default_rng(0).integers(-8000, 8000, 30_000)
+    residual = floored(0, 2000)
+    scores = psi_exact.score(with_residual(encoders.threshold(weights, 5000), residual), 1e-20)
+    alone = (np.add.outer(weights, residual.offsets) >= 5000) @ residual.chances
+    assert scores.p_fixed == pytest.approx(1e-20 * alone.sum(), rel=1e-10, abs=0)
+    np.testing.assert_allclose(scores.blame, alone / alone.sum(), rtol=1e-9)
+
+
 def test_small_scores_keep_their_order():
     weights = np.append(np.arange(1, 41), np.random.default_rng(0).integers(-400, 400, 3000))
     network = encoders.threshold(weights, 36_000, prior=0.05)

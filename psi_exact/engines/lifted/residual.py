@@ -25,6 +25,7 @@ from psi_exact.networks.tilting import Window, untilted_window
 
 ROUND_OFF = 2e-14  # of a tail, given a change; the tests hold it against sums in extended precision
 RAREST_OUTCOME = 4 * ROUND_OFF / PROMISED  # a gap is off by two round-offs, and by two more if it is taken as 0
+LARGE_MASS = 20  # of a series, up to which an FFT stays well within that round-off
 RARE_CHANGE = 0.5  # below this chance of a change, taking the unchanged world away would cost digits
 TINY_DIAGRAM_NODES = 2000  # with its twin, it is counted as quickly as a transform
 
@@ -101,7 +102,7 @@ def _among_common_changes(
         merged_weights, merged_prior, merged = merge_equal_weights(weights[:, moving], prior[:, moving])
         window = untilted_window(merged_weights, merged_prior)
         steps, height = _staircase(rule, prior, window, budget)
-        total, _, found, _ = tails_in_window(merged_weights, window, np.fft.rfft(steps).conj().take, budget)
+        total, _, found, _ = tails_in_window(merged_weights, window, np.fft.rfft(steps).conj().take, budget, LARGE_MASS)
         total += height
         tails = np.full(weights.shape, total)
         tails[:, moving] = np.take_along_axis(found, merged, axis=0) + height

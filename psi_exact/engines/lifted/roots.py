@@ -35,15 +35,18 @@ def window_kernel(frequencies: Array, rate: float, window: int, size: int) -> Ar
     return np.asarray(above / below)
 
 
-def transform_from_one(series: Array, frequencies: Array, importance: Array) -> tuple[Array, Array]:
-    """The transform less its value at x = 1, and the size of the terms that cancelled in it."""
+def transform_from_one(series: Array, frequencies: Array, importance: Array, large_mass: float) -> tuple[Array, Array]:
+    """The transform less its value at x = 1, and the size of the terms that cancelled in it.
+
+    Past `large_mass`, the most important frequencies are summed one by one.
+    """
     mass = float(abs(series).sum())
     drift = np.full(len(frequencies), mass)
-    if mass > LARGE_MASS and len(frequencies) <= FEW_FREQUENCIES:
+    if mass > large_mass and len(frequencies) <= FEW_FREQUENCIES:
         return _summed_from_one(series, frequencies)
     transform = np.fft.rfft(series)
     transform = transform[frequencies] - transform[0]
-    if mass > LARGE_MASS:
+    if mass > large_mass:
         loudest = np.argpartition(-importance, FEW_FREQUENCIES)[:FEW_FREQUENCIES]
         transform[loudest], drift[loudest] = _summed_from_one(series, frequencies[loudest])
     return transform, drift

@@ -33,7 +33,7 @@ Kernel = Callable[[Array], Array]  # at these frequencies, the sum over j of h(j
 
 
 def leave_one_out_tails(
-    weights: Array, chances: Array, kernel_at: Kernel, start: int, size: int, budget: Budget
+    weights: Array, chances: Array, kernel_at: Kernel, start: int, size: int, large_mass: float, budget: Budget
 ) -> tuple[float, float, Array, Array]:
     """With H(m) = E[h(S - m)], where `kernel_at` gives the transform of h: two results, each with its error.
 
@@ -56,7 +56,7 @@ def leave_one_out_tails(
     # Each frequency stands for its mirror image too.
     share = np.where(frequencies & (size // 2 - 1), 2 / size, 1 / size)
     sizes = share * abs(kernel) * loudness
-    log_product, drift = transform_from_one(series.logarithm(), frequencies, sizes)
+    log_product, drift = transform_from_one(series.logarithm(), frequencies, sizes, large_mass)
     spectrum, tails = np.exp(log_product) * kernel, np.empty(weights.shape)
     if len(direct) and not shifts:
         at_start = spectrum * share * (1 + turns(np.array([-start]), frequencies, size)[0])

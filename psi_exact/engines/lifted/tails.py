@@ -8,7 +8,7 @@ import numpy as np
 
 from psi_exact.base.arrays import LARGEST_LOG, UNDERFLOW, Array
 from psi_exact.base.budget import Budget, Work, require_memory
-from psi_exact.engines.lifted.roots import window_kernel
+from psi_exact.engines.lifted.roots import LARGE_MASS, window_kernel
 from psi_exact.engines.lifted.spectrum import Kernel, leave_one_out_tails
 from psi_exact.networks.plans import BYTES_PER_CELL
 from psi_exact.networks.tilting import Window, extremes, rarer_side, window_for
@@ -95,7 +95,7 @@ def require_room(window: Window, budget: Budget) -> None:
 
 
 def tails_in_window(
-    weights: Array, window: Window, kernel: Kernel, budget: Budget
+    weights: Array, window: Window, kernel: Kernel, budget: Budget, large_mass: float = LARGE_MASS
 ) -> tuple[float, float, Array, Array]:
     """`leave_one_out_tails` under the window's tilt and from its first sum, whichever values are the likeliest."""
     tilted = window.tilted
@@ -111,7 +111,7 @@ def tails_in_window(
 
     start = window.first - int(tilted.mode.sum())
     total, error, tails, row_errors = leave_one_out_tails(
-        swapped(weights - tilted.mode), swapped(tilted.chances), kernel, start, window.size, budget
+        swapped(weights - tilted.mode), swapped(tilted.chances), kernel, start, window.size, large_mass, budget
     )
     return total, error, swapped(tails), row_errors
 

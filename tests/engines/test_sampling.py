@@ -101,7 +101,7 @@ def test_bad_options(options):
 
 
 def test_nothing_samples_unasked():
-    with pytest.raises(psi_exact.InputError, match="belong to"):
+    with pytest.raises(psi_exact.InputError, match="belongs to"):
         psi_exact.score(encoders.threshold([1], 1), samples=10)
 
 

@@ -1,6 +1,6 @@
 """A right sampler for two-class threshold cases, and the usual ways to get one wrong. They use no engine of ours.
 
-    python tests/samplers.py [RUNS]
+    python tests/support/samplers.py [RUNS]
 
 prints how often `validate` fails each on the diagnostic set, at 100,000 worlds.
 """

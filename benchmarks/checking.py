@@ -14,12 +14,15 @@ import orders
 import pandas as pd
 import summaries
 import tables
+import tree_peers
 from joblib import Parallel, delayed
+from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import BernoulliNB
+from xgboost import XGBClassifier
 
 import psi_exact
 
@@ -28,6 +31,8 @@ MODELS = {
     "naive Bayes": BernoulliNB(),
     "forest": RandomForestClassifier(25, min_samples_leaf=2, random_state=0),
     "boosting": GradientBoostingClassifier(n_estimators=25, learning_rate=0.3, max_features="sqrt", random_state=0),
+    "XGBoost": XGBClassifier(n_estimators=25, n_jobs=1),
+    "LightGBM": LGBMClassifier(n_estimators=25, learning_rate=0.3, n_jobs=1, verbose=-1),
 }
 TUNED_ON, REPORTED = ["spam", "cars", "cancer"], ["adult", "digits", "sentiment", "music"]
 NEED_FOLDER = ("sentiment", "music")
@@ -49,7 +54,7 @@ def parts_of(name, noise, seed, folder):
     return tables.with_noise(train, noise, np.random.default_rng(seed)), train, *rest
 
 
-def run(name, noise, model_name, seed, folder, most_errors):
+def run(name, noise, model_name, seed, folder, most_errors, peer_python):
     warnings.simplefilter("ignore")
     y, *parts = parts_of(name, noise, seed, folder)
     model, (train, trusted, test, held) = MODELS[model_name], parts
@@ -84,12 +89,15 @@ def run(name, noise, model_name, seed, folder, most_errors):
         ABLATIONS[0]: doubt,
     }
 
+    def best_change(gain):
+        return np.where(np.eye(len(gain))[:, y], -np.inf, gain).max(axis=0)
+
     def suspicions(gain, by_neighbours, ours):
         place = pd.Series(-np.arange(len(ours)), ours).reindex(rows).fillna(-len(y) - pd.Series(1 - doubt))
         return shared | {
             OURS: place.to_numpy(),
             "KNN-Shapley on test rows": by_neighbours,
-            "influence": np.where(np.eye(len(gain))[:, y], -np.inf, gain).max(axis=0),
+            "influence": best_change(gain),
             ABLATIONS[1]: (gain.clip(0) * prior).sum(axis=0),
         }
 
@@ -103,8 +111,11 @@ def run(name, noise, model_name, seed, folder, most_errors):
             listed = top[top["test_row"] == row][:10]
             pairs = zip(listed["posterior"], wrong[listed["train_row"]], strict=True)
             found += [case | {"kind": "posterior", "chance": chance, "truth": truth} for chance, truth in pairs]
-    for row in result.errors.index[fixable[result.errors.index]][:most_errors]:
+    walked = result.errors.index[fixable[result.errors.index]][:most_errors].to_numpy()
+    by_trees = tree_peers.influences(peer_python, model, X, y, X_test[walked], test.y[walked]) if len(walked) else {}
+    for k, row in enumerate(walked):
         each = suspicions(influence[row], shapley[row], top.loc[top["test_row"] == row, "train_row"].to_numpy())
+        each |= {peer: best_change(gains[k]) for peer, gains in by_trees.items()}
         each[FLOOR] = np.where(wrong, influence[row][train.y, rows], -np.inf)
         counted = {method: checks(suspicion, row) for method, suspicion in each.items()}
         found.append(case | {"kind": "checks", "expected": result.errors["checks"][row]} | counted)
@@ -125,11 +136,12 @@ def main():
     parser.add_argument("--models", nargs="+", default=list(MODELS), choices=list(MODELS))
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--errors", type=int, default=5, help="for each table, noise, model and seed")
+    parser.add_argument("--peer-python", help="the interpreter of an environment that has tree_influence")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--out", type=Path, help="a CSV file for every measurement")
     options = parser.parse_args()
     runs = [
-        (name, noise, model, seed, options.folder, options.errors)
+        (name, noise, model, seed, options.folder, options.errors, options.peer_python)
         for name in options.tables
         if options.folder or name not in NEED_FOLDER
         for noise in (["real"] if name == "music" else ["uniform", "clustered", "one-way"])

@@ -8,6 +8,9 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from psi_exact.encoders import catalogue
+from psi_exact.encoders.gray.averaging import Averaging
+from psi_exact.encoders.gray.leaves import read_leaves
+from psi_exact.encoders.gray.margins import duel
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.inputs import dense
 from psi_exact.learners.queries import Queries
@@ -45,9 +48,13 @@ def knn_shapley(X, y, X_test, y_test):
 def flip_influence(model, X, y, X_test, y_test):
     """First-order gain in each test row's margin from giving each row each class: test rows x classes x rows."""
     training = Training(model, X, y, None, 0)
-    box = catalogue.gray_box(training, Prior.for_one_prior(y, training.read_prior(0)))
+    prior = Prior.for_one_prior(y, training.read_prior(0))
     chances = training.fitted.predict_proba(X_test)
     rivals = np.where(np.eye(chances.shape[1])[y_test], -1, chances).argmax(axis=1)
     queries = Queries(training, X_test, y_test, chances.argmax(axis=1))
-    effects = np.array([box.margin(queries[k], rival).effects for k, rival in enumerate(rivals)])
+    box = catalogue.formula(training, prior) or catalogue.trees_gray_box(
+        training, [read_leaves(training.fitted, X, X_test)], Averaging(np.empty(0), prior.by_class)
+    )
+    contrasts = [duel(*pair, prior.n_classes) for pair in zip(y_test, rivals, strict=True)]
+    effects = np.array([box.effects(queries[k], contrast)[0].by_class for k, contrast in enumerate(contrasts)])
     return effects - effects[:, y, np.arange(len(y))][:, None], 1 - chances[np.arange(len(y_test)), y_test]

@@ -38,10 +38,10 @@ def print_tables(found, ours, ablations, floor):
 
     def excess(rows):
         means = geometric_mean(rows[[floor, ours, *peers]])
-        return (means[1] - means[0]) / (means[2:].min() - means[0])
+        return (means[1] - means[0]) / (np.nanmin(means[2:]) - means[0])
 
     cells = {
-        f"{model}, {kind}": {name: f"{geometric_mean(rows[name]):.1f}" for name in methods}
+        f"{model}, {kind}": {name: f"{geometric_mean(rows[name]):.1f}".replace("nan", "-") for name in methods}
         | {"our excess over the best peer's": interval(rows, excess, 2), "errors": len(rows)}
         for (kind, model), rows in checks.groupby([origin, "model"], sort=False)
     }
@@ -50,6 +50,7 @@ def print_tables(found, ours, ablations, floor):
     ratios = known["expected"].to_numpy(float) / known[ours].to_numpy(float)
     print(f"\n`checks` was within a factor of 2 of the count for {np.mean(abs(np.log2(ratios)) <= 1):.0%} of errors.")
 
+    methods = [name for name in methods if removed[name].notna().any()]
     cells = {
         noise: {name: interval(rows, lambda rows, name=name: rows[name].mean(), 2) for name in methods}
         for noise, rows in [("all", removed), *removed.groupby("noise", sort=False)]

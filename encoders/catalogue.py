@@ -1,6 +1,7 @@
 """Which encoders serve which classifiers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Protocol
 
 from sklearn.naive_bayes import GaussianNB
@@ -8,18 +9,24 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from psi_exact.base.budget import Budget
-from psi_exact.base.errors import UnsupportedError
-from psi_exact.encoders.gray import boosting, linear, trees
+from psi_exact.base.errors import InputError, TooLargeError, UnsupportedError
+from psi_exact.encoders.gray import linear
+from psi_exact.encoders.gray.averaging import Averaging
+from psi_exact.encoders.gray.boosting import Stages
 from psi_exact.encoders.gray.gaussian import GaussianGray
-from psi_exact.encoders.gray.margins import GrayBox
+from psi_exact.encoders.gray.leaves import Leaves
+from psi_exact.encoders.gray.margins import Formula, GrayBox
 from psi_exact.encoders.gray.naive_bayes import NaiveBayesGray
 from psi_exact.encoders.gray.neighbours import NeighboursGray
-from psi_exact.encoders.gray.stump import single_tree_gray
+from psi_exact.encoders.gray.stump import StumpGray
+from psi_exact.encoders.gray.trees import Votes
+from psi_exact.encoders.gray.users import Pulls, UsersGrayBox
 from psi_exact.encoders.mechanics import naive_bayes
 from psi_exact.encoders.prior import Prior
 from psi_exact.encoders.refit.naive_bayes import NaiveBayesRefit
 from psi_exact.encoders.refit.neighbours import NeighboursRefit
 from psi_exact.encoders.refit.stump import StumpRefit
+from psi_exact.learners.class_weights import ClassWeights
 from psi_exact.learners.models import behaves_as
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
@@ -36,15 +43,26 @@ REFITS: dict[tuple[type, ...], Callable[[Training, Prior, Budget], RefitEncoder]
     (DecisionTreeClassifier,): StumpRefit,
     (KNeighborsClassifier,): NeighboursRefit,
 }
-GRAY_BOXES: dict[tuple[type, ...], Callable[[Training, Prior], GrayBox]] = {
+FORMULAS: dict[tuple[type, ...], Callable[[Training, Prior], Formula]] = {
     naive_bayes.KINDS: NaiveBayesGray,
     (GaussianNB,): GaussianGray,
     linear.KINDS: linear.LinearGray,
-    (DecisionTreeClassifier,): single_tree_gray,
-    trees.KINDS: trees.TreesGray,
-    boosting.KINDS: boosting.BoostingGray,
+    (DecisionTreeClassifier,): StumpGray,
     (KNeighborsClassifier,): NeighboursGray,
 }
+_registered: dict[type, Pulls] = {}
+
+
+def register_gray_box(kind: type, pulls: Pulls) -> None:
+    """Explain classifiers of class `kind` by a gray box of your own.
+
+    `pulls(model, X, y, x)` gets the fitted classifier, its training rows and labels, and a table of one test row. It
+    returns how much each training row raises the test row's score for the class that the row is labelled with: an
+    array with an entry for each row, or of rows x classes. Any unit will do, since real refits set the scale.
+    """
+    if not isinstance(kind, type) or not callable(pulls):
+        raise InputError("register_gray_box takes a class of estimator, and a function of (model, X, y, x).")
+    _registered[kind] = pulls
 
 
 def refit_encoder(training: Training, prior: Prior, budget: Budget) -> RefitEncoder:
@@ -57,12 +75,20 @@ def refit_encoder(training: Training, prior: Prior, budget: Budget) -> RefitEnco
     raise UnsupportedError(f"{type(training.classifier).__name__} is known only by refitting it.")
 
 
-def has_gray_box(training: Training) -> bool:
-    return any(behaves_as(training.classifier, *kinds) for kinds in GRAY_BOXES)
+def users_gray_box(training: Training) -> GrayBox | None:
+    kind = next((kind for kind in type(training.classifier).__mro__ if kind in _registered), None)
+    return None if kind is None else UsersGrayBox(_registered[kind], training)
 
 
-def gray_box(training: Training, prior: Prior) -> GrayBox:
-    for kinds, make in GRAY_BOXES.items():
+def formula(training: Training, prior: Prior) -> Formula | None:
+    """None if the classifier, or one of its parameters, has none."""
+    for kinds, make in FORMULAS.items():
         if behaves_as(training.classifier, *kinds):
-            return make(training, prior)
-    raise UnsupportedError(f"There is no gray box for {type(training.classifier).__name__}.")
+            with suppress(UnsupportedError, TooLargeError):
+                return make(training, prior)
+    return None
+
+
+def trees_gray_box(training: Training, models: Sequence[Leaves], averaging: Averaging) -> GrayBox:
+    weights = training.weights * ClassWeights(training, False).at(averaging.prior)[:, None]
+    return (Votes if models[0].rate is None else Stages)(models, weights, averaging)

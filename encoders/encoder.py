@@ -24,11 +24,10 @@ from psi_exact.base.errors import (
 )
 from psi_exact.base.notes import Pieces
 from psi_exact.encoders import catalogue
-from psi_exact.encoders.gray.margins import RESOLUTION, GrayBox, rounded
+from psi_exact.encoders.calibration.encoder import GrayEncoder
 from psi_exact.encoders.prior import Prior
 from psi_exact.encoders.refit.every_world import ALWAYS_REFITTED, EveryWorld
 from psi_exact.learners import inputs
-from psi_exact.learners.predicting import class_scores
 from psi_exact.learners.queries import Queries, Query, predictions
 from psi_exact.learners.training import Training
 from psi_exact.networks.network import Network
@@ -64,6 +63,10 @@ class _Shared:
     def __init__(self) -> None:
         self._made: dict[Hashable, Any] = {}
 
+    @property
+    def made(self) -> list[Any]:
+        return list(self._made.values())
+
     def get(self, name: Hashable, make: Callable[[], T]) -> T:
         if name not in self._made:
             try:
@@ -77,43 +80,38 @@ class _Shared:
 
 
 class Encoder:
-    """Networks for several test rows. The work that they share is done once."""
+    """Networks for several test rows. The work that they share is done once.
 
-    def __init__(self, training: Training, queries: Queries, prior: Prior, options: Options) -> None:
+    `watched` is `queries` followed by other rows, for which the gray box's refits are to serve as well.
+    """
+
+    def __init__(
+        self, training: Training, queries: Queries, prior: Prior, options: Options, watched: Queries | None = None
+    ) -> None:
         self.training, self.queries, self.prior, self.options = training, queries, prior, options
+        self.gray = GrayEncoder(training, watched or queries, prior, options.resolution, options.n_jobs)
         self._refit_queries = Queries(training, queries.X, queries.expected, queries.predicted)
         self._shared = _Shared()
 
-    def network(self, position: int) -> Network:
+    def network(self, position: int, *, as_sketch: bool = False) -> Network:
+        """A sketch serves for a plan: a gray box's is made without the refits that calibrate it."""
         query, options = self.queries[position], self.options
-        if options.exact_for == "gray-box":
-            return self._gray(query)
         if options.exact_for == "refit":
             return self._refit(query, Budget.of(options.budget))
-        try:
-            return self._refit(query, QUICK if options.budget is None else Budget.of(options.budget), True)
-        except (TooLargeError, UnsupportedError):
-            pass
-        try:
-            return self._gray(query)
-        except UnsupportedError as error:
-            no_gray_box = (*error.args, " ")
-        return self._refit(query, Budget.of(options.budget), no_gray_box=no_gray_box)
+        if options.exact_for == "auto":
+            with suppress(TooLargeError, UnsupportedError):
+                return self._refit(query, QUICK if options.budget is None else Budget.of(options.budget), True)
+        return self.gray.network(position, as_sketch=as_sketch)
 
-    def quickest_for(self, queries: Queries) -> "Encoder":
-        """An encoder for other test rows, which takes the gray box if there is one."""
-        other = Encoder(self.training, queries, self.prior, replace(self.options, exact_for="auto"))
-        with suppress(UnsupportedError):
-            other._shared.get("gray box", self._gray_box)
-            other.options = replace(self.options, exact_for="gray-box")
-        return other
+    def n_refits(self, network: Network) -> int:
+        """How many real refits stand behind one of its networks. The test rows share them."""
+        if network.exact_for == "gray-box":
+            return self.gray.n_refits
+        return sum(made.n_refits for made in self._shared.made if isinstance(made, EveryWorld))
 
     def refit_query(self, position: int) -> Query:
         """A test row, to be put to refits of the seeded model."""
         return self._refit_queries[position]
-
-    def gray_network(self, position: int) -> Network:
-        return self._gray(self.queries[position])
 
     def for_suspects(self, position: int, rows: Array) -> Network:
         """Exact for refits, with all labels but those of `rows` held as observed."""
@@ -121,7 +119,7 @@ class Encoder:
         alone = Queries(self.training, query.x, np.array([query.expected]), np.array([query.predicted]))
         return Encoder(self.training, alone, self.prior.only(rows), replace(self.options, exact_for="refit")).network(0)
 
-    def _refit(self, query: Query, budget: Budget, optional: bool = False, no_gray_box: Pieces = ()) -> Network:
+    def _refit(self, query: Query, budget: Budget, optional: bool = False) -> Network:
         """`optional` also refuses a diagram that is cheap to build but dear to score."""
         query = self._refit_queries[query.position]
         not_modelled: Pieces = ()
@@ -135,25 +133,26 @@ class Encoder:
                 budget.require(Work.DIAGRAM_NODES, TWIN_ALLOWANCE * rule.size * self.prior.n_classes / 2)
         except TooLargeError as error:
             past = f"Refits with {len(self.prior.rows):,} labels in doubt are past the budget. "
-            refusal = type(error)(*no_gray_box, *not_modelled, past, *error.args)
-            raise advised(refusal, *self._ways_to_fit(budget, not not_modelled, not no_gray_box)) from None
+            refusal = type(error)(*not_modelled, past, *error.args)
+            raise advised(refusal, *self._ways_to_fit(budget, not not_modelled)) from None
         if _holds_as_observed(rule) != (query.predicted == query.expected):
             raise UnrepeatableError(
                 "A refit on the observed labels does not repeat the model's own prediction, so its refits "
                 "cannot be explained. Give each random part of it a random_state."
             )
-        return self._network(rule, "refit")
+        prior = self.prior
+        return Network(
+            rule, self.training.classes, prior.observed, prior.by_value, prior.covered, "refit", fidelity=1.0
+        )
 
-    def _ways_to_fit(self, budget: Budget, is_modelled: bool, may_have_gray_box: bool) -> list[Pieces]:
+    def _ways_to_fit(self, budget: Budget, is_modelled: bool) -> list[Pieces]:
         most_worlds = (
             budget.limit(Work.TABLE_CELLS) / CELLS_PER_WORLD if is_modelled else ALWAYS_REFITTED * budget.scale
         )
         n_labels = 1
         while self.prior.n_classes ** (n_labels + 1) <= most_worlds:
             n_labels += 1
-        ways: list[Pieces] = []
-        if may_have_gray_box and catalogue.has_gray_box(self.training):
-            ways += [(Option("exact_for", "gray-box"),), (Option("suspects", min(n_labels, USUAL_SUSPECTS)),)]
+        ways: list[Pieces] = [(Option("exact_for", "gray-box"),), (Option("suspects", min(n_labels, USUAL_SUSPECTS)),)]
         n_labels = min(n_labels, len(self.prior.rows) - 1)
         return [*ways, (f"about {n_labels} labels in doubt (a prior of 0 for the others)",)]
 
@@ -166,24 +165,6 @@ class Encoder:
         queries, n_jobs = self._refit_queries, self.options.n_jobs
         return self._shared.get(("every world", budget), lambda: EveryWorld(queries, self.prior, budget, n_jobs))
 
-    def _gray_box(self) -> GrayBox:
-        return self._shared.get("gray box", lambda: catalogue.gray_box(self.queries.training, self.prior))
-
-    def _gray(self, query: Query) -> Network:
-        box = self._gray_box()
-        rival = query.predicted
-        if rival == query.expected:
-            scores = class_scores(self.queries.training.classifier, query.features)[0]
-            rival = int(np.argmax(np.where(np.arange(len(scores)) == rival, -np.inf, scores)))
-        resolution = int(self.options.resolution or RESOLUTION)
-        rule, was_rounded = rounded(box.margin(query, rival), query, rival, self.prior, resolution)
-        rival_name = self.training.classes[rival].item()
-        return self._network(rule, "gray-box", rival_name, resolution if was_rounded else None)
-
-    def _network(self, rule: Rule, exact_for: str, rival: Any = None, resolution: int | None = None) -> Network:
-        prior, classes = self.prior, self.training.classes
-        return Network(rule, classes, prior.observed, prior.by_value, prior.covered, exact_for, rival, resolution)
-
 
 def _holds_as_observed(rule: Rule) -> bool:
     return bool(rule.outcomes(np.zeros((1, 1 + rule.rows.max(initial=0)), dtype=np.intp))[0])
@@ -192,7 +173,7 @@ def _holds_as_observed(rule: Rule) -> bool:
 def explained_model(training: Training, X: Any, exact_for: str) -> tuple[Training, Array]:
     """The fit whose predictions are explained, and those predictions. It is the caller's wherever it can be."""
     theirs = predictions(training.as_drawn(), X)
-    if training.drawn is None or (exact_for != "refit" and catalogue.has_gray_box(training)):
+    if training.drawn is None or exact_for != "refit":
         return training.as_drawn(), theirs
     ours = predictions(training, X)
     if (ours != theirs).any():

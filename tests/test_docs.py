@@ -66,7 +66,7 @@ def test_the_readme_shows_the_real_output():
     real, advice = run(*commands(example)[0]).out, "Run python docs/refresh.py"
     assert "Exact for refits of the model, counted by PySDD" in real
     assert re.sub(NUMBER, "", real).split() == re.sub(NUMBER, "", shown).split(), advice
-    # The learnt prior is computed in single precision, whose last digits differ between processors.
+    # The learnt prior's last digits differ between versions of its libraries.
     figures = [list(map(float, re.findall(NUMBER, output))) for output in (real, shown)]
     assert figures[0] == pytest.approx(figures[1], abs=0.005), advice
 

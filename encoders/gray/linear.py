@@ -15,11 +15,11 @@ from sklearn.svm import LinearSVC
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.encoders.gray import losses
-from psi_exact.encoders.gray.margins import Margin, from_the_mean, log_odds_bias
+from psi_exact.encoders.gray.margins import Formula, Margin, from_the_mean, log_odds_bias
 from psi_exact.encoders.gray.newton import Hessian, Problem, optimum
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.class_weights import ClassWeights
-from psi_exact.learners.inputs import dense
+from psi_exact.learners.inputs import as_floats, dense
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
 
@@ -83,9 +83,10 @@ class _Fit:
     is_weighted: Array  # the classes whose rows carry their class weight here
 
 
-class LinearGray:
+class LinearGray(Formula):
     def __init__(self, training: Training, prior: Prior) -> None:
         self._model = model = training.classifier
+        self.is_often_close = not isinstance(model, SGDClassifier)  # which stops far from the optimum
         cutoff = training.parts.cutoff
         if cutoff and cutoff.on_probability and getattr(model, "loss", "log_loss") != "log_loss":
             raise UnsupportedError(f"A threshold on the probabilities of loss={model.loss!r} is not modelled.")
@@ -93,7 +94,7 @@ class LinearGray:
         self._objective = _objective(model, len(prior.observed))
         self._class_weights = ClassWeights(training, isinstance(model, LogisticRegression | LinearSVC))
         self._constant = self._objective.intercept_scaling or 1.0
-        X, constant = training.features, np.full((len(prior.observed), 1), self._constant)
+        X, constant = as_floats(training.features), np.full((len(prior.observed), 1), self._constant)
         if sparse.issparse(X):
             self._design = sparse.hstack([sparse.csr_array(X, dtype=float), constant], format="csr")
         else:
@@ -104,17 +105,17 @@ class LinearGray:
         self._is_joint = prior.n_classes == 2 or isinstance(model, LogisticRegression)
         self._fits: dict[int, _Fit] = {}
 
-    def margin(self, query: Query, rival: int) -> Margin:
-        chances, x = self._prior.by_class, np.append(query.vector, self._constant)
-        class_weights = self._class_weights.at(chances)[:, None]
-        lead, effects = log_odds_bias(query), np.zeros(chances.shape)
-        for output in [0] if self._is_joint else [query.expected, rival]:
+    def margin(self, query: Query, contrast: Array) -> Margin:
+        prior, x = self._prior.by_class, np.append(query.vector, self._constant)
+        class_weights = self._class_weights.at(prior)[:, None]
+        lead, effects = log_odds_bias(query), np.zeros(prior.shape)
+        for output in [0] if self._is_joint else np.flatnonzero(contrast).tolist():
             fit = self._fit(output)
-            push = np.outer(fit.outputs[query.expected] - fit.outputs[rival], x)
+            push = np.outer(contrast @ fit.outputs, x)
             lead += float((push * fit.coefficients).sum())
             pulls = fit.pulls(fit.problem.scores(fit.hessian.solve(push))) * self._weights
             pulls *= np.where(fit.is_weighted, class_weights, 1)
-            effects += self._class_weights.rebalanced(pulls, chances, pulls * fit.is_weighted)
+            effects += self._class_weights.rebalanced(pulls, prior, pulls * fit.is_weighted)
         return from_the_mean(lead, effects, self._prior)
 
     def _fit(self, output: int) -> _Fit:
@@ -123,8 +124,8 @@ class LinearGray:
         return self._fits[output]
 
     def _solved(self, output: int) -> _Fit:
-        model, objective, chances = self._model, self._objective, self._prior.by_class
-        n_classes = len(chances)
+        model, objective, prior = self._model, self._objective, self._prior.by_class
+        n_classes = len(prior)
         loss: losses.Loss
         if self._is_joint and n_classes > 2:
             loss, outputs, start = losses.Softmax(), np.eye(n_classes), self._start
@@ -133,7 +134,7 @@ class LinearGray:
             loss = losses.OneAgainstRest(objective.curve, 2 * outputs[:, 0] - 1)
         # Against the rest, liblinear and SGD weight only the one class.
         is_weighted = (outputs.sum(axis=1, keepdims=True) > 0) | self._is_joint | isinstance(model, RidgeClassifier)
-        masses = chances * self._weights * np.where(is_weighted, self._class_weights.at(chances)[:, None], 1)
+        masses = prior * self._weights * np.where(is_weighted, self._class_weights.at(prior)[:, None], 1)
         strength = np.full(start.shape[1], float(objective.strength))
         strength[-1] *= objective.intercept_scaling is not None
         lasso = strength * objective.l1_ratio

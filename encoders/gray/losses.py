@@ -74,12 +74,17 @@ class OneAgainstRest:
 class Softmax:
     def expand(self, scores: Array, masses: Array) -> tuple[float, Array, Array, Array]:
         logs, totals = log_softmax(scores, axis=0), masses.sum(axis=0)
-        chances = np.exp(logs)
-        return -float((masses * logs).sum()), totals * chances - masses, totals * chances, np.sqrt(totals) * chances
+        predicted = np.exp(logs)
+        return (
+            -float((masses * logs).sum()),
+            totals * predicted - masses,
+            totals * predicted,
+            np.sqrt(totals) * predicted,
+        )
 
     def pulls(self, scores: Array) -> Callable[[Array], Array]:
         return partial(_less_its_mean, softmax(scores, axis=0))
 
 
-def _less_its_mean(chances: Array, response: Array) -> Array:
-    return np.asarray(response - np.einsum("cr,cr->r", chances, response))
+def _less_its_mean(predicted: Array, response: Array) -> Array:
+    return np.asarray(response - np.einsum("cr,cr->r", predicted, response))

@@ -2,38 +2,41 @@
 
 import numpy as np
 
-from psi_exact.base.arrays import Array
-from psi_exact.encoders.gray.margins import Margin, duel, log_odds_bias
+from psi_exact.base.arrays import TINY, Array
+from psi_exact.encoders.gray.margins import Formula, Margin, log_odds_bias
 from psi_exact.encoders.mechanics.naive_bayes import Counts, Terms
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
 
 RARE = 20  # below this many rows' worth, one row bends a count's logarithm too much for a tangent
-MOST_RARE_CELLS = 2_000_000
+MOST_RARE_CELLS = 2_000_000  # rows x rare counts that are given their true step, which bounds the time for one error
 
 
-class NaiveBayesGray:
+class NaiveBayesGray(Formula):
+    is_often_close = True
+
     def __init__(self, training: Training, prior: Prior) -> None:
         self._counts = counts = Counts(training)
         self._prior = prior
-        chances, weights, design = prior.by_class, counts.weights, counts.design
-        self._means = (chances * weights) @ design
-        spread = chances * (1 - chances) * weights**2
+        by_class, weights, design = prior.by_class, counts.weights, counts.design
+        self._means = (by_class * weights) @ design
+        spread = by_class * (1 - by_class) * weights**2
         self._spreads, self._square_spreads = spread @ design, spread @ design.power(2)
         self._largest = design.multiply(weights[:, None]).max(axis=0).toarray().ravel()
 
-    def margin(self, query: Query, rival: int) -> Margin:
+    def margin(self, query: Query, contrast: Array) -> Margin:
         terms = self._counts.terms(query.features)
-        (ours, pull), (theirs, rival_pull) = (self._score(terms, label) for label in (query.expected, rival))
-        effects = duel(query, rival, self._prior.n_classes, pull, rival_pull)
-        return Margin(ours - theirs + log_odds_bias(query), effects)
+        scores, pulls = np.zeros(len(contrast)), np.zeros(self._prior.by_class.shape)
+        for label in np.flatnonzero(contrast).tolist():
+            scores[label], pulls[label] = self._score(terms, label)
+        return Margin(contrast @ scores + log_odds_bias(query), contrast[:, None] * pulls)
 
     def _score(self, terms: Terms, label: int) -> tuple[float, Array]:
         """The class's score at the observed labels, and what each row adds to it by belonging to the class."""
-        counts, chances = self._counts, self._prior.by_class[label]
+        counts, prior = self._counts, self._prior.by_class[label]
         # A class that the prior all but empties still has half a row, so that its logarithms are finite.
-        floors = np.where(terms.offsets > 0, 1e-300, self._largest[counts.ones] / 2)
+        floors = np.where(terms.offsets > 0, TINY, self._largest[counts.ones] / 2)
         means = np.maximum(counts.term_totals(terms, self._means[label]) + terms.offsets, floors)
         variances = (
             terms.slopes**2 * self._square_spreads[label, terms.columns]
@@ -42,16 +45,16 @@ class NaiveBayesGray:
         )
         mean_score = terms.factors @ (np.log(means) - np.log1p(np.maximum(variances, 0) / means**2) / 2)
 
-        rows_worth = means / np.maximum(self._largest[np.where(terms.levels, counts.ones, terms.columns)], 1e-200)
+        rows_worth = means / np.maximum(self._largest[np.where(terms.levels, counts.ones, terms.columns)], TINY)
         rare = np.flatnonzero(rows_worth < RARE)
-        rare = rare[np.argsort(rows_worth[rare], kind="stable")[: MOST_RARE_CELLS // len(chances)]]
+        rare = rare[np.argsort(rows_worth[rare], kind="stable")[: MOST_RARE_CELLS // len(prior)]]
         tangents = terms.factors / means
         tangents[rare] = 0
         pull = counts.design[:, terms.columns] @ (tangents * terms.slopes) + tangents @ terms.levels
         pull *= counts.weights
         if len(rare):
             stats = counts.row_stats(terms.take(rare), counts.design, counts.weights)
-            without = np.maximum(means[rare] - chances[:, None] * stats, floors[rare])
+            without = np.maximum(means[rare] - prior[:, None] * stats, floors[rare])
             pull += np.log(np.maximum(without + stats, floors[rare]) / without) @ terms.factors[rare]
-        shift = pull @ ((self._prior.observed == label) - chances)
-        return float(max(counts.log_priors[label], -1e6) + mean_score + shift), pull
+        shift = pull @ ((self._prior.observed == label) - prior)
+        return float(max(counts.log_priors[label], np.log(TINY)) + mean_score + shift), pull

@@ -2,21 +2,25 @@
 
 import numpy as np
 
-from psi_exact.encoders.gray.margins import Margin, duel, share_bias
+from psi_exact.base.arrays import TINY, Array
+from psi_exact.encoders.gray.margins import Formula, Margin, share_bias
 from psi_exact.encoders.mechanics.neighbours import Voters
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
 
 
-class NeighboursGray:
-    """For many neighbours: only rounding the votes approximates, and facing a single rival."""
+class NeighboursGray(Formula):
+    """For many neighbours: with two classes, only rounding the votes approximates."""
+
+    is_often_close = True
 
     def __init__(self, training: Training, prior: Prior) -> None:
         self._voters, self._prior = Voters(training), prior
 
-    def margin(self, query: Query, rival: int) -> Margin:
+    def margin(self, query: Query, contrast: Array) -> Margin:
         observed = self._prior.observed
         voters, weights = self._voters.on(query)
-        effects = duel(query, rival, self._prior.n_classes, np.bincount(voters, weights, len(observed)))
-        return Margin(effects[observed[voters], voters].sum() + share_bias(query) * weights.sum(), effects)
+        effects = np.outer(contrast, np.bincount(voters, weights, len(observed)))
+        lead = effects[observed[voters], voters].sum() + share_bias(query) * weights.sum()
+        return Margin(lead, effects, unit=1 / max(weights.sum(), TINY))

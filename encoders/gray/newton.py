@@ -7,14 +7,19 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.encoders.gray.losses import Loss
 from psi_exact.learners.inputs import dense
 
 MOST_FACTORISED = 1500  # unknowns; past this no square matrix is formed
 JITTER = 1e-11  # relative; collinear features with no penalty have a singular Hessian
-MOST_STEPS = 50
+MOST_STEPS = 50  # Newton's method takes about five from the model's own fit
+MOST_ITERATIONS = 5000  # of conjugate gradients; a problem that needs more is too ill-conditioned
+TOLERANCE, STEP_TOLERANCE = 1e-10, 1e-6  # relative; a step need not be precise, since the next one mends it
+HALVINGS = 60  # of a step, which is then below a float's precision
+ENOUGH_DESCENT = 1e-4  # Armijo's usual share of what a step promises
+SETTLED, ROUND_OFF = 1e-17, 1e-13  # against the loss: a promise that is nothing, and a rise that is none
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +55,7 @@ class Hessian:
         design, free = problem.design, problem.free
         if free.size > MOST_FACTORISED:
             own = diagonal if outer is None else diagonal - outer**2
-            self._scales = own @ (design * design) + problem.ridge + 1e-100
+            self._scales = own @ (design * design) + problem.ridge + TINY
             return
 
         def gram(weights: Array) -> Array:
@@ -60,7 +65,7 @@ class Hessian:
             return np.asarray(rooted.T @ rooted)
 
         matrix = linalg.block_diag(*map(gram, diagonal))
-        jitter = JITTER * matrix.diagonal() + 1e-100
+        jitter = JITTER * matrix.diagonal() + TINY
         if outer is not None:
             blocks = matrix.reshape(*free.shape, *free.shape)
             for a, b in zip(*np.triu_indices(len(outer)), strict=True):
@@ -68,7 +73,7 @@ class Hessian:
         matrix[np.diag_indices_from(matrix)] += np.tile(problem.ridge, len(free)) + jitter
         self._factor = linalg.cho_factor(matrix[np.ix_(free.ravel(), free.ravel())], check_finite=False)
 
-    def solve(self, push: Array, tolerance: float = 1e-10) -> Array:
+    def solve(self, push: Array, tolerance: float = TOLERANCE) -> Array:
         free, moves = self._problem.free, np.zeros(push.shape)
         if self._factor is not None:
             moves[free] = linalg.cho_solve(self._factor, push[free], check_finite=False)
@@ -86,7 +91,9 @@ class Hessian:
 
         scales = self._scales[free]
         operator = LinearOperator((len(scales),) * 2, times, dtype=float)
-        solution, failed = cg(operator, push[free], rtol=tolerance, maxiter=5000, M=sparse.diags_array(1 / scales))
+        solution, failed = cg(
+            operator, push[free], rtol=tolerance, maxiter=MOST_ITERATIONS, M=sparse.diags_array(1 / scales)
+        )
         if failed:
             raise UnsupportedError(
                 "The model is too ill-conditioned for a gray box. Scale its features, or penalise it."
@@ -100,13 +107,13 @@ def optimum(problem: Problem, start: Array) -> tuple[Array, Hessian]:
     coefficients, (value, gradient, diagonal, outer) = start, problem.expand(start)
     for _ in range(MOST_STEPS):
         hessian = Hessian(problem, diagonal, outer)
-        step = hessian.solve(gradient, 1e-6)
+        step = hessian.solve(gradient, STEP_TOLERANCE)
         promised = float((step * gradient).sum())
-        if promised <= 1e-17 * (1 + abs(value)):
+        if promised <= SETTLED * (1 + abs(value)):
             return coefficients - step, hessian
-        for share in 0.5 ** np.arange(60):
+        for share in 0.5 ** np.arange(HALVINGS):
             trial = problem.expand(coefficients - share * step)
-            if trial[0] <= value - 1e-4 * share * promised + 1e-13 * abs(value):
+            if trial[0] <= value - ENOUGH_DESCENT * share * promised + ROUND_OFF * abs(value):
                 break
         coefficients, (value, gradient, diagonal, outer) = coefficients - share * step, trial
     return coefficients, hessian

@@ -5,38 +5,33 @@ Either the majority turns in the test row's leaf, or a split that gives the othe
 
 import numpy as np
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.budget import Budget
-from psi_exact.base.errors import TooLargeError, UnsupportedError
-from psi_exact.encoders.gray.margins import GrayBox, Margin, duel, from_the_mean
-from psi_exact.encoders.gray.trees import TreesGray
+from psi_exact.base.errors import UnsupportedError
+from psi_exact.encoders.gray.margins import Formula, Margin, from_the_mean, spread_of
 from psi_exact.encoders.mechanics.stump_splits import Splits
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.inputs import dense
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
 
-
-def single_tree_gray(training: Training, prior: Prior) -> GrayBox:
-    """Deeper trees, and stumps whose splits are not known, keep the splits that they have."""
-    try:
-        splits = Splits(training, prior.by_class * training.weights, Budget())
-    except (UnsupportedError, TooLargeError):
-        return TreesGray(training, prior)
-    return _StumpGray(splits, training.weights, prior) if len(splits.gains) else TreesGray(training, prior)
+GAIN_DIGITS = 10  # so that round-off picks no split
 
 
-class _StumpGray:
-    def __init__(self, splits: Splits, weights: Array, prior: Prior) -> None:
-        self._splits, self._weights, self._prior = splits, weights, prior
-        self._gains = np.round(splits.gains / splits.root.sum(), 10)  # so that round-off picks no split
+class StumpGray(Formula):
+    def __init__(self, training: Training, prior: Prior) -> None:
+        self._splits = splits = Splits(training, prior.by_class * training.weights, Budget())
+        if not len(splits.gains):
+            raise UnsupportedError("The stump has no split to make.")
+        self._weights, self._prior = training.weights, prior
+        self._gains = np.round(splits.gains / splits.root.sum(), GAIN_DIGITS)
 
-    def margin(self, query: Query, rival: int) -> Margin:
+    def margin(self, query: Query, contrast: Array) -> Margin:
         splits, prior = self._splits, self._prior
         x_goes_left = query.vector.astype(np.float32)[splits.features] <= splits.thresholds
         leaves = np.where(x_goes_left, splits.lefts, splits.root - splits.lefts)
-        wins, best = leaves[query.expected] > leaves[rival], int(self._gains.argmax())
-        votes = duel(query, rival, prior.n_classes, self._weights * (self._goes_left(best) == x_goes_left[best]))
+        wins, best = leaves.argmax(axis=0) == query.expected, int(self._gains.argmax())
+        votes = np.outer(contrast, self._weights * (self._goes_left(best) == x_goes_left[best]))
         ways = [Margin(float((votes * prior.observed_classes).sum()), votes)]
         if (others := wins != wins[best]).any():
             challenger = int(np.where(others, self._gains, -np.inf).argmax())
@@ -56,7 +51,7 @@ class _StumpGray:
         )
 
     def _deviations_from_turning(self, margin: Margin) -> float:
-        chances = self._prior.by_class
-        means = (chances * margin.effects).sum(axis=0)
-        mean = margin.observed + means.sum() - (self._prior.observed_classes * margin.effects).sum()
-        return float(abs(mean) / np.sqrt((chances * (margin.effects - means) ** 2).sum() + 1e-100))
+        mean, deviation = spread_of(margin.effects, self._prior.by_class)
+        return float(
+            abs(margin.observed + mean - (self._prior.observed_classes * margin.effects).sum()) / (deviation + TINY)
+        )

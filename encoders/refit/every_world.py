@@ -15,6 +15,7 @@ from psi_exact.learners.training import Training
 from psi_exact.networks.diagram import Diagram
 
 WORLDS_PER_TASK = 16
+FEWER_THAN_CALIBRATION = 2**5  # under any budget, since a gray box would take more refits
 ALWAYS_REFITTED = 2**12  # under the standard budget, however slow one refit is
 
 
@@ -27,7 +28,9 @@ class EveryWorld:
         cost = queries.training.refit_cost
         if budget.scale >= 1:
             cost = min(cost, Work.REFITS.allowance / ALWAYS_REFITTED)
-        budget.require(Work.REFITS, self._worlds.count * cost)
+        if self._worlds.count > FEWER_THAN_CALIBRATION:
+            budget.require(Work.REFITS, self._worlds.count * cost)
+        self.n_refits = int(self._worlds.count)
 
     @cached_property
     def _predictions(self) -> Array:

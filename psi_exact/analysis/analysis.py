@@ -15,6 +15,7 @@ from psi_exact.analysis.ranking import priority, shares, shares_of_breaking
 from psi_exact.analysis.repair import Repairs, repair
 from psi_exact.analysis.skipping import Skipped, announce, or_refusal
 from psi_exact.analysis.study import Study
+from psi_exact.analysis.trials import Trials
 from psi_exact.analysis.verdicts import checks_to_expect, verdict
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import PsiError, require_whole
@@ -35,6 +36,7 @@ ERROR_TYPES = {
     "verdict": str,
     "checks": "Int64",
     "suspects": "Int64",
+    "fidelity": float,
 }
 LISTED_SCORES = ["ps", "posterior", "blame"]
 
@@ -73,6 +75,7 @@ def _solve(job: Job, errors: Sequence[int]) -> tuple[list[_Solved | PsiError], A
             "verdict": verdict(scores.p_fixed, checks),
             "checks": checks,
             "suspects": job.suspects,
+            "fidelity": network.fidelity if network else 1.0,
         }
         kept = scores if len(job) * len(rows) <= MOST_KEPT_SCORES else None
         solved.append(_Solved(summary, _listed(scores, KEPT_LABELS), kept))
@@ -95,7 +98,7 @@ class Analysis(Explanation):
     """
 
     def __init__(self, study: Study, on_scored: Callable[[int], object]) -> None:
-        self._study, self._job = study, study.job
+        self._study, self._job, self._trials = study, study.job, Trials(study)
         job, training = study.job, study.job.encoder.training
         self._classes, self._observed, self._index = training.classes, training.observed, training.index
         self._p_wrong = np.minimum(job.encoder.prior.by_value[1:].sum(axis=0), 1)
@@ -118,9 +121,17 @@ class Analysis(Explanation):
         errors = pd.DataFrame(summaries, self._study.error_index[scored], list(ERROR_TYPES), dtype=object)
         errors.insert(0, "expected", self._classes[queries.expected[scored]])
         errors.insert(1, "predicted", self._classes[queries.predicted[scored]])
+        errors["by_chance"] = np.array(list(map(self._by_chance, scored, self._solved)), dtype=float)
         errors["test_label_doubt"] = self._study.test_label_doubt[scored]
         errors["test_label_suspect"] = errors["test_label_doubt"] > SUSPECT_TEST_LABEL
         return errors.astype(ERROR_TYPES)
+
+    def _by_chance(self, error: int, solved: _Solved) -> float:
+        """A chaotic model gives real blame to any shortlist. As many changes at random show how much of it is luck."""
+        n_changes = round(solved.listed["posterior"].sum())
+        if self._job.suspects is None or not len(solved.listed["row"]):
+            return np.nan
+        return float(self._trials.by_chance(max(n_changes, 1))[self._study.error_rows[error]])
 
     def network(self, test_row: Hashable) -> Network:
         return self._job.network(self._scored[self._position(test_row)])
@@ -202,7 +213,7 @@ class Analysis(Explanation):
         Those two are its shares of those test rows' credit. `blame` is summed over the errors.
         """
         rows, by_class = np.arange(len(self._observed)), self._sums[1:]
-        fixes, breaks = by_class.sum(axis=0), shares_of_breaking(self._job, self._study.tests)
+        fixes, breaks = by_class.sum(axis=0), self._study.close_call_stride * shares_of_breaking(self._job)
         others = np.where(fixes > 0, by_class, self._job.encoder.prior.by_class)
         others[self._observed, rows] = -1
         columns = {
@@ -218,7 +229,7 @@ class Analysis(Explanation):
         return pd.DataFrame(columns, self._index).iloc[order[~self._study.is_verified[order]]]
 
     def repair(self, test_row: Hashable) -> Repairs:
-        return repair(self._study, self._scored[self._position(test_row)])
+        return repair(self._study, self._trials, self._scored[self._position(test_row)])
 
 
 Kind = TypeVar("Kind", bound=Analysis)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.study import Study, chosen_rows, prepare, read_verified
@@ -117,14 +117,16 @@ def _stratified(labels: Array, n_folds: Any, groups: Array | None, seed: int) ->
         raise InputError("No row can be tested, since each is the only one of its class.")
     if groups is not None and groups.max() == 0:
         raise InputError(Option("fold_by"), " puts all rows in one group, so no fold is left to train on.")
-    n_folds, rows = min(n_folds, counts.max()), np.arange(len(labels))
+    rows = np.arange(len(labels))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
         if groups is None:
-            tests = [test for _, test in StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(rows, codes)]
+            kind = StratifiedKFold if n_folds <= counts.max() else KFold  # as for leaving out one row at a time
+            splits = kind(min(n_folds, len(rows)), shuffle=True, random_state=seed).split(rows, codes)
         else:
-            splitter = StratifiedGroupKFold(min(n_folds, groups.max() + 1), shuffle=True, random_state=seed)
-            tests = [test for _, test in splitter.split(rows, codes, groups)]
+            n_folds = min(n_folds, counts.max(), groups.max() + 1)
+            splits = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed).split(rows, codes, groups)
+        tests = [test for _, test in splits]
     # The only row of a class always trains. In a group it cannot, and is skipped when its fold is tested.
     if groups is None and (counts == 1).any():
         note(f"The classes {some(classes[counts == 1].tolist())} have one row each, which is not tested.")

@@ -80,14 +80,15 @@ class Explanation(ABC):
 
     @abstractmethod
     def repair(self, test_row: Hashable) -> Repairs:
-        """The smallest and the most probable repair of an error's network, each tried by a real refit."""
+        """The smallest and the most probable repair of an error's network, and one grown until a refit confirms it."""
 
     @abstractmethod
     def check(self, worlds: int = 200, rows: Iterable[Hashable] | None = None) -> pd.DataFrame:
         """Refit the real model in sampled worlds, and compare it with each error's network.
 
-        Each error costs four refits per world; `rows` picks errors by their index. The columns are `worlds`,
-        `agreement` and `ps_error` (the largest among the three labels listed first), their 95% intervals as
+        Each error costs up to five refits per world; `rows` picks errors by their index. The columns are `worlds`,
+        `p_fixed_refits`, `agreement` and `ps_error` (the largest among the three labels listed first), their
+        95% intervals as
         `_low` and `_high`, and `poor`.
         """
 

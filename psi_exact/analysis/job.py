@@ -32,13 +32,17 @@ class Job:
     def __len__(self) -> int:
         return len(self.encoder.queries)
 
-    def network(self, error: int) -> Network:
+    def network(self, error: int, *, as_sketch: bool = False) -> Network:
         encoder = self.encoder
         with encoder.training.configured():
             if self.suspects is None:
-                return encoder.network(error)
-            by_gray_box = score(encoder.gray_network(error), budget=encoder.options.budget)
+                return encoder.network(error, as_sketch=as_sketch)
+            by_gray_box = score(encoder.gray.network(error), budget=encoder.options.budget)
             return encoder.for_suspects(error, best_first(by_gray_box.log_blame, self.suspects))
+
+    def n_refits(self, network: Network) -> int:
+        """The refits that the errors share. Suspects are shortlisted by the gray box, and take more for each error."""
+        return self.encoder.n_refits(network) if self.suspects is None else self.encoder.gray.n_refits
 
     def solve(self, error: int) -> tuple[Network | None, Scores]:
         """The network is None where real refits were sampled because none fits the budget."""

@@ -14,7 +14,7 @@ from psi_exact.analysis.study import Study
 from psi_exact.base.errors import PsiError
 from psi_exact.networks.plans import Plan
 
-COLUMNS = ["exact_for", *(field.name for field in fields(Plan))]
+COLUMNS = ["exact_for", *(field.name for field in fields(Plan)), "refits"]
 
 
 def plan_table(studies: Sequence[Study]) -> pd.DataFrame:
@@ -34,5 +34,6 @@ def plan_table(studies: Sequence[Study]) -> pd.DataFrame:
 
 
 def _planned(job: Job, error: int) -> dict[str, Any]:
-    network = job.network(error)
-    return {"exact_for": network.exact_for} | vars(network.plan(engine=job.engine))
+    network = job.network(error, as_sketch=True)
+    plan = vars(network.plan(engine=job.engine))
+    return {"exact_for": network.exact_for, **plan, "refits": job.n_refits(network)}

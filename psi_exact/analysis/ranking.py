@@ -29,25 +29,28 @@ def shares(scores: Scores) -> Array:
     return np.asarray(blame * (math.exp(TEMPER * scores.log_p_fixed) / (blame.sum() or 1)))
 
 
-def shares_of_breaking(job: Job, tests: Queries) -> Array:
-    """The same for right predictions that the true labels would break, summed over the closest calls."""
+def closest_calls(tests: Queries, n_errors: int) -> tuple[Array, int]:
+    """The right predictions that are nearest to being wrong, and how many such rows each stands for."""
     right = np.flatnonzero(tests.expected == tests.predicted)
-    total = np.zeros(len(job.encoder.prior.observed))
-    if len(right) and len(job):
-        ordered = np.sort(class_scores(tests.training.classifier, tests.features)[right], axis=1)
-        closest = np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")[: max(len(job), FEWEST_RIGHT_ROWS)]
-        stride = math.ceil(len(closest) / MOST_RIGHT_ROWS)
-        calls = replace(job, encoder=job.encoder.quickest_for(tests.take(right[closest[::stride]])), suspects=None)
-        for batch in calls.in_batches(_breaking, range(len(calls))):
-            total += stride * batch
-    return total
+    if not len(right) or not n_errors:
+        return right[:0], 1
+    ordered = np.sort(class_scores(tests.training.classifier, tests.features)[right], axis=1)
+    closest = np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")[: max(n_errors, FEWEST_RIGHT_ROWS)]
+    stride = math.ceil(len(closest) / MOST_RIGHT_ROWS)
+    return right[closest[::stride]], stride
+
+
+def shares_of_breaking(job: Job) -> Array:
+    """The same for right predictions that the true labels would break, summed over the close calls."""
+    close_calls = range(len(job), len(job.encoder.gray.queries))
+    return sum(job.in_batches(_breaking, close_calls), np.zeros(len(job.encoder.prior.observed)))
 
 
 def _breaking(job: Job, rows: Sequence[int]) -> Array:
     total = np.zeros(len(job.encoder.prior.observed))
     for row in rows:
-        with suppress(TooLargeError):  # as for a model that could only be sampled
-            network = job.network(row)
+        with suppress(TooLargeError), job.encoder.training.configured():
+            network = job.encoder.gray.network(row)
             total += shares(_scored(job, replace(network, rule=network.rule.negated())))
     return total
 

@@ -1,15 +1,24 @@
 """A repair as the caller sees it, tried on the real model."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.study import Study
+from psi_exact.analysis.trials import Trials
+from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
+from psi_exact.networks.network import Network
 from psi_exact.networks.priors import class_of
+from psi_exact.networks.repairs import Changes
+from psi_exact.networks.threshold import Threshold
+
+GROWING_REFITS = 10  # enough to double a repair to a thousand times its size, or to halve the gap as often
+CLOSE_FIDELITY = 0.9  # from here up, changes at random do what the gray box says, so they need no refits
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,36 +46,76 @@ class Repair:
 
 @dataclass(frozen=True, eq=False)
 class Repairs:
-    """Each is optimal for the error's network, or None if no repair that the prior allows fixes it."""
+    """One error's repairs.
+
+    Attributes
+    ----------
+    smallest, most_probable : optimal for the error's network, or None if no repair that the prior allows fixes it.
+    grown : the heaviest changes, as few of them as a real refit was found to confirm. None if no refit did.
+    refits : the refits that these three took.
+    by_chance : the share of refits in which as many changes as `grown` has, but at random, fix the error too. It is
+        None where the model follows its labels closely.
+    """
 
     smallest: Repair | None
     most_probable: Repair | None
+    grown: Repair | None
+    refits: int
+    by_chance: float | None
 
 
-def repair(study: Study, error: int) -> Repairs:
-    encoder, tests, network = study.job.encoder, study.tests, study.job.network(error)
-    training, own = encoder.training, study.error_rows[error]
-    rule, budget = network.rule, Budget.of(encoder.options.budget)
-    found = rule.smallest_repair(network.prior), rule.most_probable_repair(network.prior, budget)
-    X = training.refit_input(tests.X, alone=False)
+def repair(study: Study, trials: Trials, error: int) -> Repairs:
+    network, own = study.job.network(error), study.error_rows[error]
+    rule, prior = network.rule, network.prior
+    refitted: dict[frozenset[tuple[int, int]], Repair] = {}
 
-    def is_right(rows: Any, labels: Any) -> Any:
-        return training.refit_predictions(rows, labels[None], X)[0] == tests.expected
+    def tried(changes: Changes) -> Repair:
+        name = frozenset(zip(*(part.tolist() for part in changes), strict=True))
+        if name not in refitted:
+            refitted[name] = _described(study, network, changes, own, trials.is_right_before, trials.is_right(changes))
+        return refitted[name]
 
-    # A model that was drawn with no seed differs from its refits even on the observed labels.
-    nothing = np.zeros(0, dtype=np.intp)
-    before = tests.predicted == tests.expected if tests.training is training else is_right(nothing, nothing)
+    optima = rule.smallest_repair(prior), rule.most_probable_repair(prior, Budget.of(study.job.encoder.options.budget))
+    smallest, most_probable = (None if changes is None else tried(changes) for changes in optima)
+    grown = smallest
+    if smallest and network.exact_for == "gray-box" and rule.plain_threshold:
+        grown = _grown(_helpful_changes(rule.plain_threshold, prior), smallest, tried)
+    grown = next((one for one in (grown, most_probable) if one and one.confirmed), None)
+    is_chaotic = study.job.suspects is not None or (network.fidelity or 0) < CLOSE_FIDELITY
+    by_chance = float(trials.by_chance(len(grown.changes))[own]) if grown and is_chaotic else None
+    return Repairs(smallest, most_probable, grown, len(refitted), by_chance)
 
-    def tried(rows: Any, values: Any) -> Repair:
-        labels, prior = class_of(values, network.observed[rows]), network.prior[values, rows]
-        columns = {"label": network.classes[network.observed[rows]], "suggested": network.classes[labels]}
-        after, others = is_right(rows, labels), np.arange(len(before)) != own
-        return Repair(
-            pd.DataFrame(columns | {"prior": prior}, training.index[rows]).iloc[np.lexsort((rows, -prior))],
-            float(np.log(prior).sum()),
-            bool(after[own]),
-            study.test_index[after & ~before & others],
-            study.test_index[before & ~after & others],
-        )
 
-    return Repairs(*(None if changes is None else tried(*changes) for changes in found))
+def _helpful_changes(rule: Threshold, prior: Array) -> Changes:
+    """All of them, the heaviest first: they are the smallest repair for the highest threshold that can be reached."""
+    most = int(np.where(prior[:, rule.rows] > 0, rule.weights, 0).max(axis=0).clip(0).sum())
+    changes = replace(rule, threshold=most).smallest_repair(prior)
+    assert changes is not None
+    return changes
+
+
+def _grown(changes: Changes, start: Repair, tried: Callable[[Changes], Repair]) -> Repair | None:
+    """The first few `changes`. From `start`, their number is doubled until a refit confirms them, and then bisected."""
+    rows, values = changes
+    best, too_few = (start, 0) if start.confirmed else (None, len(start.changes))
+    for _ in range(GROWING_REFITS):
+        size = min(2 * too_few, len(rows)) if best is None else (too_few + len(best.changes)) // 2
+        if size == too_few:
+            break
+        found = tried((rows[:size], values[:size]))
+        best, too_few = (found, too_few) if found.confirmed else (best, size)
+    return best
+
+
+def _described(study: Study, network: Network, changes: Changes, own: int, before: Array, after: Array) -> Repair:
+    """`before` and `after` mark the test rows that the model gets right."""
+    (rows, values), others = changes, np.arange(len(before)) != own
+    labels, prior = class_of(values, network.observed[rows]), network.prior[values, rows]
+    columns = {"label": network.classes[network.observed[rows]], "suggested": network.classes[labels], "prior": prior}
+    return Repair(
+        pd.DataFrame(columns, study.job.encoder.training.index[rows]).iloc[np.lexsort((rows, -prior))],
+        float(np.log(prior).sum()),
+        bool(after[own]),
+        study.test_index[after & ~before & others],
+        study.test_index[before & ~after & others],
+    )

@@ -32,6 +32,7 @@ class Settings:
     trust_test: bool = False
     samples: int | None = None
     progress: Callable[[int, int], object] | None = None
+    refit_progress: Callable[[int, int], object] | None = None
 
     def __post_init__(self) -> None:
         self.for_encoder()
@@ -39,8 +40,9 @@ class Settings:
         require_whole("random_state", self.random_state, 0, 2**32 - 1)
         if self.samples is not None:
             require_whole("samples", self.samples, 1)
-        if self.progress is not None and not callable(self.progress):
-            raise InputError(f"progress must be a function of two numbers, not {self.progress!r:.60}.")
+        for name, given in {"progress": self.progress, "refit_progress": self.refit_progress}.items():
+            if given is not None and not callable(given):
+                raise InputError(f"{name} must be a function of two numbers, not {given!r:.60}.")
         if not isinstance(self.trust_test, bool | np.bool_):
             raise InputError(f"trust_test must be True or False, not {self.trust_test!r:.60}.")
         if self.suspects is not None:

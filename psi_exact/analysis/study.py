@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.naive_bayes import CategoricalNB
 
 from psi_exact.analysis.job import Job
+from psi_exact.analysis.ranking import closest_calls
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.skipping import Skipped
 from psi_exact.base.arrays import Array
@@ -30,6 +31,7 @@ class Study:
     """`job` scores the `error_rows` of `tests`. `test_label_doubt` has an entry for each error.
 
     `tests` has the test rows whose class is known to training. `skipped` has the others, if they were asked for.
+    After the errors, the gray box watches close calls, each of which stands for `close_call_stride` right rows.
     """
 
     job: Job
@@ -39,6 +41,7 @@ class Study:
     is_verified: Array
     test_label_doubt: Array
     skipped: list[Skipped]
+    close_call_stride: int
 
     @property
     def error_index(self) -> pd.Index:
@@ -82,10 +85,20 @@ def prepare(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, se
         prior, test_label_doubt = training.read_prior(settings.prior), np.full(len(errors), np.nan)
     prior[:, verified >= 0] = np.eye(len(prior))[:, :1]
 
-    encoder = Encoder(training, errors, Prior.for_one_prior(training.observed, prior), options)
+    close_calls, stride = closest_calls(tests, len(errors))
+    watched = tests.take(np.concatenate([error_rows, close_calls]))
+    encoder = Encoder(training, errors, Prior.for_one_prior(training.observed, prior), options, watched)
+    encoder.gray.refits.progress = settings.refit_progress
     job = Job(encoder, settings.engine, settings.suspects, settings.samples)
     return Study(
-        job, tests, error_rows, index if is_known.all() else index[is_known], verified >= 0, test_label_doubt, skipped
+        job,
+        tests,
+        error_rows,
+        index if is_known.all() else index[is_known],
+        verified >= 0,
+        test_label_doubt,
+        skipped,
+        stride,
     )
 
 

@@ -36,6 +36,7 @@ def explain(
     trust_test: bool = False,
     samples: int | None = None,
     progress: Callable[[int, int], object] | None = None,
+    refit_progress: Callable[[int, int], object] | None = None,
 ) -> Result:
     """Score every training label as a cause of each test row that `model` gets wrong.
 
@@ -45,11 +46,11 @@ def explain(
     prior : P(label is wrong) as a number, one per row, or a dict by observed class; or rows x classes,
         P(true label). "auto" learns it from out-of-fold predictions of other models.
     trusted : (X, y) of rows whose labels are known to be right, which informs `prior="auto"`.
-    exact_for : "refit" for scores that are exact for retraining the model, "gray-box" for a linear stand-in
-        that scales to any table, or "auto" for the first wherever it is quick.
+    exact_for : "refit" for scores that are exact for retraining the model, "gray-box" for a stand-in that is
+        held to a few real refits and scales to any table, or "auto" for the first wherever it is quick.
     engine : "sdd", "lifted", "diagram" or "auto". It changes how a network is counted, never the network. "sampling"
-        gives estimates, and samples real refits where no network fits the budget.
-    resolution : a gray box's units per standard deviation of its margin; 4,000 by default.
+        gives estimates, and with exact_for="refit" samples real refits where no network fits the budget.
+    resolution : a gray box's units per standard deviation of its margin; by default up to 4,000.
     budget : a multiple of the standard allowance of about a minute and 4 GB for each error.
     n_jobs : processes to spread errors and refits over, as in scikit-learn.
     random_state : the seed for `prior="auto"`, and for each `random_state` of None in the model.
@@ -63,6 +64,7 @@ def explain(
     trust_test : count the test rows as trusted.
     samples : the worlds that `engine="sampling"` draws for each error.
     progress : called with the number of errors scored so far, and the number of errors.
+    refit_progress : the same for the real refits that a gray box is held to.
     """
     settings = Settings(
         prior=prior,
@@ -81,15 +83,17 @@ def explain(
         trust_test=trust_test,
         samples=samples,
         progress=progress,
+        refit_progress=refit_progress,
     )
     study = prepare(model, X_train, y_train, X_test, y_test, settings)
     return analyse([study], Result, progress)[0]
 
 
 def plan(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, *more: Any, **options: Any) -> pd.DataFrame:
-    """What `explain` would take with the same arguments: for each error `exact_for`, and its `Network.plan()`.
+    """What `explain` would take with the same arguments: for each error `exact_for`, `Network.plan()` and `refits`.
 
-    The model is fitted, the prior learnt and each network built, but none is compiled or scored.
+    The model is fitted, the prior learnt and each network built, but none is compiled or scored. `refits`
+    is the number of real refits that the errors share, of which at most four are made here.
     """
     return plan_table([prepare(model, X_train, y_train, X_test, y_test, Settings(*more, **options))])
 

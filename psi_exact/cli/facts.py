@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from psi_exact.cli.inputs import Inputs
-from psi_exact.cli.scoring import folds
 from psi_exact.report.wording import counted
 from psi_exact.tables.columns import CATEGORY, FEATURES, NUMBER, TEXT, VECTOR
 from psi_exact.tables.models import DEFAULT_MODEL, named_classifier
@@ -49,7 +48,7 @@ def _setting(result: Any, inputs: Inputs, options: Namespace) -> str:
 
 def _count_tested(inputs: Inputs, options: Namespace) -> int:
     tables, labels = inputs.tables, inputs.tested.y
-    if tables.test is None and tables.fold_by is None and isinstance(folds(tables, options), int):
+    if tables.test is None and tables.fold_by is None:
         labels = labels[labels.duplicated(keep=False)]  # the only row of a class always trains
     return len(labels if inputs.rows is None else labels.index.intersection(inputs.rows))
 

@@ -15,7 +15,7 @@ class Bar:
 
     def __init__(self, quiet: bool) -> None:
         self._is_drawn = not quiet and sys.stderr.isatty()
-        count = TaskProgressColumn("{task.completed:,.0f} of {task.total:,.0f} errors")
+        count = TaskProgressColumn("{task.completed:,.0f} of {task.total:,.0f} {task.fields[unit]}")
         columns = "{task.description}", BarColumn(), count, TimeElapsedColumn()
         console = Console(stderr=True, soft_wrap=True)
         self._progress = Progress(*columns, console=console, transient=True, redirect_stdout=False)
@@ -33,10 +33,13 @@ class Bar:
     def start(self, stage: str) -> None:
         for task in self._progress.task_ids:
             self._progress.remove_task(task)
-        self._task = self._progress.add_task(stage, total=None)
+        self._task = self._progress.add_task(stage, total=None, unit="")
 
     def show(self, done: int, total: int) -> None:
-        self._progress.update(self._task, completed=done, total=total)
+        self._progress.update(self._task, completed=done, total=total, unit="errors")
+
+    def show_refits(self, done: int, total: int) -> None:
+        self._progress.update(self._task, completed=done, total=total, unit="refits")
 
     def track(self, stage: str, errors: Sequence[T]) -> Iterator[T]:
         self.start(stage)

@@ -1,24 +1,23 @@
 """From the options to a call of `explain`, or for one file alone of `cross_explain`."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from joblib import parallel_config
-from sklearn.model_selection import KFold
 
 from psi_exact.api.explain import cross_explain, cross_plan, explain, plan
 from psi_exact.base.errors import InputError
 from psi_exact.cli.inputs import Inputs
+from psi_exact.cli.progress import Bar
 from psi_exact.tables.models import preprocessed
-from psi_exact.tables.tables import Tables
 
 FOLDS = 5
 CONNECT_SECONDS = 10
 
 
-def score(inputs: Inputs, options: Namespace, progress: Callable[[int, int], object]) -> Any:
+def score(inputs: Inputs, options: Namespace, bar: Bar) -> Any:
     """The result, or its plans in a dry run."""
     model, tables = inputs.model, inputs.tables
     if tables.test and not options.model_file:
@@ -38,22 +37,14 @@ def score(inputs: Inputs, options: Namespace, progress: Callable[[int, int], obj
         "verified": inputs.verified or None,
         "trust_test": options.trust_test,
         "samples": options.samples,
-        "progress": progress,
+        "progress": bar.show,
+        "refit_progress": bar.show_refits,
     }
     if test:
         return (plan if options.dry_run else explain)(model, train.X, train.y, test.X, test.y, **settings)
-    cv = folds(tables, options)
     return (cross_plan if options.dry_run else cross_explain)(
-        model, train.X, train.y, cv=cv, fold_by=tables.fold_by, **settings
+        model, train.X, train.y, cv=options.folds or FOLDS, fold_by=tables.fold_by, **settings
     )
-
-
-def folds(tables: Tables, options: Namespace) -> Any:
-    """More folds than any class has rows cannot be stratified. Leaving out one row at a time is such a case."""
-    labels = tables.train.y
-    if options.folds and tables.fold_by is None and options.folds > labels.value_counts().max():
-        return KFold(min(options.folds, len(labels)), shuffle=True, random_state=options.seed)
-    return options.folds or FOLDS
 
 
 @contextmanager

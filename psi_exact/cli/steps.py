@@ -26,7 +26,7 @@ def explain_files(options: Namespace) -> None:
     inputs = read_inputs(options)
     with scoring.on_cluster(options.scheduler), Bar(options.quiet) as bar:
         bar.start("scoring")
-        scored = scoring.score(inputs, options, bar.show)
+        scored = scoring.score(inputs, options, bar)
         lines = list(terminal.describe_plans(scored)) if options.dry_run else _present(scored, inputs, options, bar)
     print(*lines, sep="\n")
 

@@ -31,6 +31,8 @@ def describe_plans(plans: Any) -> Iterator[str]:
     for (exact_for, engine, unit), alike in plans.groupby(["exact_for", "engine", "unit"]):
         yield f"  {len(alike):,} for {exact_for} by {engine}. The largest: {alike['labels'].max():,} labels,"
         yield f"    {alike['size'].max():,} {unit}, about {alike['memory'].max() / 1e6 + 0.5:,.0f} MB."
+    if n_refits := plans["refits"].max() if len(plans) else 0:
+        yield f"The errors of one fit share {wording.counted(n_refits, 'refit')} of the model."
 
 
 def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator[Any]:

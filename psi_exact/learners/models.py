@@ -24,9 +24,10 @@ from psi_exact.learners.inputs import dense
 from psi_exact.learners.nesting import estimators_in, library_of
 
 CLASS_PRIORS = ("class_prior", "priors")
-BLIND_MODULES = tuple(
-    f"sklearn.{name}."
-    for name in ("compose", "decomposition", "feature_extraction", "impute", "pipeline", "preprocessing")
+BLIND_MODULES = (
+    *(f"sklearn.{name}." for name in ("compose", "decomposition", "feature_extraction", "impute", "pipeline")),
+    "sklearn.preprocessing.",
+    "psi_exact.tables.",  # the named models' preprocessing
 )
 
 

@@ -28,8 +28,9 @@ class Network:
     prior : the prior that the network was encoded with, values x rows.
     covered : the values that `rule` answers for, values x rows. The others were folded away.
     exact_for : "refit", "gray-box", or "network" if it stands for no model.
-    rival : the class that the expected one must beat in a gray box.
+    rival : in a gray box, the strongest other class at the observed labels.
     resolution : the units per standard deviation in a gray box that was rounded.
+    fidelity : the share of real refits' variation that the labels' effects explain, if the network stands for a model.
     """
 
     rule: Rule
@@ -40,6 +41,7 @@ class Network:
     exact_for: str = "network"
     rival: Any = None
     resolution: int | None = None
+    fidelity: float | None = None
 
     def __repr__(self) -> str:
         return (

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from psi_exact.analysis.repair import Repair, Repairs
+from psi_exact.analysis.trials import RANDOM_TRIALS
 from psi_exact.analysis.verdicts import MANY
 from psi_exact.base.errors import some
 from psi_exact.report.findings import Findings, ShownError
 
+CHANCE_DOMINATES = 0.5  # below this fidelity
 MOST_CHANGES = 12  # that a sentence lists
 MOST_REASONS = 10  # for skipped rows; errors past the budget may each have their own
 LOG_OF_SMALLEST = -700  # below about this, a probability is 0 as a float
@@ -43,8 +45,8 @@ def heading(shown: ShownError) -> str:
 
 
 def remarks(shown: ShownError) -> list[Remark]:
-    """The verdict first, then what the scores can be trusted for."""
-    found = [Remark("verdict", _verdict(shown.error)), _exactness(shown)]
+    """The verdict first, unless chance dominates; then what the scores can be trusted for."""
+    found = [*_chance(shown.error), Remark("verdict", _verdict(shown.error)), _exactness(shown)]
     if shown.error["test_label_suspect"]:
         found.append(Remark("warning", "The test row's own label looks wrong. Check it first."))
     if shown.check is not None:
@@ -81,14 +83,24 @@ def repair_sentences(repairs: Repairs | str) -> list[str]:
     """From an error's repairs, or from the reason why it has none."""
     if isinstance(repairs, str):
         return [f"No repair was computed. {repairs}"]
-    if repairs.smallest is None or repairs.most_probable is None:
+    if repairs.smallest is None:
         return ["Repair: no change of labels that this prior allows fixes the network that was scored."]
-    if _changes(repairs.smallest) == _changes(repairs.most_probable):
-        return [f"Smallest and most probable repair: {_described(repairs.smallest)}"]
-    return [
-        f"Smallest repair: {_described(repairs.smallest)}",
-        f"Most probable repair: {_described(repairs.most_probable)}",
-    ]
+    if repairs.grown is None:
+        n_refits = counted(repairs.refits, "refit")
+        return [f"No repair was confirmed in {n_refits}. The first tried: {_described(repairs.smallest)}"]
+    sentences = [f"Repair: {_described(repairs.grown)}"]
+    if repairs.by_chance is not None:
+        sentences.append(_luck(repairs.by_chance, "that repair"))
+    likelier = repairs.most_probable
+    if likelier and likelier.confirmed and _changes(likelier) != _changes(repairs.grown):
+        sentences.append(f"Most probable repair: {_described(likelier)}")
+    return sentences
+
+
+def _luck(by_chance: float, subject: str) -> str:
+    share = f"{round(by_chance * RANDOM_TRIALS)} of {RANDOM_TRIALS} refits"
+    moral = f", so {subject} may be luck" if by_chance else ""
+    return f"Changing as many labels at random fixed this row in {share}{moral}."
 
 
 def _changes(repair: Repair) -> dict[Any, Any]:
@@ -105,6 +117,23 @@ def _described(repair: Repair) -> str:
     return f"change {counted(len(changes), 'label')} ({listed}). A real refit {outcome}.{sides}"
 
 
+def _chance(error: Any) -> list[Remark]:
+    if error["by_chance"] > 0:
+        return [Remark("warning", _luck(error["by_chance"], "the blame below"))]
+    if error["fidelity"] < CHANCE_DOMINATES:
+        sentence = (
+            f"Mostly chance: the labels' own effects explain only {_percent(error['fidelity'])} of how this prediction "
+            "varies when the model is retrained. Unrelated changes may fix it too."
+        )
+        return [Remark("warning", sentence)]
+    return []
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that only all of it is 100%."""
+    return f"{math.floor(100 * share)}%"
+
+
 def _verdict(error: Any) -> str:
     equals = "estimated at" if error["engine"] == "sampling" else "="
     sentence = f"Verdict: {error['verdict']} (p_fixed {equals} {p_fixed(error)})."
@@ -116,7 +145,7 @@ def _verdict(error: Any) -> str:
 def _exactness(shown: ShownError) -> Remark:
     error = shown.error
     if error["exact_for"] != "refit":
-        subject = f"a gray box, not for refits (rival: {error['rival']})"
+        subject = f"a gray box that explains {_percent(error['fidelity'])} of how real refits vary"
     elif shown.suspects:
         subject = f"refits of the model with all but {counted(shown.suspects, 'suspect')} held as labelled"
     else:
@@ -130,7 +159,8 @@ def _agreement(check: Any) -> Remark:
     measured = (
         f"{check['agreement']:.1%} of {check['worlds']:,} worlds "
         f"({check['agreement_low']:.1%} to {check['agreement_high']:.1%}), and ps is off by {check['ps_error']:.2f} "
-        f"({check['ps_error_low']:.2f} to {check['ps_error_high']:.2f})"
+        f"({check['ps_error_low']:.2f} to {check['ps_error_high']:.2f}). They put p_fixed at "
+        f"{check['p_fixed_refits']:.2f} ({check['p_fixed_refits_low']:.2f} to {check['p_fixed_refits_high']:.2f})"
     )
     if check["poor"]:
         return Remark("warning", f"POOR AGREEMENT: do not rely on these scores. Real refits agree in {measured}.")

@@ -10,8 +10,12 @@ from hypothesis import strategies as st
 from oracles import refitting
 from random_networks import many_valued
 from scipy.optimize import Bounds, LinearConstraint, milp
+from sklearn.base import clone
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import BernoulliNB
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 import psi_exact
 from psi_exact.base.budget import Budget
@@ -74,3 +78,34 @@ def test_a_repair_is_none_or_unconfirmed_where_it_should_be():
         assert found.confirmed == fixed(y ^ np.isin(np.arange(200), found.changes.index))
     with pytest.raises(psi_exact.InputError, match="is not an error"):
         result.repair(99)
+
+
+@pytest.mark.parametrize("model", [SVC(), GradientBoostingClassifier(n_estimators=8, random_state=0)])
+def test_a_grown_repair_is_confirmed_by_a_real_refit(model):
+    (X, y), (X_test, y_test) = clouds(120), clouds(40, seed=1)
+    result = psi_exact.explain(model, X, y, X_test[:5], 1 - y_test[:5], 0.1, resolution=300)
+    repairs = {row: result.repair(row) for row in result.errors.index}
+    for row, found in repairs.items():
+        assert refitting(model, X, X_test[[row]], 1 - y_test[row])(
+            y ^ np.isin(np.arange(120), found.grown.changes.index)
+        )
+        assert found.refits <= 12
+    assert any(len(found.grown.changes) != len(found.smallest.changes) for found in repairs.values())
+
+
+def test_a_chaotic_model_says_how_often_random_changes_fix_the_row_too():
+    (X, y), (X_test, y_test) = clouds(150), clouds(150, seed=1)
+    y ^= np.arange(150) % 7 < 2
+    model, rng = DecisionTreeClassifier(max_features=1, random_state=0), np.random.default_rng(0)
+    result = psi_exact.explain(model, X, y, X_test[:60], y_test[:60], 0.1, suspects=2)
+    by_chance = result.errors["by_chance"].dropna()
+    real = np.mean(
+        [clone(model).fit(X, y ^ (np.arange(150) == k)).predict(X_test) == y_test for k in rng.permutation(150)], 0
+    )
+    assert by_chance.mean() == pytest.approx(real[by_chance.index].mean(), abs=0.15)
+    assert by_chance.max() > 0
+    assert "so the blame below may be luck" in result.to_html(errors=len(by_chance))
+
+    page = psi_exact.explain(model, X, y, X_test[:12], y_test[:12], 0.1).to_html(errors=1)
+    assert page.index("Mostly chance") < page.index("Verdict:") < page.index("Changing as many labels at random")
+    assert psi_exact.explain(RidgeClassifier(), X, y, X_test[:1], 1 - y_test[:1], 0.1).repair(0).by_chance is None

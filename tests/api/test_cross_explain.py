@@ -94,7 +94,7 @@ def test_an_unseeded_splitter_takes_the_seed():
         ({"fold_by": [None, *range(35)]}, "no group for rows 'r0'"),
         ({"fold_by": [0] * 36}, "one group"),
         ({"trust_test": True}, "test rows of their own"),
-        ({"prior": [0.1] * 5}, "prior has shape"),
+        ({"prior": [0.1] * 5}, "prior= has shape"),
     ],
 )
 def test_refusals(options, message):

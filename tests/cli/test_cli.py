@@ -67,8 +67,10 @@ def test_suspects_are_scored_by_refits_and_say_so(votes, tmp_path):
     assert "refits of the model with all but 6 suspects held as labelled" in explain(*options).words
 
 
-@pytest.mark.parametrize(("model", "poor"), [("ridge", False), ("tree", True)])
-def test_check_says_plainly_when_agreement_is_poor(model, poor, tmp_path):
+@pytest.mark.parametrize(("model", "poor"), [("ridge", False), ("tree", False), ("ridge", True)])
+def test_check_says_plainly_when_agreement_is_poor(model, poor, tmp_path, request):
+    if poor:
+        request.getfixturevalue("poor_gray_box")
     options = ["--model", model, "--prior", "0.3", "--resolution", "100", "--check", "--worlds", "40", "--show", "1"]
     ran = explain(*VOTES, *options, "--report", tmp_path / "report.html", "--out", tmp_path / "out.csv")
     for text in (ran.words, (tmp_path / "report.html").read_text(encoding="utf-8")):

@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import psi_exact
 from psi_exact import encoders
-from psi_exact.encoders.gray import boosting, newton
+from psi_exact.encoders.gray import newton
 from psi_exact.networks.priors import class_of
 
 LOGISTIC = linear_model.LogisticRegression()
@@ -43,7 +43,7 @@ def agreement(model, n_classes=2, prior=0.15, **weights):
     networks = [result.network(row) for row in rows]
     worlds = (np.random.default_rng(1).random((30, 1, 300)) > networks[0].prior.cumsum(axis=0)[:-1]).sum(axis=1)
     real = [clone(model).fit(X, class_of(world, y), **weights).predict(X_test[rows]) for world in worlds]
-    return np.mean(np.column_stack([n.rule.outcomes(worlds) for n in networks]) == (real == y_test[rows]))
+    return np.mean(np.column_stack([n.rule.p_fixed_given(worlds) > 0.5 for n in networks]) == (real == y_test[rows]))
 
 
 WEIGHTS = np.random.default_rng(0).exponential(size=300)
@@ -94,26 +94,7 @@ def test_tree_gray_boxes_are_right_where_the_splits_cannot_move(model):
     flips, fixed = (np.random.default_rng(0).random((40, 200)) < 0.3) * 1, refitting(model, X, [[1]], wrong)
     real = [fixed(y ^ flip) for flip in flips]
     assert 0 < np.mean(real) < 1
-    assert np.mean(network.rule.outcomes(flips) == real) >= 0.95
-
-
-@pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize("kind", boosting.KINDS)
-def test_boosting_on_fixed_splits_repeats_the_model_and_has_the_right_gradient(kind, n_classes):
-    X, y, X_test, _ = blobs(120, n_classes)
-    model = kind(**{"max_iter" if "Hist" in kind.__name__ else "n_estimators": 8}, random_state=0).fit(X, y)
-    stages = boosting._AdaStages if "Ada" in kind.__name__ else boosting._GradientStages
-    contrast, x, labels = np.array([-1, 1, 0])[:n_classes], X_test[:1], np.eye(n_classes)[:, y]
-
-    def lead(masses):
-        return stages(model, X, masses).lead(x, contrast, 0)
-
-    real = model.decision_function(x)[0] if n_classes == 2 else model.decision_function(x)[0] @ contrast
-    if "Ada" in kind.__name__:
-        real *= model.estimator_weights_.sum() * (1 - 1 / n_classes)
-    assert lead(labels)[0] == pytest.approx(real, abs=1e-5)
-    soft, step = 0.8 * labels + 0.1, np.random.default_rng(0).normal(size=labels.shape) * 1e-6
-    assert (lead(soft + step)[0] - lead(soft - step)[0]) / 2 == pytest.approx((lead(soft)[1] * step).sum(), rel=1e-5)
+    assert np.mean((network.rule.p_fixed_given(flips) > 0.5) == real) >= 0.95
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -166,24 +147,9 @@ def test_any_classifier_is_refit_exact_with_few_labels_in_doubt(model):
         assert_scores(psi_exact.score(result.network(k)), expected)
 
 
-@pytest.mark.parametrize(
-    ("model", "cause"),
-    [
-        (svm.SVC(), "no gray box for SVC"),
-        (Contrary(), "no gray box for Contrary"),
-        (naive_bayes.ComplementNB(norm=True), "norm=True"),
-        (naive_bayes.BernoulliNB(alpha=0), "alpha"),
-        (linear_model.RidgeClassifier(positive=True), "positive"),
-        (linear_model.SGDClassifier(loss="perceptron"), "perceptron"),
-        (svm.LinearSVC(multi_class="crammer_singer"), "crammer_singer"),
-        (ensemble.GradientBoostingClassifier(loss="exponential", n_estimators=2), "exponential"),
-        (DecisionTreeClassifier(monotonic_cst=[1, 0, 0, 0, 0]), "monotonic_cst"),
-    ],
-)
-@pytest.mark.filterwarnings("ignore")
-def test_what_is_not_modelled_is_refused_by_name(model, cause):
-    with pytest.raises(psi_exact.TooLargeError, match=f"{cause}.*about 12 labels"):
-        psi_exact.explain(model, *blobs(60), prior=0.1)
+def test_refits_past_the_budget_are_refused_with_what_would_fit():
+    with pytest.raises(psi_exact.TooLargeError, match=r'SVC.*exact_for="gray-box".*about 12 labels'):
+        psi_exact.explain(svm.SVC(), *blobs(60), prior=0.1, exact_for="refit")
 
 
 def test_sample_weight_is_refused_where_the_model_takes_none():
@@ -237,7 +203,7 @@ def test_suspects_are_scored_for_refits_with_the_rest_held():
     np.testing.assert_allclose(result.blame[0], expected["blame"], atol=1e-12)
 
 
-def test_check_tells_a_faithful_gray_box_from_a_poor_one():
+def test_check_tells_a_faithful_gray_box_from_a_poor_one(request):
     X, y, X_test, y_test = blobs(100)
     ridge = psi_exact.explain(linear_model.RidgeClassifier(), X, y, X_test[:30], y_test[:30], 0.1)
     rarest = ridge.errors["p_fixed"].idxmin()
@@ -247,7 +213,10 @@ def test_check_tells_a_faithful_gray_box_from_a_poor_one():
     assert 0.95 < good.agreement_low < good.agreement <= good.agreement_high
     assert good.ps_error < good.ps_error_high < 0.4
     tree = psi_exact.explain(DecisionTreeClassifier(), X, y, X_test[:30], y_test[:30], 0.2)
-    assert tree.check(50, tree.errors.index[:4])["poor"].any()
+    assert not tree.check(50, tree.errors.index[:2])["poor"].any()
+    request.getfixturevalue("poor_gray_box")
+    stale = psi_exact.explain(linear_model.RidgeClassifier(), X, y, X_test[:30], y_test[:30], 0.1)
+    assert stale.check(30, stale.errors.index[:3])["poor"].any()
 
 
 def test_check_confirms_a_refit_exact_answer_whose_fix_is_rare(votes):

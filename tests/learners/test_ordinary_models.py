@@ -128,11 +128,12 @@ def test_an_unseeded_fit_is_refused_only_if_it_saw_other_rows(model, other):
 
 @pytest.mark.parametrize("kind", ["Float64", "double[pyarrow]"])
 @pytest.mark.parametrize("model", [RandomForestClassifier(3, random_state=0), DecisionTreeClassifier(max_depth=1)])
-def test_nullable_columns_give_what_nan_gives(kind, model):
+@pytest.mark.parametrize("prior", [FEW, 0.1], ids=["refit", "gray box"])
+def test_nullable_columns_give_what_nan_gives(kind, model, prior):
     plain = TABLE.mask(np.eye(200, 4, dtype=bool))
     nullable = plain.astype(kind).mask(plain.isna())
     np.testing.assert_array_equal(as_floats(nullable), plain)
-    results = [explain(model, table[:60], Y, table[:8], 1 - Y[:8], FEW) for table in (plain, nullable)]
+    results = [explain(model, table[:60], Y, table[:8], 1 - Y[:8], prior) for table in (plain, nullable)]
     pd.testing.assert_frame_equal(results[0].ps, results[1].ps)
 
 

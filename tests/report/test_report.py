@@ -116,10 +116,10 @@ def test_awkward_ids_go_through_the_page_and_back_round_after_round(open_report,
 def test_the_page_gives_each_errors_repair(result):
     page = result.to_html()
     for row in result.errors.index:
-        smallest = result.repair(row).smallest
+        grown = result.repair(row).grown
         section = page.partition(f"Test row <bdi>{row}</bdi>")[2].partition("</section>")[0]
-        assert f"change {len(smallest.changes)} label" in section
-        assert ("does NOT fix" not in section) == smallest.confirmed
+        assert f"change {len(grown.changes)} label" in section
+        assert "A real refit fixes the error" in section
 
 
 def test_a_bad_batch_is_named(tmp_path):

@@ -93,18 +93,17 @@ def test_the_model_predicts_and_refits_as_on_its_own_data(name, in_pipeline, tmp
     assert tables.test.y.tolist() == y[60:].tolist()
 
 
-@pytest.mark.parametrize("name", ["histograms", "lightgbm", "xgboost", "catboost"])
+@pytest.mark.parametrize("name", list(MODELS))
 def test_the_command_explains_a_saved_models_errors(name, tmp_path):
     model, X, y = fitted(name, in_pipeline=False)
     skops.io.dump(model, file := tmp_path / "model.skops")
     wrong = np.flatnonzero(np.ravel(model.predict(X[60:])) != y[60:])
-    verified = tmp_path / "verified.csv"
-    y[3:60].rename("verified_label").rename_axis("train_row").to_csv(verified)
     trust = [f"--trust-type={kind}" for kind in skops.io.get_untrusted_types(file=file)]
-    options = ["--model-file", file, *trust, "--prior", "0.2", "--exact-for", "refit", "--verified", verified]
+    options = ["--model-file", file, *trust]
     ran = explain(*files(tmp_path, X, y), *options)
     assert f"gets {len(wrong)} of 30 test rows wrong" in ran.words, ran.err
     assert "Category columns, as they are: region, shop, size" in ran.words
+    assert "Exact for a gray box" in ran.words
 
 
 def test_na_is_a_gap_unless_the_models_encoder_knows_it(tmp_path):

@@ -1,0 +1,180 @@
+"""Gray-box networks: a formula as it stands where real refits bear it out, and else effects fitted to refits."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from psi_exact.base.arrays import TINY, Array
+from psi_exact.base.errors import UnsupportedError
+from psi_exact.encoders import catalogue
+from psi_exact.encoders.calibration.fitting import fit_line, mixture, signed_leads
+from psi_exact.encoders.calibration.refits import REFITS, Refit, SharedRefits
+from psi_exact.encoders.calibration.rounding import (
+    RESOLUTION,
+    calibrated_rule,
+    plain_rule,
+    resolution_with_residual,
+    with_bystanders_pooled,
+)
+from psi_exact.encoders.calibration.worlds import p_change
+from psi_exact.encoders.gray.averaging import Averaging
+from psi_exact.encoders.gray.leaves import Thinning
+from psi_exact.encoders.gray.margins import Effects, Formula, GrayBox, Margin, duel, spread_of
+from psi_exact.encoders.gray.smoothers import Smoothers
+from psi_exact.encoders.prior import Prior
+from psi_exact.learners.queries import Queries, Query
+from psi_exact.learners.training import Training
+from psi_exact.networks.network import Network
+from psi_exact.networks.rule import Rule
+
+TRIAL_REFITS = 4
+CLOSE_ENOUGH = 0.2  # a formula's miss, in standard deviations of its own margin
+MOST_RIVALS = 3
+
+
+@dataclass(frozen=True)
+class _Made:
+    rule: Rule
+    fidelity: float
+    resolution: int | None
+
+
+class GrayEncoder:
+    """`training` is the seeded model that is refitted. The model of `queries` may be another draw of it."""
+
+    def __init__(
+        self, training: Training, queries: Queries, prior: Prior, resolution: int | None, n_jobs: int | None
+    ) -> None:
+        self.queries, self._prior, self._resolution = queries, prior, resolution
+        self.refits = SharedRefits(training, queries, prior, n_jobs)
+        self._users_box = catalogue.users_gray_box(queries.training)  # now, since a worker has no registry
+
+    def network(self, position: int, *, as_sketch: bool = False) -> Network:
+        """A sketch has the size of the network, but is made without waiting for the refits that calibrate it."""
+        query, prior = self.queries[position], self._prior
+        rival = int(self.refits.as_observed.rival[position])
+        made = None
+        if self.n_refits < REFITS:
+            with suppress(UnsupportedError):
+                made = self._plain(query, rival)
+        made = made or self._calibrated(query, rival, [] if as_sketch else self.refits.first(REFITS))
+        classes = query.batch.training.classes
+        about = {"rival": classes[rival].item(), "resolution": made.resolution, "fidelity": made.fidelity}
+        return Network(made.rule, classes, prior.observed, prior.by_value, prior.covered, "gray-box", **about)
+
+    @cached_property
+    def n_refits(self) -> int:
+        """How many the test rows share. With three or more classes, winning outright is never linear."""
+        if not p_change(self._prior):
+            return 0
+        formula = self._formula
+        if formula and formula.is_often_close and self._prior.n_classes == 2:
+            with suppress(UnsupportedError):
+                if self._trial_miss(formula) <= CLOSE_ENOUGH:
+                    return TRIAL_REFITS
+        return REFITS
+
+    @cached_property
+    def _formula(self) -> Formula | None:
+        return None if self._users_box else catalogue.formula(self.queries.training, self._prior)
+
+    def _trial_miss(self, formula: Formula) -> float:
+        """Measured on training rows, so that no test row's network depends on which others were given."""
+        probes, misses = self.refits.probes, []
+        leads = np.array([refit.probes.lead for refit in self.refits.first(TRIAL_REFITS)])
+        for probe, real in zip(map(probes.__getitem__, range(len(probes))), leads.T, strict=True):
+            misses.append(self._squared_miss(formula.margin(probe, duel(probe.expected, 1 - probe.expected, 2)), real))
+        return math.sqrt(np.mean(misses))
+
+    def _squared_miss(self, margin: Margin, real: Array) -> float:
+        """The mean square by which it misses the `real` leads of the first refits, over its own variance."""
+        predicted = margin.unit * (margin.observed + self.refits.changes[: len(real)] @ margin.effects.ravel())
+        known = ~np.isnan(real)  # a world that has lost a class has no lead
+        if np.allclose(real[known], predicted[known]):
+            return 0.0
+        return float(np.mean((real - predicted)[known] ** 2)) / (
+            (margin.unit * self._deviation(margin.effects)) ** 2 + TINY
+        )
+
+    def _deviation(self, effects: Array) -> float:
+        """Of the tally, in the worlds where some label changes."""
+        return spread_of(effects, self._prior.by_class)[1] / math.sqrt(p_change(self._prior))
+
+    def _plain(self, query: Query, rival: int) -> _Made:
+        prior, formula = self._prior, self._formula
+        if not self.n_refits or formula is None:  # no label can change
+            margin, fidelity = Margin(1.0 if query.predicted == query.expected else -1.0, 0 * prior.by_class), 1.0
+        else:
+            margin = formula.margin(query, duel(query.expected, rival, prior.n_classes))
+            real = np.array([refit.tests.lead[query.position] for refit in self.refits.first(TRIAL_REFITS)])
+            fidelity = 1 / (1 + self._squared_miss(margin, real))
+        resolution = self._resolution or RESOLUTION
+        rule, is_rounded = plain_rule(margin, query, prior, resolution)
+        return _Made(rule, fidelity, resolution if is_rounded else None)
+
+    def _calibrated(self, query: Query, rival: int, refits: list[Refit]) -> _Made:
+        prior, position = self._prior, query.position
+        seen = [self.refits.as_observed, *(refit.tests for refit in refits)]
+        is_right = np.array([query.predicted == query.expected, *(leads.is_right[position] for leads in seen[1:])])
+        signed = signed_leads(np.array([leads.lead[position] for leads in seen]), is_right)
+        contrast = _contrast(query.expected, np.array([leads.rival[position] for leads in seen]), prior.n_classes)
+        guesses = self._guesses(query, contrast, refits)
+        tables = np.array([with_bystanders_pooled(g.by_class, query.expected, rival, prior) for g in guesses])
+        tallies = (self.refits.changes @ tables.reshape(len(tables), -1).T).T
+        for tally, guess in zip(tallies, guesses, strict=True):
+            if guess.hindsight is not None:
+                tally[_with_leaves(refits)] -= guess.hindsight
+
+        leads = signed[1:] if refits else tallies[0]
+        weights = mixture(tallies, leads, np.array([self._deviation(table) for table in tables]))
+        effects = np.tensordot(weights, tables, 1)
+        line = fit_line(weights @ tallies, leads, self._deviation(effects), int(np.count_nonzero(weights)))
+        resolution = self._resolution or resolution_with_residual(prior)
+        rule = calibrated_rule(line.slope * effects, line.residual, signed[0], prior, resolution)
+        return _Made(rule, line.fidelity if refits else math.nan, resolution)
+
+    def _guesses(self, query: Query, contrast: Array, refits: list[Refit]) -> list[Effects]:
+        if self._users_box:
+            return self._users_box.effects(query, contrast)
+        guesses = []
+        if self._formula:
+            with suppress(UnsupportedError):  # as where the model is too ill-conditioned
+                guesses += self._formula.effects(query, contrast)
+        if self.refits.own_leaves:
+            guesses += (self._trees if refits else self._own_trees).effects(query, contrast)
+        return guesses or self._smoothers.effects(query, contrast)
+
+    @cached_property
+    def _trees(self) -> GrayBox:
+        return self._trees_of(self.refits.first(REFITS))
+
+    @cached_property
+    def _own_trees(self) -> GrayBox:
+        return self._trees_of([])
+
+    def _trees_of(self, refits: list[Refit]) -> GrayBox:
+        own = self.refits.own_leaves
+        assert own is not None
+        models = [Thinning.for_size_of(own).of(own), *(refit.leaves for refit in refits if refit.leaves)]
+        averaging = Averaging(self.refits.worlds[_with_leaves(refits)], self._prior.by_class)
+        return catalogue.trees_gray_box(self.queries.training, models, averaging)
+
+    @cached_property
+    def _smoothers(self) -> GrayBox:
+        return Smoothers(self.queries, self._prior)
+
+
+def _with_leaves(refits: list[Refit]) -> Array:
+    return np.flatnonzero([refit.leaves is not None for refit in refits])
+
+
+def _contrast(expected: int, rivals: Array, n_classes: int) -> Array:
+    """Against the commonest rivals, each by how often it was the strongest."""
+    counts = np.bincount(rivals, minlength=n_classes).astype(float)
+    counts[np.argsort(-counts, kind="stable")[MOST_RIVALS:]] = 0
+    contrast: Array = -counts / counts.sum()
+    contrast[expected] = 1
+    return contrast

@@ -1,7 +1,7 @@
 """BoostIn and LeafInfluence from the `tree_influence` package, in their forms for a change of label.
 
 The package has wheels up to Python 3.10, so `influences` runs this file in an environment of its own. That needs
-tree_influence (without its dependencies), numpy<2, scikit-learn, pandas, lightgbm, xgboost and catboost.
+tree_influence (without its dependencies), numpy<2, scikit-learn<1.4, pandas, lightgbm, xgboost and catboost.
 """
 
 import json

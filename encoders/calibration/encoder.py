@@ -30,9 +30,10 @@ from psi_exact.learners.training import Training
 from psi_exact.networks.network import Network
 from psi_exact.networks.rule import Rule
 
-TRIAL_REFITS = 4
+TRIAL_REFITS = 4  # with the probes, 64 leads
 CLOSE_ENOUGH = 0.2  # a formula's miss, in standard deviations of its own margin
-MOST_RIVALS = 3
+SOLVER_ERROR = 1e-3  # in a lead, since solvers stop short of the optimum
+MOST_RIVALS = 3  # that a contrast weighs; each costs as much as the first
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class GrayEncoder:
         """The mean square by which it misses the `real` leads of the first refits, over its own variance."""
         predicted = margin.unit * (margin.observed + self.refits.changes[: len(real)] @ margin.effects.ravel())
         known = ~np.isnan(real)  # a world that has lost a class has no lead
-        if np.allclose(real[known], predicted[known]):
+        if np.allclose(real[known], predicted[known], SOLVER_ERROR, SOLVER_ERROR):
             return 0.0
         return float(np.mean((real - predicted)[known] ** 2)) / (
             (margin.unit * self._deviation(margin.effects)) ** 2 + TINY
@@ -131,7 +132,7 @@ class GrayEncoder:
         leads = signed[1:] if refits else tallies[0]
         weights = mixture(tallies, leads, np.array([self._deviation(table) for table in tables]))
         effects = np.tensordot(weights, tables, 1)
-        line = fit_line(weights @ tallies, leads, self._deviation(effects), int(np.count_nonzero(weights)))
+        line = fit_line(weights @ tallies, leads, signed[0], self._deviation(effects), int(np.count_nonzero(weights)))
         resolution = self._resolution or resolution_with_residual(prior)
         rule = calibrated_rule(line.slope * effects, line.residual, signed[0], prior, resolution)
         return _Made(rule, line.fidelity if refits else math.nan, resolution)

@@ -15,6 +15,7 @@ BANDWIDTH = 0.5  # the share of the residual's standard deviation that is smooth
 TAIL_FREEDOM = 4  # of Student's t: a few dozen refits cannot rule out a lead far from theirs
 LEAST_UNEXPLAINED = 1e-3  # of the leads' standard deviation
 REPEATED_LEAD_DEVIATIONS = 4  # where the lead hardly varies, it is still no further than this from turning
+SAME_TALLY = 1e-9  # relative; such worlds show no slope, so the step from the observed labels gives it
 SLACK = 0.7  # standard errors by which the fitted share of fixed refits may miss the real one
 LEAST_VARIANCE = 0.02  # of one refit's outcome, for that standard error
 
@@ -52,17 +53,21 @@ def signed_leads(leads: Array, is_right: Array) -> Array:
 
 def mixture(tallies: Array, leads: Array, deviations: Array) -> Array:
     """A weight of 0 or more for each guess. `tallies` is guesses x worlds, and `deviations` theirs under the prior."""
-    n_guesses, units = len(tallies), np.maximum(deviations, TINY)
+    n_guesses, sizes = len(tallies), np.where(deviations > 0, deviations, abs(tallies).mean(axis=1))
+    units = np.maximum(sizes, TINY)
     if n_guesses == 1:
         return np.ones(1)
     columns = ((tallies - tallies.mean(axis=1, keepdims=True)) / units[:, None]).T
     unevenness = math.sqrt(EVENNESS) * (np.eye(n_guesses) - 1 / n_guesses)
     weights = nnls(np.vstack([columns, unevenness]), np.append(leads - leads.mean(), np.zeros(n_guesses)))[0]
-    return np.asarray((weights if weights.any() else np.ones(n_guesses)) / units * (deviations > 0))
+    return np.asarray((weights if weights.any() else np.ones(n_guesses)) / units * (sizes > 0))
 
 
-def fit_line(tally: Array, leads: Array, deviation: float, n_fitted: int) -> Line:
-    """`deviation` is the tally's under the prior, and `n_fitted` the guesses that were mixed into it."""
+def fit_line(tally: Array, leads: Array, observed: float, deviation: float, n_fitted: int) -> Line:
+    """`observed` is the lead at the observed labels, where the tally is 0.
+
+    `deviation` is the tally's under the prior, and `n_fitted` the number of guesses that were mixed into it.
+    """
     n_worlds, x, y = len(leads), tally - tally.mean(), leads - leads.mean()
     freedom, variance = n_worlds - 1 - n_fitted, float(y @ y) / (n_worlds - 1)
     least = LEAST_UNEXPLAINED * math.sqrt(variance)
@@ -74,6 +79,8 @@ def fit_line(tally: Array, leads: Array, deviation: float, n_fitted: int) -> Lin
     estimate = float(x @ y) / squares
     unexplained = float(np.sum((y - max(estimate, 0) * x) ** 2)) / freedom
     slope = _mean_above_zero(estimate, max(math.sqrt(unexplained), least) / math.sqrt(squares))
+    if np.ptp(tally) < SAME_TALLY * abs(tally.mean()):  # as when the labels in doubt are surely wrong
+        slope = abs((leads.mean() - observed) / tally.mean())
     residuals = y - slope * x
     spread = math.sqrt(float(residuals @ residuals) / freedom)
     # The centres are drawn together by as much as the smoothing spreads them.

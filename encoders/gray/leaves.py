@@ -2,6 +2,7 @@
 
 import copy
 import math
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,9 +63,10 @@ class Thinning:
 
 def read_leaves(model: Any, X_train: Any, X_test: Any, was_resampled: bool = False) -> Leaves | None:
     """None if the model is not made of trees that can be read."""
-    train = _leaf_numbers(model, X_train)
-    test = None if train is None or not train.size else _leaf_numbers(model, X_test)
-    if train is None or test is None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X has feature names")  # an ensemble's trees were fitted without them
+        train, test = _leaf_numbers(model, X_train), _leaf_numbers(model, X_test)
+    if train is None or test is None or not train.size:
         return None
     rate, n_classes = _rate(model), len(model.classes_)
     n_outputs = n_classes if rate and n_classes > 2 and _has_trees_for_each_class(model) else 1

@@ -212,3 +212,19 @@ def test_the_shared_worlds_follow_the_prior_given_a_change(p_wrong):
     assert (worlds != observed).any(axis=1).all()
     np.testing.assert_allclose((worlds != observed).mean(axis=0), p_wrong / (1 - np.prod(1 - p_wrong)), atol=0.02)
     assert np.mean(worlds[worlds[:, 1] != 1, 1] == 2) == pytest.approx(0.75, abs=0.03)
+
+
+@pytest.mark.parametrize(("model", "n_classes"), [(linear_model.LogisticRegression(), 3), (svm.SVC(), 2)])
+def test_labels_that_are_surely_wrong_are_not_all_called_decisive(model, n_classes):
+    X, y, X_test, y_test = noisy(n_classes)
+    rows = np.flatnonzero(y == 0)[:20]
+    true = np.where(np.isin(np.arange(150), rows), 1, y)
+    result = psi_exact.explain(model, X, y, X_test, y_test, np.eye(n_classes)[true])
+    errors = result.errors.index
+
+    def fixes(labels):
+        return (clone(model).fit(X, labels).predict(X_test) == y_test)[errors]
+
+    assert abs(result.errors["p_fixed"] - fixes(true)).mean() < 0.02
+    real = np.array([~fixes(np.where(np.arange(150) == row, y, true)) for row in rows])
+    assert abs(result.ps.iloc[rows].to_numpy() - real)[:, fixes(true)].mean() < 0.15

@@ -29,7 +29,7 @@ def influences(python, model, X, y, X_test, y_test, full=False):
         given, found = Path(folder, "given.npz"), Path(folder, "found.npz")
         np.savez(given, X=X, y=y, X_test=X_test, y_test=y_test)
         job = json.dumps([type(model).__name__, parameters, full])
-        subprocess.run([python, __file__, job, given, found], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([python, "-Wignore", __file__, job, given, found], check=True, stdout=subprocess.DEVNULL)
         return dict(np.load(found))
 
 

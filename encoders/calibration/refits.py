@@ -21,7 +21,7 @@ from psi_exact.learners.predicting import transformed
 from psi_exact.learners.queries import Queries
 from psi_exact.learners.training import Training, blamed_on_input
 
-REFITS = 36  # with the first fit, and three that check an unseeded model's data, 40
+REFITS = 36  # with the first fit, and the one or two that check an unseeded model, at most 40
 PROBES = 16  # training rows on which a formula is compared with refits
 VOTING_SAMPLE = 200  # training rows that show whether the model's probabilities are votes
 

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import TINY, Array
 from psi_exact.noise.confusion import HIGHEST_RATE, USUAL_RATE
 from psi_exact.noise.space import NARROW, squared_distances
 
@@ -98,7 +98,7 @@ def pooled(scores: Array, rows: Array, labels: Array, defaults: Array, are_noisy
     def loss(parameters: Array) -> tuple[float, Array]:
         believed, strayed = believed_under(parameters, known), parameters[: len(start)] - start
         rates = parameters[len(start) :] * RATE_UNIT
-        joint = believed * (shown + rates[:, None] * by_rate) + 1e-200
+        joint = believed * (shown + rates[:, None] * by_rate) + TINY
         total = joint.sum(axis=0)
         residuals = believed - joint / total
         gradient = np.append(np.tensordot(known, residuals, 2), residuals.sum(axis=1)) + shrinkage * strayed

@@ -36,6 +36,7 @@ MODELS = {
 }
 TUNED_ON, REPORTED = ["spam", "cars", "cancer"], ["adult", "digits", "sentiment", "music"]
 NEED_FOLDER = ("sentiment", "music")
+SLOW_ON_MUSIC = ("XGBoost", "LightGBM")  # six minutes a run, with 124 features and ten classes
 OURS, FLOOR = "psi-exact", "knowing the wrong labels"
 ABLATIONS = ["our prior alone", "influence x our prior"]
 LADDER = np.unique(np.round(1.4 ** np.arange(20)).astype(int))  # the numbers of corrections after which to refit
@@ -146,6 +147,7 @@ def main():
         if options.folder or name not in NEED_FOLDER
         for noise in (["real"] if name == "music" else ["uniform", "clustered", "one-way"])
         for model in options.models
+        if name != "music" or model not in SLOW_ON_MUSIC
         for seed in range(options.seeds * (3 if name == "music" else 1))
     ]
     found = pd.concat(Parallel(options.jobs)(delayed(run)(*arguments) for arguments in runs), ignore_index=True)

@@ -31,7 +31,7 @@ from psi_exact.networks.network import Network
 from psi_exact.networks.rule import Rule
 
 TRIAL_REFITS = 4  # with the probes, 64 leads
-CLOSE_ENOUGH = 0.2  # a formula's miss, in standard deviations of its own margin
+CLOSE_ENOUGH = 0.3  # a formula's miss, in its own standard deviations; past this, calibration was the closer
 SOLVER_ERROR = 1e-3  # in a lead, since solvers stop short of the optimum
 MOST_RIVALS = 3  # that a contrast weighs; each costs as much as the first
 

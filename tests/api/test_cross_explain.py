@@ -85,7 +85,7 @@ def test_an_unseeded_splitter_takes_the_seed():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"cv": 1}, "cv must be a whole number"),
+        ({"cv": 1}, "cv= must be a whole number"),
         ({"cv": "five"}, "cv= could not split"),
         ({"cv": ShuffleSplit(10)}, "more than once"),
         ({"cv": [([0, 1, 2], [2, 3])]}, "puts a row among both"),

@@ -25,7 +25,13 @@ def boosted(library, **options):
         return module.LGBMClassifier(n_estimators=4, learning_rate=0.8, min_child_samples=2, n_jobs=1, **options)
     if library == "xgboost":
         return module.XGBClassifier(
-            n_estimators=4, min_child_weight=0, subsample=0.9, enable_categorical=True, n_jobs=1, **options
+            n_estimators=4,
+            learning_rate=1,
+            min_child_weight=0,
+            subsample=0.9,
+            enable_categorical=True,
+            n_jobs=1,
+            **options,
         )
     return module.CatBoostClassifier(4, 0.8, 3, cat_features=["kind"], thread_count=1, **options)
 

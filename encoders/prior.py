@@ -8,6 +8,7 @@ import numpy as np
 
 from psi_exact.base.arrays import Array
 from psi_exact.networks.priors import by_class, class_table, in_doubt
+from psi_exact.networks.worlds import log_unchanged
 
 MOST_ROWS_COUNTED = 64  # 2**64 worlds are past any budget, and many more would overflow a float
 
@@ -47,6 +48,11 @@ class Prior:
     @cached_property
     def rows(self) -> Array:
         return np.flatnonzero(in_doubt(self.covered))
+
+    @cached_property
+    def p_change(self) -> float:
+        """The chance that any label is wrong."""
+        return float(-np.expm1(log_unchanged(self.by_value).sum()))
 
     @cached_property
     def by_class(self) -> Array:

@@ -19,7 +19,6 @@ from psi_exact.encoders.calibration.rounding import (
     resolution_with_residual,
     with_bystanders_pooled,
 )
-from psi_exact.encoders.calibration.worlds import p_change
 from psi_exact.encoders.gray.averaging import Averaging
 from psi_exact.encoders.gray.leaves import Thinning
 from psi_exact.encoders.gray.margins import Effects, Formula, GrayBox, Margin, duel, spread_of
@@ -69,7 +68,7 @@ class GrayEncoder:
     @cached_property
     def n_refits(self) -> int:
         """How many the test rows share. With three or more classes, winning outright is never linear."""
-        if not p_change(self._prior):
+        if not self._prior.p_change:
             return 0
         formula = self._formula
         if formula and formula.is_often_close and self._prior.n_classes == 2:
@@ -102,7 +101,7 @@ class GrayEncoder:
 
     def _deviation(self, effects: Array) -> float:
         """Of the tally, in the worlds where some label changes."""
-        return spread_of(effects, self._prior.by_class)[1] / math.sqrt(p_change(self._prior))
+        return spread_of(effects, self._prior.by_class)[1] / math.sqrt(self._prior.p_change)
 
     def _plain(self, query: Query, rival: int) -> _Made:
         prior, formula = self._prior, self._formula

@@ -3,14 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from psi_exact.base.arrays import Array, log
+from psi_exact.base.arrays import Array
 from psi_exact.encoders.prior import Prior
 from psi_exact.networks.priors import class_of
-
-
-def p_change(prior: Prior) -> float:
-    """The chance that any label is wrong."""
-    return float(-np.expm1(_log_unchanged(prior).sum()))
+from psi_exact.networks.worlds import log_unchanged
 
 
 def draw_worlds(prior: Prior, count: int, seed: int) -> Array:
@@ -23,7 +19,7 @@ def draw_worlds(prior: Prior, count: int, seed: int) -> Array:
     strata = rng.permuted(np.tile(np.arange(count)[:, None], n_rows), axis=0)
     points = (strata + rng.random(strata.shape)) / count
     p_wrong = prior.by_value[1:].sum(axis=0)
-    is_first_change = p_wrong * np.exp(np.append(0, _log_unchanged(prior).cumsum()[:-1]))
+    is_first_change = p_wrong * np.exp(np.append(0, log_unchanged(prior.by_value).cumsum()[:-1]))
     for world in np.flatnonzero((points >= p_wrong).all(axis=1)):
         first = rng.choice(n_rows, p=is_first_change / is_first_change.sum())
         points[world, first:] = rng.random(n_rows - first)
@@ -39,8 +35,3 @@ def changes_in(worlds: Array, prior: Prior) -> sparse.csr_array:
     cells = np.concatenate([worlds[which, rows], prior.observed[rows]]) * n_rows + np.tile(rows, 2)
     signs = np.repeat([1.0, -1.0], len(rows))
     return sparse.csr_array((signs, (np.tile(which, 2), cells)), (len(worlds), prior.n_classes * n_rows))
-
-
-def _log_unchanged(prior: Prior) -> Array:
-    p_wrong = prior.by_value[1:].sum(axis=0)
-    return np.where(p_wrong < 0.5, np.log1p(-np.minimum(p_wrong, 0.5)), log(prior.by_value[0]))

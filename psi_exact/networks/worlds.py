@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import Array, log
 
 CELLS_AT_ONCE = 2**16  # a batch's arrays stay in the processor's cache
 FEWEST_AT_ONCE = 64  # worlds, to spread each batch's work on the totals
@@ -16,6 +16,12 @@ MOST_CELLS = 2**21  # in a batch, however many labels there are
 def count_worlds(n_values: int, n_labels: int) -> float:
     """Infinite where there are more than could ever be listed."""
     return float(n_values**n_labels) if n_labels < MOST_LISTED_LABELS else math.inf
+
+
+def log_unchanged(prior: Array) -> Array:
+    """For each label, the logarithm of the chance that it is as observed, with all its digits near both 0 and 1."""
+    p_wrong = prior[1:].sum(axis=0)
+    return np.where(p_wrong < 0.5, np.log1p(-np.minimum(p_wrong, 0.5)), log(prior[0]))
 
 
 def draw(chances: Array, count: int, rng: np.random.Generator) -> Array:

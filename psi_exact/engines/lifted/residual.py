@@ -22,6 +22,7 @@ from psi_exact.engines.lifted.tails import merge_equal_weights, require_room, ta
 from psi_exact.networks.residual_threshold import ResidualThreshold
 from psi_exact.networks.scores import Marginals
 from psi_exact.networks.tilting import Window, untilted_window
+from psi_exact.networks.worlds import log_unchanged
 
 ROUND_OFF = 2e-14  # of a tail, given a change; the tests hold it against sums in extended precision
 RAREST_OUTCOME = 4 * ROUND_OFF / PROMISED  # a gap is off by two round-offs, and by two more if it is taken as 0
@@ -39,8 +40,7 @@ class _Unchanged:
 
     @classmethod
     def of(cls, prior: Array) -> "_Unchanged":
-        p_wrong = prior[1:].sum(axis=0)
-        logs = np.where(p_wrong < 0.5, np.log1p(-np.minimum(p_wrong, 0.5)), log(prior[0]))
+        logs = log_unchanged(prior)
         before, after = np.append(0, logs.cumsum()), np.append(logs[::-1].cumsum()[::-1], 0)
         return cls(float(before[-1]), before[:-1] + after[1:])
 

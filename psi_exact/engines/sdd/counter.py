@@ -1,11 +1,9 @@
-"""Counting with PySDD. No other module imports it: a mistake in a call can end the interpreter."""
+"""Counting with PySDD. Only this folder imports it: a mistake in a call can end the interpreter."""
 
 import os
 import tempfile
-import threading
 import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,15 +14,13 @@ from psi_exact.base.arrays import SAFE_FROM_UNDERFLOW, Array, log
 from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.sdd.files import Layout, vtree_text, write_sdd
+from psi_exact.engines.sdd.stack import on_a_deep_stack
 from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.plans import BYTES_PER_ELEMENT
 
 MOST_VARIABLES = 30_000  # freeing a manager recurses this deep, on whichever thread drops it
-LEAST_STACK = 16  # megabytes
-VALUES_PER_MEGABYTE, VARIABLES_PER_MEGABYTE = 16, 2048  # of further stack, with room to spare
 
 T = TypeVar("T")
-_ONE_AT_A_TIME = threading.Lock()  # the C library has global state, and so has threading.stack_size
 
 
 class SddCounter:
@@ -87,17 +83,8 @@ class SddCounter:
         return total, forced
 
     def _on_a_deep_stack(self, work: Callable[[], T]) -> T:
-        """The library recurses once per vtree level, and takes 49 KB a level to merge one label's primes."""
-        megabytes = (
-            LEAST_STACK + self.layout.n_values // VALUES_PER_MEGABYTE + self.layout.outcome // VARIABLES_PER_MEGABYTE
-        )
-        with _ONE_AT_A_TIME, ThreadPoolExecutor(1) as pool:
-            usual = threading.stack_size(megabytes * 2**20)
-            try:
-                running = pool.submit(work)
-            finally:
-                threading.stack_size(usual)
-            return running.result()
+        """Loading applies only to merge one label's primes."""
+        return on_a_deep_stack(work, self.layout.outcome, self.layout.n_values)
 
 
 def _release(counters: dict[bool, Any], _root: Any) -> None:

@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, Option, UnsupportedError, require_choice
-from psi_exact.engines.diagrams.marginals import counted_in_arrays
+from psi_exact.engines.diagrams.marginals import counts_in_arrays
 from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.lifted.marginals import lifted_marginals
 from psi_exact.engines.lifted.residual import residual_marginals
 from psi_exact.engines.sampling.sampler import SAMPLES, sample_network
 from psi_exact.engines.sdd.circuit import ARITHMETICS, compile, require_network
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.plans import ENGINES, chosen_engine
 from psi_exact.networks.residual_threshold import ResidualThreshold
 from psi_exact.networks.rule import Rule
-from psi_exact.networks.scores import Marginals, Scores, scores_from
+from psi_exact.networks.scores import Joint, Scores, joint_scores
 
 
 def score(
@@ -34,7 +34,8 @@ def score(
     Parameters
     ----------
     prior : P(label is wrong) as a number, one per row or a dict by observed class; or rows x classes,
-        P(true label). By default, the prior that the network was encoded with.
+        P(true label). The labels are then independent. By default they have the network's own law, with any
+        causes that they share.
     engine : "sdd" takes any network, and "lifted" one tally with a threshold. "auto" gives such a network to
         "lifted" when it has more than 1,024 worlds, and everything else to "sdd", unless its diagram is too large
         for PySDD: "diagram" makes the same counts in NumPy. "sampling" gives estimates.
@@ -59,23 +60,23 @@ def score(
             raise UnsupportedError(
                 Option("engine", engine), " works in floats. Fractions need ", Option("engine", "auto"), "."
             )
-        fractions = network.read_prior(prior, rational=True)
+        fractions = network.law(prior, rational=True)
         return rational_scores(network, network.diagram(budget), fractions, Budget.of(budget))
-    prior = network.read_prior(prior)
+    law = network.law(prior)
     if engine == "sampling":
         method = "importance" if method is None else method
-        return sample_network(network, prior, SAMPLES if samples is None else samples, method, random_state)
-    engine, allowed = chosen_engine(network.rule, len(prior), engine), Budget.of(budget)
+        return sample_network(network, law, SAMPLES if samples is None else samples, method, random_state)
+    engine, allowed = chosen_engine(network.rule, len(law.prior), engine), Budget.of(budget)
     if engine == "sdd":
-        return compile(network, budget=budget).score_table(prior)
+        return compile(network, budget=budget).score_under(law)
     with network.advising():
-        found = _marginals(network.rule, prior, engine, allowed)
-    return scores_from(found, prior, network.observed, network.classes, engine)
+        joint = _joint(network.rule, law, engine, allowed)
+    return joint_scores(joint, network.observed, network.classes, engine)
 
 
-def _marginals(rule: Rule, prior: Array, engine: str, budget: Budget) -> Marginals:
+def _joint(rule: Rule, law: SharedCause, engine: str, budget: Budget) -> Joint:
     if engine == "diagram" or (threshold := rule.plain_threshold) is None:
-        return counted_in_arrays(rule.diagram(budget), prior, budget)
+        return counts_in_arrays(rule, len(law.prior), budget).joint(law)
     if rule.residuals:
-        return residual_marginals(ResidualThreshold(threshold, *rule.residuals), prior, budget)
-    return lifted_marginals(threshold, prior, budget)
+        return Joint.of(residual_marginals(ResidualThreshold(threshold, *rule.residuals), law, budget), law)
+    return Joint.of(lifted_marginals(threshold, law, budget), law)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,26 +11,28 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.budget import FEWER_LABELS, Advice, Budget, advised
 from psi_exact.base.errors import InputError, Option, TooLargeError, some
 from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.plans import Plan, plan
-from psi_exact.networks.priors import as_written, class_table, read_prior
+from psi_exact.networks.priors import as_fractions, as_written, class_table, read_prior
 from psi_exact.networks.rule import Rule
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
-    """Independent training labels, and the event `fixed` as a function of them.
+    """Training labels, and the event `fixed` as a function of them.
 
     Attributes
     ----------
     rule : `fixed`, as a diagram or as one tally and a threshold, with or without a residual.
     classes : the class names, in order.
     observed : each training row's observed class, as a position in `classes`.
-    prior : the prior that the network was encoded with, values x rows.
+    prior : the prior that the network was encoded with, values x rows. With a `cause` it is each label's own law.
     covered : the values that `rule` answers for, values x rows. The others were folded away.
     exact_for : "refit", "gray-box", or "network" if it stands for no model.
     rival : in a gray box, the strongest other class at the observed labels.
     resolution : the units per standard deviation in a gray box that was rounded.
     fidelity : the share of real refits' variation that the labels' effects explain, if the network stands for a model.
+    cause : what the labels share. Without one they are independent.
     """
 
     rule: Rule
@@ -42,6 +44,7 @@ class Network:
     rival: Any = None
     resolution: int | None = None
     fidelity: float | None = None
+    cause: SharedCause | None = None
 
     def __repr__(self) -> str:
         return (
@@ -60,7 +63,9 @@ class Network:
             if not rational:
                 return self.prior
             prior = as_written(self.prior, self.observed)
-        table = read_prior(prior, self.observed, self.classes, rational=rational)
+        return self._if_covered(read_prior(prior, self.observed, self.classes, rational=rational))
+
+    def _if_covered(self, table: Array) -> Array:
         folded = ((table > 0) & ~self.covered).any(axis=0)
         if folded.any():
             raise InputError(
@@ -68,6 +73,28 @@ class Network:
                 "which were folded into constants for their prior of 0. Encode again with this prior."
             )
         return table
+
+    def with_shared_cause(self, chances: Any, priors: Any) -> "Network":
+        """With one more root, whose states have these `chances`. Given the state, the labels are independent.
+
+        `priors` has each state's prior, as states x values x rows. Value 0 is a row's observed class, and the other
+        classes follow in their order. The network's `prior` becomes their mean.
+        """
+        cause = SharedCause.read(chances, priors, self.prior.shape)
+        return replace(self, prior=self._if_covered(cause.prior), cause=None if cause.is_independent else cause)
+
+    def law(self, prior: Any = None, *, rational: bool = False) -> SharedCause:
+        """The labels' joint law: the network's own, or under a caller's `prior`, independent labels."""
+        if prior is not None or self.cause is None:
+            return SharedCause.none(self.read_prior(prior, rational=rational))
+        if not rational:
+            return self.cause
+        priors = [self.read_prior(as_written(table, self.observed), rational=True) for table in self.cause.priors]
+        return SharedCause.normalised(as_fractions(np.char.mod("%.15g", self.cause.chances)), np.array(priors))
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """`count` worlds from the labels' joint law, as worlds x rows of values."""
+        return self.law().draw(count, rng).astype(np.intp)
 
     @contextmanager
     def advising(self) -> Iterator[None]:
@@ -86,7 +113,7 @@ class Network:
 
     def plan(self, prior: Any = None, engine: str = "auto") -> Plan:
         """The engine, the size and the memory that `psi_exact.score` would take, without scoring."""
-        return plan(self.rule, self.read_prior(prior), engine)
+        return plan(self.rule, self.law(prior), engine)
 
     def diagram(self, budget: float | None = None) -> Diagram:
         with self.advising():
@@ -95,14 +122,14 @@ class Network:
     def to_pgmpy(self, prior: Any = None, *, budget: float | None = None) -> Any:
         """The network as a pgmpy `DiscreteBayesianNetwork`.
 
-        It has a root for each of `labels`, whose first state is the observed class, a chain of deterministic
+        It has a node for each of `labels`, whose first state is the observed class, a chain of deterministic
         `state_k` nodes, and the node `fixed` with states False and True. A residual is one more root, `residual`,
-        whose states are its offsets.
+        whose states are its offsets. A shared cause is the root `shared_cause`, and the parent of every label.
         """
         from psi_exact.networks.to_pgmpy import bayesian_network  # pgmpy takes a second to import
 
-        prior = self.read_prior(prior)
+        law = self.law(prior)
         diagram = self.diagram(budget)
         rows = list(self.labels)
         states = self.classes[class_table(self.observed[rows], len(self.classes))]
-        return bayesian_network(diagram, self.labels, states.T.tolist(), prior[:, rows].T)
+        return bayesian_network(diagram, self.labels, states.T.tolist(), law)

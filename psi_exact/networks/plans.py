@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from psi_exact.base.arrays import Array
 from psi_exact.base.errors import Option, UnsupportedError, require_choice
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.rule import Rule
 from psi_exact.networks.worlds import count_worlds
 
@@ -53,14 +53,15 @@ def chosen_engine(rule: Rule, n_values: int, engine: str) -> str:
     return engine
 
 
-def plan(rule: Rule, prior: Array, engine: str) -> Plan:
-    n_values = len(prior)
-    engine, per_row = chosen_engine(rule, n_values, engine), BYTES_PER_VALUE * prior.size
+def plan(rule: Rule, law: SharedCause, engine: str) -> Plan:
+    """The states of a shared cause are counted one after another, so the size is that of the largest count."""
+    prior, n_values = law.prior, len(law.prior)
+    engine, per_row = chosen_engine(rule, n_values, engine), BYTES_PER_VALUE * law.priors.size
     if engine == "sampling":
         return Plan(engine, len(rule.label_rows), len(rule.label_rows), "labels drawn a world", per_row)
     simple = rule.simplified(prior if engine == "lifted" else None)
     labels, nodes = len(simple.label_rows), simple.most_nodes()
-    if engine == "lifted" and (cells := simple.array_cells(prior)) and cells < nodes:
+    if engine == "lifted" and 0 < (cells := max(simple.array_cells(state) or 0 for state in law.priors)) < nodes:
         return Plan(engine, labels, cells, "array cells", per_row + BYTES_PER_CELL * cells)
     per_node = BYTES_PER_ELEMENT * (n_values + (n_values > 2)) if engine == "sdd" else BYTES_PER_EDGE * n_values
     copies = 1 if simple.is_ordered else 1 + TWIN_SHARE

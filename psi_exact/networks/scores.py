@@ -1,13 +1,16 @@
 """The five scores, from the few probabilities that an engine computes."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
 
 from psi_exact.base.arrays import LOGS, RATIONALS, Arithmetic, Array, log_of_fraction
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.priors import class_of
 
 SCORE_NAMES = ("ps", "pn", "pns", "posterior", "blame")
@@ -19,6 +22,7 @@ LONGEST_TIE = 1000  # steps of that size in a run of ties
 class Marginals:
     """Logarithms of probabilities, or else fractions. `fixed` does not depend on rows outside `rows`.
 
+    They hold under independent labels, as in one state of a shared cause.
     The arrays have a column for each of `rows`, and the two-dimensional ones a line for each value but 0.
     """
 
@@ -37,6 +41,8 @@ class Marginals:
 
     def on(self, rows: Array) -> "Marginals":
         """With a column for each of `rows`, which include its own."""
+        if np.array_equal(rows, self.rows):
+            return self
         order = np.argsort(rows)
         places = order[np.searchsorted(rows, self.rows, sorter=order)]
 
@@ -50,11 +56,72 @@ class Marginals:
 
 
 @dataclass(frozen=True, eq=False)
+class Joint:
+    """The probabilities of which the scores are ratios, whatever the labels' law. They are held as `Marginals` are.
+
+    A label **decides** where fixed(Y[i:=other]) and not fixed(Y[i:=y]).
+    """
+
+    fixed: Any
+    unfixed: Any
+    rows: Array
+    causes: Array  # P(Y_i = v, fixed, not fixed(Y[i:=y])), with a line for each value but 0
+    wrong_and_fixed: Array
+    decides: Array
+    kept_and_decides: Array
+    kept_and_unfixed: Array
+    unmoved: Array  # `posterior` as a plain number, for every training row; it counts outside `rows`
+    cause_given_fixed: Array | None = None
+
+    @classmethod
+    def of(cls, found: Sequence[Marginals], cause: SharedCause, numbers: Arithmetic = LOGS) -> "Joint":
+        """From the marginals in each state of `cause`."""
+        same = all(np.array_equal(state.rows, found[0].rows) for state in found)
+        rows = found[0].rows if same else reduce(np.union1d, (state.rows for state in found))
+        found, chances = [state.on(rows) for state in found], numbers.encode(cause.chances)
+        in_states = numbers.times(chances, np.array([state.fixed for state in found], dtype=numbers.dtype))
+        fixed = numbers.total(in_states)
+        unfixed = numbers.total(numbers.times(chances, [state.unfixed for state in found]))
+        given_fixed = numbers.decode(numbers.ratio(in_states, fixed))
+        weights = numbers.times(chances[:, None, None], numbers.encode(cause.priors.take(rows, axis=2)))
+        return cls(
+            fixed,
+            unfixed,
+            rows,
+            *summed_over_states(found, weights, chances[:, None], cause.prior.take(rows, axis=1), numbers),
+            unmoved=np.minimum(given_fixed @ cause.priors[:, 1:].sum(axis=1), 1),
+            cause_given_fixed=None if cause.is_independent else given_fixed,
+        )
+
+
+def summed_over_states(
+    found: Sequence[Marginals], weights: Array, chances: Array, prior: Array, numbers: Arithmetic = LOGS
+) -> tuple[Array, Array, Array, Array, Array]:
+    """A `Joint`'s arrays for the rows, from `found` given each state of the causes that a row has.
+
+    `chances` is P(state), and `weights` is P(state, Y_i = v): a label's own value is evidence on the state. The
+    value of an intervention is not, so "other" follows the `prior` itself.
+    """
+    times, total = numbers.times, numbers.total
+    changes = numbers.encode(prior[1:])
+    others = numbers.ratio(changes, total(changes))
+    decides = np.array([total(times(others, state.decides)) for state in found])
+    return (
+        total(times(weights[:, 1:], np.array([state.decides for state in found]))),
+        total(total(times(weights[:, 1:], np.array([state.fixed_if_changed for state in found])))),
+        total(times(chances, decides)),
+        total(times(weights[:, 0], decides)),
+        total(times(weights[:, 0], np.array([state.unfixed_if_kept for state in found]))),
+    )
+
+
+@dataclass(frozen=True, eq=False)
 class Scores:
     """One error's scores: arrays with an entry for each training row.
 
     `log_blame` keeps the order of labels whose `blame` is below the smallest float. `suggested` holds class
-    names, and `engine` says which engine counted.
+    names, and `engine` says which engine counted. `cause_given_fixed` is P(state given fixed) for each state of the
+    labels' shared cause, if they have one.
     """
 
     is_estimate: ClassVar[bool] = False
@@ -68,6 +135,7 @@ class Scores:
     suggested: Array
     log_p_fixed: float
     engine: str
+    cause_given_fixed: Array | None = field(default=None, kw_only=True)
 
     @property
     def p_fixed(self) -> float:
@@ -86,52 +154,60 @@ class RationalScores(Scores):
 
 
 def scores_from(found: Marginals, prior: Array, observed: Array, classes: Array, engine: str) -> Scores:
+    """For independent labels."""
+    return joint_scores(Joint.of([found], SharedCause.none(prior)), observed, classes, engine)
+
+
+def joint_scores(joint: Joint, observed: Array, classes: Array, engine: str) -> Scores:
     # Near 1, only the complement has the digits.
-    log_p_fixed = math.log1p(-math.exp(found.unfixed)) + 0.0 if found.unfixed < -1 else found.fixed
-    scores, log_blame, value = _defined(found, log_p_fixed, prior, LOGS, TIE)
-    suggested = classes[class_of(value, observed)]
-    return Scores(**scores, log_blame=log_blame, suggested=suggested, log_p_fixed=log_p_fixed, engine=engine)
+    log_p_fixed = math.log1p(-math.exp(joint.unfixed)) + 0.0 if joint.unfixed < -1 else float(joint.fixed)
+    scores, log_blame, value = _defined(joint, log_p_fixed, LOGS, TIE)
+    return Scores(
+        **scores,
+        log_blame=log_blame,
+        suggested=classes[class_of(value, observed)],
+        log_p_fixed=log_p_fixed,
+        engine=engine,
+        cause_given_fixed=joint.cause_given_fixed,
+    )
 
 
-def rational_scores_from(found: Marginals, prior: Array, observed: Array, classes: Array) -> RationalScores:
-    p_fixed = Fraction(found.fixed)
-    scores, _, value = _defined(found, p_fixed, prior, RATIONALS, 0)
+def rational_joint_scores(joint: Joint, observed: Array, classes: Array) -> RationalScores:
+    p_fixed = Fraction(joint.fixed)
+    scores, _, value = _defined(joint, p_fixed, RATIONALS, 0)
     return RationalScores(
         **{name: RATIONALS.decode(column) for name, column in scores.items()},
         log_blame=np.array([log_of_fraction(blame) for blame in scores["blame"]]),
         suggested=classes[class_of(value, observed)],
         log_p_fixed=log_of_fraction(p_fixed),
         engine="diagram",
+        cause_given_fixed=joint.cause_given_fixed,
         fraction_fixed=p_fixed,
     )
 
 
-def _defined(
-    found: Marginals, p_fixed: Any, prior: Array, numbers: Arithmetic, tie: float
-) -> tuple[dict[str, Array], Array, Array]:
+def _defined(joint: Joint, p_fixed: Any, numbers: Arithmetic, tie: float) -> tuple[dict[str, Array], Array, Array]:
     """The five scores by their definitions; `blame` as `numbers` hold it; and each row's suggested value."""
-    rows, n_rows = found.rows, prior.shape[1]
-    changes = numbers.encode(prior[1:].take(rows, axis=1))
-    wrong_and_fixed = numbers.total(numbers.times(changes, found.fixed_if_changed))
-    causes = numbers.times(changes, found.decides)
+    rows, n_rows, causes = joint.rows, len(joint.unmoved), joint.causes
     cause = numbers.total(causes)
-    pns = numbers.ratio(cause, numbers.total(changes))
 
     def per_row(values: Array, elsewhere: Array | float = 0) -> Array:
         spread: Array = np.full(n_rows, elsewhere, dtype=numbers.dtype)
         spread[rows] = values
         return spread
 
+    def share(part: Array, whole: Any, elsewhere: Array | float = 0) -> Array:
+        return per_row(numbers.decode(numbers.ratio(part, whole)), elsewhere)
+
     blame = per_row(numbers.ratio(cause, p_fixed), numbers.zero)
-    unmoved = np.minimum(prior[1:].sum(axis=0), 1) if p_fixed > numbers.zero else 0
     value = np.ones(n_rows, dtype=np.intp)
-    if len(prior) > 2:
+    if len(causes) > 1:
         value[rows] += np.argmax(causes >= causes.max(axis=0) - tie, axis=0)
     scores = {
-        "ps": per_row(numbers.decode(numbers.ratio(cause, wrong_and_fixed))),
-        "pn": per_row(numbers.decode(numbers.ratio(pns, found.unfixed_if_kept)) * (prior[0, rows] > 0)),
-        "pns": per_row(numbers.decode(pns)),
-        "posterior": per_row(numbers.decode(numbers.ratio(wrong_and_fixed, p_fixed)), unmoved),
+        "ps": share(cause, joint.wrong_and_fixed),
+        "pn": share(joint.kept_and_decides, joint.kept_and_unfixed),
+        "pns": share(joint.decides, numbers.one),
+        "posterior": share(joint.wrong_and_fixed, p_fixed, joint.unmoved),
         "blame": numbers.decode(blame),
     }
     return scores, blame, value

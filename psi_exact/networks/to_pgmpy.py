@@ -10,9 +10,10 @@ from pgmpy.models import DiscreteBayesianNetwork
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import TooLargeError
 from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.residual import residual_names
 
-FIXED = "fixed"
+FIXED, CAUSE = "fixed", "shared_cause"
 MOST_DENSE_CELLS = 50_000_000  # 400 MB
 
 
@@ -57,16 +58,26 @@ class DeterministicCPD(TabularCPD):  # type: ignore[misc]
         return DeterministicCPD(self.variable, self.table, self._states)
 
 
-def bayesian_network(diagram: Diagram, labels: Mapping[int, str], label_states: list[list[Any]], prior: Array) -> Any:
-    """Label roots, any residuals, a state node for each layer but the last, and `fixed`."""
+def bayesian_network(
+    diagram: Diagram, labels: Mapping[int, str], label_states: list[list[Any]], law: SharedCause
+) -> Any:
+    """Any shared cause, the labels, any residuals, a state node for each layer but the last, and `fixed`."""
     states: dict[str, Sequence[Any]] = dict(zip(labels.values(), label_states, strict=True))
-    tables = dict(zip(labels.values(), prior, strict=True))
+    cpds = []
+
+    def add(name: str, table: Array, parents: Sequence[str] = ()) -> None:
+        names, cards = {node: states[node] for node in (name, *parents)}, [len(states[node]) for node in parents]
+        cpds.append(TabularCPD(name, len(table), table.reshape(len(table), -1), parents, cards, names))
+
+    if not law.is_independent:
+        states[CAUSE] = list(range(len(law.chances)))
+        add(CAUSE, law.chances)
+    for row, name in labels.items():
+        add(name, law.priors[:, :, row].T, [] if law.is_independent else [CAUSE])
     residuals = residual_names(diagram.residuals)
     for row, name in residuals.items():
-        states[name], tables[name] = diagram.residuals[row].offsets.tolist(), diagram.residuals[row].floats
-    cpds = [
-        TabularCPD(name, len(table), table[:, None], state_names={name: states[name]}) for name, table in tables.items()
-    ]
+        states[name] = diagram.residuals[row].offsets.tolist()
+        add(name, diagram.residuals[row].floats)
     roots = {**labels, **residuals}
     states[FIXED] = [False, True]
     if not diagram.layers:

@@ -152,7 +152,8 @@ def assert_transform_keeps_its_bound(network, expected):
     """Small cases go to the diagram, so the transform is called by itself as well."""
     rule = network.rule.restricted(network.prior[1:].any(axis=0)).simplified()
     if len(rule.rows) and abs(rule.weights).sum() < 10**5:
-        estimate = lifted._by_transform(rule, network.prior[:, rule.rows], Budget())
+        prior = network.prior[:, rule.rows]
+        estimate = lifted._by_transform(rule, prior, prior, Budget())
         if estimate and estimate.errors.max() <= lifted.PROMISED:
             scores = scores_from(estimate.marginals, network.prior, network.observed, network.classes, "")
             assert_scores(scores, expected, atol=estimate.errors.max() + 1e-12)

@@ -1,5 +1,6 @@
 """Slow and obvious ways to the right scores. Nothing here comes from the package."""
 
+import functools
 import itertools
 import math
 import warnings
@@ -223,3 +224,62 @@ def residual_by_convolution(weights, threshold, prior, offsets, chances, rows, n
         scores["posterior"].append(ratio(wrong_and_fixed, p_fixed))
         scores["blame"].append(ratio(cause, p_fixed))
     return {name: np.array(scores[name], dtype=float) for name in NAMES} | {"p_fixed": float(p_fixed)}
+
+
+def mixture(chances, priors):
+    """Each world's chance, where labels are independent given a state. `priors` is states x rows x classes."""
+    law = defaultdict(int)
+    for chance, prior in zip(chances, priors, strict=True):
+        for world in itertools.product(*(np.flatnonzero(row).tolist() for row in prior)):
+            law[world] += chance * math.prod(prior[i][c] for i, c in enumerate(world))
+    return {world: p for world, p in law.items() if p}
+
+
+def under_a_law(fixed, observed, law, residual=None, groups=()):
+    """Each score from its definition, for any law of whole worlds. With a residual, `fixed` also takes its offset.
+
+    `groups` are lists of rows, and get a `group_ps` each. Fractions stay fractions.
+    """
+    observed, total, own = list(observed), defaultdict(int), defaultdict(int)
+    for world, p in law.items():
+        for i, c in enumerate(world):
+            own[i, c] += p
+    others = [{c: p for (row, c), p in own.items() if row == i and c != y} for i, y in enumerate(observed)]
+    roots = [((), 1)] if residual is None else [((offset,), chance) for offset, chance in zip(*residual, strict=True)]
+    known = functools.cache(lambda world, root: bool(fixed(world, *root)))
+    for (world, of_world), (root, chance) in itertools.product(law.items(), roots):
+
+        def holds(changes, world=world, root=root):
+            return known(tuple(int(changes.get(i, c)) for i, c in enumerate(world)), root)
+
+        p, is_fixed = of_world * chance, holds({})
+        total["fixed"] += p * is_fixed
+        for i, y in enumerate(observed):
+            returns = not holds({i: y})
+            other_fixes = ratio(sum(share for c, share in others[i].items() if holds({i: c})), sum(others[i].values()))
+            total["decides", i] += p * other_fixes * returns
+            if world[i] != y and is_fixed:
+                total["wrong and fixed", i] += p
+                total["cause", i] += p * returns
+            if world[i] == y and not is_fixed:
+                total["right and unfixed", i] += p
+                total["would fix", i] += p * other_fixes
+        for g, rows in enumerate(groups):
+            if is_fixed and any(world[i] != observed[i] for i in rows):
+                total["group wrong and fixed", g] += p
+                total["group cause", g] += p * (not holds({i: observed[i] for i in rows}))
+
+    def each(count, top, bottom=None):
+        return np.array([ratio(total[top, i], total[(bottom, i) if bottom else "fixed"]) for i in range(count)])
+
+    n = len(observed)
+    return {
+        "p_fixed": total["fixed"],
+        "ps": each(n, "cause", "wrong and fixed"),
+        "pn": each(n, "would fix", "right and unfixed"),
+        "pns": np.array([total["decides", i] for i in range(n)]),
+        "posterior": each(n, "wrong and fixed"),
+        "blame": each(n, "cause"),
+        "group_ps": each(len(groups), "group cause", "group wrong and fixed"),
+        "group_blame": each(len(groups), "group cause"),
+    }

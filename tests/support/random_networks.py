@@ -81,3 +81,18 @@ def random_residual_network(seed):
     rule = Threshold(moving, weights[:, moving], need).with_residual(residual, np.arange(n_rows))
     table = read_prior(prior, observed, classes)
     return Network(rule, classes, observed, table, np.ones(table.shape, bool)), fixed, prior
+
+
+def with_random_cause(network, seed):
+    """With a shared cause in tenths, some of whose states trust a label or are sure that it is wrong.
+
+    With it come the chances and the priors as fractions: states x rows x classes.
+    """
+    rng = np.random.default_rng([seed, 1])
+    n_states, (n_classes, n_rows) = int(rng.integers(2, 4)), network.prior.shape
+    chances = rng.multinomial(10, np.ones(n_states) / n_states) * Fraction(1, 10)
+    tenths = rng.multinomial(10, rng.dirichlet(np.full(n_classes, 0.7), (n_states, n_rows)))
+    if seed % 3 == 0:
+        tenths[0] = 10 * np.eye(n_classes, dtype=int)[network.observed]
+    priors = [read_prior(table / 10, network.observed, network.classes) for table in tenths]
+    return network.with_shared_cause(chances, priors), chances, tenths * Fraction(1, 10)

@@ -11,7 +11,9 @@ from psi_exact.engines.diagrams.counting import ArrayCounter, Counter
 from psi_exact.engines.diagrams.twin import BREAKS, FIXES, twin_diagram
 from psi_exact.networks.coins import with_coins
 from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.scores import Marginals
+from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.rule import Rule
+from psi_exact.networks.scores import Joint, Marginals
 
 SAFE_COMPLEMENT = 0.9  # below this, 1 - p keeps its digits
 CANCELLED = np.log(1e-5)  # a difference this small against its terms has lost too many digits
@@ -48,7 +50,12 @@ class DiagramCounts:
                 self._twin = make_counter(twin, budget)
         self._counter = make_counter(diagram, budget)
 
-    def marginals(self, whole_prior: Array) -> Marginals:
+    def joint(self, cause: SharedCause) -> Joint:
+        """One count for each state, which only sets other weights."""
+        return Joint.of([self.marginals(prior, cause.prior) for prior in cause.priors], cause, self._numbers)
+
+    def marginals(self, whole_prior: Array, asked: Array) -> Marginals:
+        """They hold for every value that has a chance in `asked`, even one that has none in `whole_prior`."""
         rows, n_values, numbers = self._diagram.rows, len(whole_prior), self._numbers
         if not len(rows):
             return Marginals.constant(bool(self._diagram.root), n_values, numbers)
@@ -71,7 +78,8 @@ class DiagramCounts:
         terms = numbers.plus(larger, rarer)
         decides = np.where(subtracted, numbers.minus(terms, smaller), rarer)
 
-        if numbers is LOGS and (cancelled := subtracted & (decides < terms + CANCELLED) & (prior[1:] > 0)).any():
+        is_asked = with_coins(asked, rows, self._coins)[1:] > 0
+        if numbers is LOGS and (cancelled := subtracted & (decides < terms + CANCELLED) & is_asked).any():
             # The scores divide by no less than `larger`. Against that, round-off is harmless unless `rarer` dwarfs it.
             is_needed = bool((cancelled & (larger < terms + CANCELLED) & (larger > -np.inf)).any())
             if direct := self._direct(cancelled, is_needed):
@@ -97,9 +105,9 @@ class DiagramCounts:
         return counter
 
 
-def counted_in_arrays(diagram: Diagram, prior: Array, budget: Budget) -> Marginals:
+def counts_in_arrays(rule: Rule, n_values: int, budget: Budget) -> DiagramCounts:
     """The circuit's queries without the circuit, in a tenth of its memory."""
-    return DiagramCounts(diagram, len(prior), lambda part, _: ArrayCounter(part), budget).marginals(prior)
+    return DiagramCounts(rule.diagram(budget), n_values, lambda part, _: ArrayCounter(part), budget)
 
 
 def _mostly_fixes(diagram: Diagram) -> Array:

@@ -10,22 +10,23 @@ from psi_exact.base.budget import Budget, Work, advised
 from psi_exact.base.errors import Option, TooLargeError
 from psi_exact.engines.diagrams.marginals import DiagramCounts
 from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.passes import count_paths
-from psi_exact.networks.scores import RationalScores, rational_scores_from
+from psi_exact.networks.scores import RationalScores, rational_joint_scores
 
 BITS_PER_NODE = 1_000  # numbers of this length double a node's cost, and longer ones cost by the square
 NODES_PER_FRACTION = 50  # reducing a row's fractions, against visiting a node
 
 
-def rational_scores(network: Network, diagram: Diagram, prior: Array, budget: Budget) -> RationalScores:
-    """`prior` holds fractions, and `diagram` is the network's rule."""
+def rational_scores(network: Network, diagram: Diagram, law: SharedCause, budget: Budget) -> RationalScores:
+    """`law` holds fractions, and `diagram` is the network's rule."""
     try:
-        found = DiagramCounts(diagram, len(prior), RationalCounter, budget, RATIONALS).marginals(prior)
+        joint = DiagramCounts(diagram, len(law.prior), RationalCounter, budget, RATIONALS).joint(law)
     except TooLargeError as error:
         explained = type(error)(*error.args, " Long fractions count as several nodes.")
         raise advised(explained, ("a prior with smaller denominators",), (Option("arithmetic", "float"),)) from None
-    return rational_scores_from(found, prior, network.observed, network.classes)
+    return rational_joint_scores(joint, network.observed, network.classes)
 
 
 class RationalCounter:

@@ -9,16 +9,18 @@ chance of an outcome, which therefore must not be rare. A residual whose outer o
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
 from psi_exact.base.arrays import SAFE_FROM_UNDERFLOW, Array, log
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import TooLargeError
-from psi_exact.engines.diagrams.marginals import counted_in_arrays
+from psi_exact.engines.diagrams.marginals import counts_in_arrays
 from psi_exact.engines.lifted.marginals import PROMISED
 from psi_exact.engines.lifted.rare_changes import tails_with_a_change
 from psi_exact.engines.lifted.tails import merge_equal_weights, require_room, tails_in_window
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.residual_threshold import ResidualThreshold
 from psi_exact.networks.scores import Marginals
 from psi_exact.networks.tilting import Window, untilted_window
@@ -45,23 +47,29 @@ class _Unchanged:
         return cls(float(before[-1]), before[:-1] + after[1:])
 
 
-def residual_marginals(rule: ResidualThreshold, prior: Array, budget: Budget) -> Marginals:
-    """By Fourier transform where neither outcome is rare, else by adding up over the running sums."""
-    rule = rule.simplified(prior)
+def residual_marginals(rule: ResidualThreshold, cause: SharedCause, budget: Budget) -> list[Marginals]:
+    """In each state of `cause`: by Fourier transform where neither outcome is rare, else over the running sums."""
+    rule, n_values = rule.simplified(cause.prior), len(cause.prior)
     if not len(rule.rows):
-        return Marginals.constant(rule.fixed_as_observed, len(prior))
-    if rule.most_nodes() > TINY_DIAGRAM_NODES and rule.plain.weights.dtype != object:
+        return [Marginals.constant(rule.fixed_as_observed, n_values)] * len(cause.priors)
+    suits_transform = rule.most_nodes() > TINY_DIAGRAM_NODES and rule.plain.weights.dtype != object
+    on_diagram = cache(partial(counts_in_arrays, rule, n_values, budget))
+
+    def marginals(prior: Array) -> Marginals:
         with suppress(TooLargeError):
-            if found := by_transform(rule, prior.take(rule.rows, axis=1), budget):
+            if suits_transform and (found := by_transform(rule, prior.take(rule.rows, axis=1), budget)):
                 return found
-    return counted_in_arrays(rule.diagram(budget), prior, budget)
+        return on_diagram().marginals(prior, cause.prior)
+
+    return [marginals(prior) for prior in cause.priors]
 
 
 def by_transform(rule: ResidualThreshold, prior: Array, budget: Budget) -> Marginals | None:
-    """`prior` is that of the rule's rows, which are all in doubt. None where round-off could pass what is promised."""
+    """`prior` is that of the rule's rows. None where round-off could pass what is promised."""
     weights, unchanged = rule.plain.weights, _Unchanged.of(prior)
     any_change, other_change = -np.expm1(unchanged.whole), -np.expm1(unchanged.others)
-    if prior[1:].sum(axis=0).min() < SAFE_FROM_UNDERFLOW and other_change.min() < RARE_CHANGE:
+    p_wrong = prior[1:].sum(axis=0)
+    if p_wrong.min(where=p_wrong > 0, initial=1) < SAFE_FROM_UNDERFLOW and other_change.min() < RARE_CHANGE:
         return None
     if other_change.min() < RARE_CHANGE:
         total, tails = _among_rare_changes(rule, prior, unchanged, budget)
@@ -74,7 +82,7 @@ def by_transform(rule: ResidualThreshold, prior: Array, budget: Budget) -> Margi
     gaps = tails[1:] - tails[0]
     gaps[(weights[1:] <= 0) | (gaps <= 2 * ROUND_OFF * other_change)] = 0
     fixed_alone = unchanged.others + log(rule.p_fixed_at(weights[1:]))  # this label is the only change, and fixes
-    fixed, unfixed = np.log([total, any_change - total])
+    fixed, unfixed = log(np.array([total, any_change - total]))
     unfixed_if_kept, decides = log(other_change - tails[0]), log(gaps)
     if rule.fixed_as_observed:
         fixed = np.logaddexp(fixed, unchanged.whole)

@@ -44,6 +44,13 @@ class Estimate:
     def only(self, keep: Array) -> "Estimate":
         return Estimate(*(column[keep] for column in vars(self).values()))
 
+    def over(self, rows: Array, others: "Estimate") -> "Estimate":
+        """These estimates at `rows`, and `others` elsewhere."""
+        columns = [column.copy() for column in vars(others).values()]
+        for column, own in zip(columns, vars(self).values(), strict=True):
+            column[rows] = own
+        return Estimate(*columns)
+
     def among(self, rows: Array, known: Array, accepted: int) -> "Estimate":
         """These estimates at `rows`. The other rows' scores are `known` without sampling, if a world was accepted."""
 
@@ -82,6 +89,8 @@ class Sample:
     log_causes: Array  # for each value but 0, log P(Y_i = v, fixed, not fixed(Y[i:=y])) up to a constant for each row
     worlds: int
     accepted: int
+    unmoved: Estimate | None = None  # where labels share causes, `posterior` for every training row that was not drawn
+    cause_given_fixed: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)

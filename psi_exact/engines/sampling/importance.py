@@ -4,7 +4,8 @@ Only the other rows' labels are taken from the world: the row's own label is tri
 its prior, so a row that is seldom wrong gets as many worlds as any other.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from psi_exact.base.arrays import TINY, UNDERFLOW, Array, log
 from psi_exact.engines.sampling.estimates import Estimate, Sample, interval
 from psi_exact.engines.sampling.proposals import proposal
 from psi_exact.networks.events import Event
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.scores import SCORE_NAMES
 from psi_exact.networks.worlds import batch_sizes, draw, log_ratios
 
@@ -43,8 +45,8 @@ class _Ratio:
         sums = [log(side.values.sum(axis=0)) + side.log_unit for side in (top, bottom)]
         for a, b in ((top, top), (top, bottom), (bottom, bottom)):
             sums.append(log(np.einsum("wr,wr->r", a.values, b.values)) + a.log_unit + b.log_unit)
-        self._sums = np.logaddexp(self._sums, sums)
-        self._accepted += (bottom.values > 0).sum(axis=0)
+        self._sums = np.logaddexp(self._sums, np.broadcast_arrays(*sums))
+        self._accepted += (bottom.values > 0).sum(axis=0) * (bottom.log_unit > -np.inf)
 
     @property
     def log_value(self) -> Array:
@@ -67,44 +69,92 @@ class _Ratio:
         return Estimate(value, stderr, self._accepted, np.minimum(low, value), high, np.full(len(value), np.nan))
 
 
-def by_importance(event: Event, prior: Array, samples: int, rng: np.random.Generator) -> Sample:
-    n_values, n_rows = prior.shape
-    tilted, spent = proposal(event, prior, samples, rng)
-    p_wrong = prior[1:].sum(axis=0)
-    shares = prior[1:] / np.where(p_wrong > 0, p_wrong, 1)
-    ratios, p_fixed = {name: _Ratio(n_rows) for name in SCORE_NAMES}, _Ratio(1)
-    log_causes = np.full((n_values - 1, n_rows), -np.inf)
-    n_fixed = 0
-    for size in batch_sizes(samples - spent, n_rows):
-        untilted = int(rng.binomial(size, FROM_PRIOR))
-        worlds = np.vstack([draw(prior, untilted, rng), draw(tilted, size - untilted, rng)])
-        own = log_ratios(tilted, prior, worlds)
-        whole = own.sum(axis=1, keepdims=True)
-        fixed = event.holds(worlds)[:, None]
-        n_fixed += int(fixed.sum())
-        plain, rare = _weights(whole, fixed)
-        p_fixed.add(_Terms(rare.values * fixed, rare.log_unit), plain)
+def by_importance(event: Event, cause: SharedCause, samples: int, rng: np.random.Generator) -> Sample:
+    """The states of a shared cause are drawn more evenly than by their chances, and each has its own proposal."""
+    priors = [event.column_prior(prior) for prior in cause.priors]
+    proposals = [proposal(event, prior, samples // len(priors), rng) for prior in priors]
+    often = (cause.chances + (cause.chances > 0) / np.count_nonzero(cause.chances)) / 2
+    counts = rng.multinomial(samples - sum(spent for _, spent in proposals), often)
+    sums = _Sums(event, cause)
+    for state in np.flatnonzero(counts).tolist():
+        prior, (tilted, _) = priors[state], proposals[state]
+        for size in batch_sizes(int(counts[state]), prior.shape[1]):
+            untilted = int(rng.binomial(size, FROM_PRIOR))
+            worlds = np.vstack([draw(prior, untilted, rng), draw(tilted, size - untilted, rng)])
+            own = log_ratios(tilted, prior, worlds)
+            sums.add(worlds, own, prior, state, math.log(cause.chances[state] / often[state]))
+    return sums.sample(samples)
 
-        kept = event.holds_if(worlds, 0, p_wrong > 0)
-        changed = [event.holds_if(worlds, value, prior[value] > 0) for value in range(1, n_values)]
+
+class _Sums:
+    """What all the worlds so far add to each score."""
+
+    def __init__(self, event: Event, cause: SharedCause) -> None:
+        self._event, self._cause, self._prior = event, cause, event.column_prior(cause.prior)
+        n_values, n_rows = self._prior.shape
+        self._p_wrong, self._others = _changes(self._prior)
+        self._ratios, self._p_fixed = {name: _Ratio(n_rows) for name in SCORE_NAMES}, _Ratio(1)
+        self._unmoved, self._states = _Ratio(cause.prior.shape[1]), _Ratio(len(cause.chances))
+        self._log_causes, self._n_fixed = np.full((n_values - 1, n_rows), -np.inf), 0
+
+    def add(self, worlds: Array, own: Array, prior: Array, state: int, log_weight: float) -> None:
+        """`worlds` were drawn in `state`, which has this `prior` and weight. `own` is each label's log tilt."""
+        event, ratios, (p_wrong, shares) = self._event, self._ratios, _changes(prior)
+        whole = own.sum(axis=1, keepdims=True)
+        self._add_outcomes(event.holds(worlds)[:, None], whole, state, log_weight)
+
+        kept = event.holds_if(worlds, 0, self._p_wrong > 0)
+        changed = [event.holds_if(worlds, value, self._prior[value] > 0) for value in range(1, len(prior))]
         kept_is_unfixed = ~kept
-        fixes = sum(share * outcomes for share, outcomes in zip(shares, changed, strict=True))
-        plain, rare = _weights(whole - own, (fixes > 0) | kept)
-        fixed_if_changed = _Terms(rare.values * fixes, rare.log_unit)
-        decides = _Terms(fixed_if_changed.values * kept_is_unfixed, rare.log_unit)
-        fixed_either_way = _Terms(p_wrong * fixed_if_changed.values + prior[0] * kept * rare.values, rare.log_unit)
-        ratios["ps"].add(decides, fixed_if_changed)
-        ratios["pn"].add(decides, _Terms(plain.values * kept_is_unfixed, 0.0))
-        ratios["pns"].add(decides, plain)
-        ratios["posterior"].add(_Terms(fixed_if_changed.values, rare.log_unit + log(p_wrong)), fixed_either_way)
-        ratios["blame"].add(_Terms(decides.values, rare.log_unit + log(p_wrong)), fixed_either_way)
-        if n_values > 2:
+
+        def mean(proportions: Array) -> Array:
+            return np.asarray(sum(share * outcomes for share, outcomes in zip(proportions, changed, strict=True)))
+
+        fixes = mean(shares)
+        other_fixes = fixes if self._cause.is_independent else mean(self._others)
+        plain, rare = _weights(whole - own, (other_fixes > 0) | kept)
+        unit = rare.log_unit + log_weight
+        wrong_and_fixed = _Terms(rare.values * fixes, unit + log(p_wrong))
+        cause = _Terms(wrong_and_fixed.values * kept_is_unfixed, wrong_and_fixed.log_unit)
+        decides = rare.values * other_fixes * kept_is_unfixed
+        fixed = _Terms(p_wrong * wrong_and_fixed.values + prior[0] * kept * rare.values, unit)
+        kept_and_unfixed = _Terms(plain.values * kept_is_unfixed, log_weight + log(prior[0]))
+        ratios["ps"].add(cause, wrong_and_fixed)
+        ratios["pn"].add(_Terms(decides, unit + log(prior[0])), kept_and_unfixed)
+        ratios["pns"].add(_Terms(decides, unit), _Terms(plain.values, log_weight))
+        ratios["posterior"].add(wrong_and_fixed, fixed)
+        ratios["blame"].add(cause, fixed)
+        if len(prior) > 2:
             by_value = [np.einsum("wr,wr->r", rare.values, outcomes & kept_is_unfixed) for outcomes in changed]
-            log_causes = np.logaddexp(log_causes, log(shares * by_value) + rare.log_unit)
-    # Only the worlds that a label decides move its posterior, and a sample may hold too few to show their spread.
-    unseen = {"posterior": UNSEEN_WORLDS * p_wrong * prior[0]}
-    estimates = {name: ratio.estimate(unseen.get(name, 0.0)) for name, ratio in ratios.items()}
-    return Sample(estimates, p_fixed.estimate(), float(p_fixed.log_value[0]), log_causes, samples, n_fixed)
+            self._log_causes = np.logaddexp(self._log_causes, log(shares * by_value) + cause.log_unit)
+
+    def _add_outcomes(self, is_fixed: Array, tilts: Array, state: int, log_weight: float) -> None:
+        self._n_fixed += int(is_fixed.sum())
+        plain, rare = _weights(tilts, is_fixed)
+        fixed = _Terms(rare.values * is_fixed, rare.log_unit + log_weight)
+        self._p_fixed.add(fixed, _Terms(plain.values, log_weight))
+        if not self._cause.is_independent:
+            is_state = np.arange(len(self._cause.chances)) == state
+            for ratio, share in ((self._states, is_state * 1.0), (self._unmoved, self._cause.priors[state, 1:].sum(0))):
+                ratio.add(_Terms(fixed.values, fixed.log_unit + log(share)), fixed)
+
+    def sample(self, samples: int) -> Sample:
+        # Only the worlds that a label decides move its posterior, and a sample may hold too few to show their spread.
+        unseen = {"posterior": UNSEEN_WORLDS * self._p_wrong * self._prior[0]}
+        estimates = {name: ratio.estimate(unseen.get(name, 0.0)) for name, ratio in self._ratios.items()}
+        p_fixed = self._p_fixed.estimate(), float(self._p_fixed.log_value[0])
+        sample = Sample(estimates, *p_fixed, self._log_causes, samples, self._n_fixed)
+        if self._cause.is_independent:
+            return sample
+        # A state that no fixed world was seen in could still move the rows that it doubts more or less.
+        unmoved = self._unmoved.estimate(UNSEEN_WORLDS * np.ptp(self._cause.priors[:, 0], axis=0))
+        return replace(sample, unmoved=unmoved, cause_given_fixed=self._states.estimate().value)
+
+
+def _changes(prior: Array) -> tuple[Array, Array]:
+    """Each label's chance of being wrong, and the proportions of its other values."""
+    p_wrong = prior[1:].sum(axis=0)
+    return p_wrong, prior[1:] / np.where(p_wrong > 0, p_wrong, 1)
 
 
 def _weights(tilts: Array, counted: Array) -> tuple[_Terms, _Terms]:

@@ -5,10 +5,15 @@ import numpy as np
 from psi_exact.base.arrays import Array, log
 from psi_exact.engines.sampling.estimates import CONFIDENCE, Estimate, Sample, interval
 from psi_exact.networks.events import Event
+from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.priors import in_doubt
 from psi_exact.networks.worlds import batch_sizes, draw
 
 
-def by_rejection(event: Event, prior: Array, samples: int, rng: np.random.Generator) -> Sample:
+def by_rejection(event: Event, law: SharedCause, samples: int, rng: np.random.Generator) -> Sample:
+    if not law.is_independent:
+        return _with_shared_causes(event, law, samples, rng)
+    prior = event.column_prior(law.prior)
     n_values, n_rows = prior.shape
     changed, changed_and_fixed = np.zeros((2, n_rows), dtype=np.int64)
     causes = np.zeros((n_values, n_rows), dtype=np.int64)
@@ -37,6 +42,45 @@ def by_rejection(event: Event, prior: Array, samples: int, rng: np.random.Genera
     }
     p_fixed = Estimate.counted(np.array([n_fixed]), np.array([drawn]))
     return Sample(estimates, p_fixed, float(log(p_fixed.value)[0]), log(causes[1:]), drawn, n_fixed)
+
+
+def _with_shared_causes(event: Event, law: SharedCause, samples: int, rng: np.random.Generator) -> Sample:
+    """A wrong label is evidence on the others, so it cannot stand for an intervention: every label is forced too."""
+    prior, is_label = event.column_prior(law.prior), event.rows >= 0
+    (n_values, n_rows), is_doubted = prior.shape, in_doubt(prior) & is_label
+    changes = np.where(is_doubted, prior[1:], 1)
+    causes, unmoved = np.zeros((n_values - 1, n_rows), dtype=np.int64), np.zeros(law.prior.shape[1], dtype=np.int64)
+    wrong_and_fixed, decisive, kept_and_decisive, kept_and_unfixed = np.zeros((4, n_rows), dtype=np.int64)
+    n_fixed, in_states = 0, np.zeros(len(law.chances))
+    for size in batch_sizes(samples, max(n_rows, len(unmoved))):
+        states, labels = law.draw_with_states(size, rng)
+        worlds = draw(prior, size, rng)  # for the residuals' coins
+        worlds[:, is_label] = labels[:, event.rows[is_label]]
+        fixed, returns, other = event.holds(worlds), ~event.holds_if(worlds, 0, is_doubted), draw(changes, size, rng)
+        decides = np.zeros(worlds.shape, dtype=bool)
+        for value in range(1, n_values):
+            decides |= (other == value - 1) & returns & event.holds_if(worlds, value, prior[value] > 0)
+            causes[value - 1] += ((worlds == value) & returns)[fixed].sum(axis=0)
+        wrong_and_fixed += np.count_nonzero(worlds[fixed], axis=0)
+        unmoved += np.count_nonzero(labels[fixed], axis=0)
+        decisive += decides.sum(axis=0)
+        kept_and_decisive += (decides & (worlds == 0)).sum(axis=0)
+        kept_and_unfixed += (worlds[~fixed] == 0).sum(axis=0)
+        n_fixed, in_states = n_fixed + int(fixed.sum()), in_states + np.bincount(states[fixed], None, len(in_states))
+
+    def counted(hits: Array, trials: Array | int) -> Estimate:
+        return Estimate.counted(hits, np.full(hits.shape, trials))
+
+    estimates = {
+        "ps": counted(causes.sum(axis=0), wrong_and_fixed),
+        "pn": counted(kept_and_decisive, kept_and_unfixed),
+        "pns": counted(decisive, samples),
+        "posterior": counted(wrong_and_fixed, n_fixed),
+        "blame": counted(causes.sum(axis=0), n_fixed),
+    }
+    p_fixed = counted(np.array([n_fixed]), samples)
+    given_fixed = counted(unmoved, n_fixed), in_states / max(n_fixed, 1)
+    return Sample(estimates, p_fixed, float(log(p_fixed.value)[0]), log(causes), samples, n_fixed, *given_fixed)
 
 
 def _quotient(top: Estimate, bottom: Estimate) -> Estimate:

@@ -14,6 +14,7 @@ from psi_exact.engines.sampling.estimates import Sample, SampledScores
 from psi_exact.engines.sampling.importance import by_importance
 from psi_exact.engines.sampling.rejection import by_rejection
 from psi_exact.networks.events import Event
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import class_of, in_doubt
 from psi_exact.networks.scores import SCORE_NAMES
@@ -23,9 +24,9 @@ SAMPLES = 100_000
 METHODS = {"importance": by_importance, "rejection": by_rejection}
 
 
-def sample_network(network: Network, prior: Array, samples: int, method: str, random_state: int) -> SampledScores:
-    event = network.rule.event(prior)
-    return _sampled(event, prior, network.observed, network.classes, samples, method, random_state)
+def sample_network(network: Network, law: SharedCause, samples: int, method: str, random_state: int) -> SampledScores:
+    event = network.rule.event(law.prior)
+    return _sampled(event, law, network.observed, network.classes, samples, method, random_state)
 
 
 def sample_function(
@@ -58,7 +59,7 @@ def sample_function(
         fewer = [(Option("samples", int(most_calls // calls_per_world)),)] if most_calls >= calls_per_world else []
         raise advised(error, *fewer, (Option("method", "rejection"),))
     event = BlackBoxEvent(fixed, rows, len(observed), most_calls)
-    return _sampled(event, prior, observed, classes, samples, method, random_state)
+    return _sampled(event, SharedCause.none(prior), observed, classes, samples, method, random_state)
 
 
 def _require_options(samples: object, method: object, random_state: object) -> None:
@@ -68,10 +69,10 @@ def _require_options(samples: object, method: object, random_state: object) -> N
 
 
 def _sampled(
-    event: Event, prior: Array, observed: Array, classes: Array, samples: int, method: str, random_state: int
+    event: Event, law: SharedCause, observed: Array, classes: Array, samples: int, method: str, random_state: int
 ) -> SampledScores:
     _require_options(samples, method, random_state)
-    sample = METHODS[method](event, event.column_prior(prior), int(samples), np.random.default_rng(random_state))
+    sample = METHODS[method](event, law, int(samples), np.random.default_rng(random_state))
     if not sample.worlds:
         raise advised(
             PastBudgetError("The budget allows too few refits for one world and its changed labels."), FEWER_LABELS
@@ -83,7 +84,7 @@ def _sampled(
             f"Try more samples{others} or an exact engine.",
             stacklevel=4,
         )
-    return _scores(sample, event.rows, prior, observed, classes, method, random_state)
+    return _scores(sample, event.rows, law.prior, observed, classes, method, random_state)
 
 
 def _scores(
@@ -96,6 +97,9 @@ def _scores(
         possible = (in_doubt(prior) & ((prior[0] > 0) | (name != "pn")))[rows] & is_label
         accepted = sample.accepted if name == "posterior" else sample.worlds
         estimates[name] = sample.estimates[name].only(possible).among(rows[possible], known, accepted)
+    if sample.unmoved:  # but it does say something about their causes
+        idle = np.setdiff1d(np.flatnonzero(in_doubt(prior)), rows)
+        estimates["posterior"] = sample.unmoved.only(idle).over(idle, estimates["posterior"])
     value = np.ones(len(observed), dtype=np.intp)
     value[rows[is_label]] += sample.log_causes.argmax(axis=0)[is_label]
     return SampledScores(
@@ -104,6 +108,7 @@ def _scores(
         suggested=classes[class_of(value, observed)],
         log_p_fixed=sample.log_p_fixed,
         engine="sampling",
+        cause_given_fixed=sample.cause_given_fixed,
         estimates=estimates,
         p_fixed_interval=(float(sample.p_fixed.low[0]), float(sample.p_fixed.high[0])),
         samples=sample.worlds,

@@ -1,19 +1,20 @@
 """The SDD engine: from a network, through its pgmpy form, to a circuit that takes any prior."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, require_choice
 from psi_exact.engines.diagrams.marginals import DiagramCounts
 from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.sdd.counter import SddCounter
 from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.residual import residual_names
-from psi_exact.networks.scores import Scores, scores_from
+from psi_exact.networks.scores import Scores, joint_scores
 
 ARITHMETICS = ("float", "rational")
 
@@ -29,19 +30,17 @@ class Circuit:
         )
 
     def score(self, prior: Any = None, *, arithmetic: str = "float") -> Scores:
-        """Scores under `prior`, by default the one that the network was encoded with."""
+        """Scores under the network's own law, or with independent labels under `prior`."""
         require_choice("arithmetic", arithmetic, ARITHMETICS)
         if arithmetic == "rational":
-            fractions = self.network.read_prior(prior, rational=True)
-            return rational_scores(self.network, self._diagram, fractions, self._budget)
-        return self.score_table(self.network.read_prior(prior))
+            return rational_scores(self.network, self._diagram, self.network.law(prior, rational=True), self._budget)
+        return self.score_under(self.network.law(prior))
 
-    def score_table(self, prior: Array) -> Scores:
-        """Scores under a prior that has been read: values x rows."""
+    def score_under(self, law: SharedCause) -> Scores:
         network = self.network
         with network.advising():
-            found = self._counts.marginals(prior)
-        return scores_from(found, prior, network.observed, network.classes, "sdd")
+            joint = self._counts.joint(law)
+        return joint_scores(joint, network.observed, network.classes, "sdd")
 
 
 def compile(network: Network, *, budget: float | None = None) -> Circuit:
@@ -54,7 +53,7 @@ def compile(network: Network, *, budget: float | None = None) -> Circuit:
 
     require_network(network)
     allowed, n_values = Budget.of(budget), len(network.classes)
-    bayesian = network.to_pgmpy(budget=budget)
+    bayesian = replace(network, cause=None).to_pgmpy(budget=budget)  # a cause only sets the weights
     labels = {name: (row, np.arange(n_values)) for row, name in network.labels.items()}
     residuals = {name: network.rule.residuals[row] for row, name in residual_names(network.rule.residuals).items()}
     with network.advising():

@@ -1,0 +1,84 @@
+"""The joint law of the labels. They may share causes, and never cause each other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError
+from psi_exact.networks.priors import SUM_TOLERANCE
+from psi_exact.networks.worlds import draw
+
+LEAST_FLOAT = float(np.finfo(float).smallest_subnormal)
+
+
+@dataclass(frozen=True, eq=False)
+class SharedCause:
+    """One root whose **states** have these `chances`. Given the state, the labels are independent.
+
+    `priors` is states x values x rows. Both arrays hold floats, or both fractions. One state is no cause at all.
+    """
+
+    chances: Array
+    priors: Array
+
+    @classmethod
+    def none(cls, prior: Array) -> "SharedCause":
+        """Independent labels."""
+        return cls(np.ones(1, dtype=prior.dtype), prior[None])
+
+    @classmethod
+    def read(cls, chances: Any, priors: Any, shape: tuple[int, ...]) -> "SharedCause":
+        """From a caller's numbers, for labels whose prior has this shape."""
+        try:
+            chances, priors = np.array(chances, dtype=float), np.array(priors, dtype=float)
+        except (TypeError, ValueError):
+            raise InputError("A shared cause's chances and priors must be arrays of numbers.") from None
+        if chances.ndim != 1 or priors.shape != (len(chances), *shape):
+            raise InputError(
+                f"A shared cause needs a chance for each state, and priors of shape states x {shape[0]} x {shape[1]} "
+                f"(values x rows). These have the shapes {chances.shape} and {priors.shape}."
+            )
+        return cls.normalised(chances, priors)
+
+    @classmethod
+    def normalised(cls, chances: Array, priors: Array) -> "SharedCause":
+        """A state that has no chance gets the prior itself, so that it puts no further label in doubt."""
+        chances = summing_to_one(chances, 0, "A shared cause's chances")
+        cause = cls(chances, summing_to_one(priors, 1, "Each label's prior in each state of a shared cause"))
+        cause.priors[chances == 0] = cause.prior
+        return cause
+
+    @cached_property
+    def prior(self) -> Array:
+        """Each label's own law, values x rows."""
+        if self.is_independent:
+            return np.asarray(self.priors[0])
+        mean = np.tensordot(self.chances, self.priors, 1)
+        if mean.dtype == object:
+            return mean
+        # A value whose chance underflows is still possible.
+        return np.asarray(mean.clip(LEAST_FLOAT * self.priors[self.chances > 0].any(axis=0), 1))
+
+    @property
+    def is_independent(self) -> bool:
+        return len(self.chances) == 1
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """`count` worlds x rows of values."""
+        return draw(self.prior, count, rng) if self.is_independent else self.draw_with_states(count, rng)[1]
+
+    def draw_with_states(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Each world's state, and the worlds."""
+        states = rng.choice(len(self.chances), count, p=self.chances)
+        parts = [draw(prior, int((states == state).sum()), rng) for state, prior in enumerate(self.priors)]
+        return states, np.vstack(parts)[states.argsort(kind="stable").argsort()]
+
+
+def summing_to_one(chances: Array, axis: int, subject: str) -> Array:
+    totals = chances.sum(axis=axis, keepdims=True)
+    if not ((chances >= 0).all() and (abs(totals - 1) <= SUM_TOLERANCE).all()):
+        raise InputError(f"{subject} must be 0 or more, and sum to 1.")
+    return np.asarray(chances / totals)

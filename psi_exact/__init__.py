@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from psi_exact.exports.export import export
     from psi_exact.networks.network import Network
     from psi_exact.networks.scores import RationalScores, Scores
+    from psi_exact.tables.corrected.writing import write_corrected
     from psi_exact.tables.files import read_tables
     from psi_exact.tables.models import named_model
     from psi_exact.tables.verified import read_verified
@@ -54,6 +55,7 @@ __all__ = [
     "read_verified",
     "score",
     "validate",
+    "write_corrected",
 ]
 
 # Loaded on first use, so that `psi-exact --help` does not wait for scikit-learn.
@@ -82,6 +84,7 @@ _HOMES = {
     "read_verified": "tables.verified",
     "score": "engines.choice",
     "validate": "validation.validating",
+    "write_corrected": "tables.corrected.writing",
 }
 
 

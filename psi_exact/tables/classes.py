@@ -49,13 +49,13 @@ def require_classes(train: Sheet, name: str) -> None:
 
 
 def require_known_classes(sheets: dict[str, Sheet], labels: dict[str, Any]) -> None:
-    """Some test rows may have another class, which `explain` lists as skipped."""
+    """Some test and held-out rows may have another class, which the model can only get wrong."""
     classes = sorted(set(labels["train"]))
     if len(classes) < 2:
         raise InputError(f"{sheets['train'].path} needs at least two classes, but has only {some(classes)}.")
     for part, sheet in sheets.items():
         unseen = ~labels[part].isin(classes).to_numpy()
-        if unseen.all() if part == "test" else unseen.any():
+        if unseen.all() if part in ("test", "holdout") else unseen.any():
             raise InputError(
                 f"{sheet.place(sheet.cells.index[unseen][0])} has the class {labels[part][unseen].iloc[0]!r}, "
                 f"which no training row has. The training classes are {some(classes, 20)}."

@@ -6,11 +6,11 @@ from typing import Any
 
 from psi_exact.base.errors import Option
 from psi_exact.base.notes import note
+from psi_exact.base.words import count_words
 from psi_exact.tables.cells import StoredVector
 from psi_exact.tables.numerals import is_missing, number
 from psi_exact.tables.sheet import UNNAMED
 from psi_exact.tables.vectors import vector_lengths
-from psi_exact.tables.words import count_words
 
 NUMBER, VECTOR, CATEGORY, TEXT = FEATURES = ("number", "vector", "category", "text")
 ID, DATE, EMPTY, IGNORED, FOLDS = ("looks like an id", "dates", "empty", "ignored", "sets the folds")

@@ -16,10 +16,10 @@ from sklearn.preprocessing import StandardScaler
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError
+from psi_exact.base.words import words
 from psi_exact.learners.inputs import dense
 from psi_exact.tables.sheet import other_uses
 from psi_exact.tables.spellings import name_key, value_key
-from psi_exact.tables.words import words
 
 FEWEST_BINS, MOST_BINS = 3, 10  # in between, half the root of the number of rows
 MOST_WORDS = 50_000  # rarer words say little, and each is a column

@@ -26,6 +26,7 @@ def read_tables(
     *,
     label: str,
     trusted: File | None = None,
+    holdout: File | None = None,
     id: str | None = None,
     fold_by: str | None = None,
     ignore: str | Sequence[str] = (),
@@ -48,6 +49,7 @@ def read_tables(
     ----------
     label : the column that holds the class.
     trusted : a file of further rows, whose labels are known to be right.
+    holdout : a file of further test rows, which only measure what the corrections gain.
     id : the column that names rows. Without it they go by position, from 0.
     fold_by : without `test`, the column whose rows must stay in one fold, such as a patient.
     ignore : columns that are no features.
@@ -79,7 +81,7 @@ def read_tables(
         decimal=DECIMAL_MARKS.get(decimal or ""),
         as_typed=as_typed,
     )
-    files = {"train": train, "test": test, "trusted": trusted}
+    files = {"train": train, "test": test, "trusted": trusted, "holdout": holdout}
     paths = {part: Path(file) for part, file in files.items() if file is not None}
     form = Format(encoding, separator, quotes, header, sheet)
     return _tables(_read_sheets(paths, form, test_sheet, schema.label), schema, model)
@@ -108,7 +110,9 @@ def _tables(sheets: dict[str, Sheet], schema: Schema, model: Any) -> Tables:
         own = OwnModel.of(model, train, kinds, stated={train.column(name).name for name in schema.types})
         kinds = own.kinds
         tables = typed_tables(sheets, kinds, schema, respell=False)
-        tables = {part: own.adapted(table, sheets[part], part != "test") for part, table in tables.items()}
+        tables = {
+            part: own.adapted(table, sheets[part], part in ("train", "trusted")) for part, table in tables.items()
+        }
     fold_by = None
     if "test" in tables:
         if len(extra := tables["test"].contents.columns.difference(tables["train"].contents.columns)):
@@ -118,7 +122,8 @@ def _tables(sheets: dict[str, Sheet], schema: Schema, model: Any) -> Tables:
         _note_repeated_ids(train, [name for name, kind in guessed.items() if kind == ID])
     else:
         fold_by = _groups(train, schema.fold_by, schema.as_typed).set_axis(tables["train"].y.index)
-    return Tables(tables["train"], tables.get("test"), tables.get("trusted"), kinds, fold_by, model is not None)
+    test, trusted, holdout = map(tables.get, ("test", "trusted", "holdout"))
+    return Tables(tables["train"], test, trusted, kinds, fold_by, model is not None, holdout)
 
 
 def _groups(train: Sheet, name: str, as_typed: bool) -> Any:

@@ -86,7 +86,7 @@ def _by_label(weights: dict[Any, Any], classes: list[str]) -> dict[Any, Any]:
 def preprocessed(model: Any, tables: Tables) -> tuple[Any, Tables]:
     """A named model's classifier, and the tables as its input. That gives the same scores sooner."""
     columns = clone(model["columns"]).fit(tables.train.X)
-    parts = {part: getattr(tables, part) for part in ("train", "test", "trusted")}
+    parts = {part: getattr(tables, part) for part in ("train", "test", "trusted", "holdout")}
     matrices = {part: replace(table, X=columns.transform(table.X)) for part, table in parts.items() if table}
     return model["classifier"], replace(tables, **matrices)
 
@@ -96,5 +96,5 @@ def _count_codes(column: str, tables: Tables) -> int:
     codebook = Codebook.of(cells)
     if tables.test is None and codebook.edges is not None:
         return min(len(codebook.seen), 2)  # each fold cuts bins of its own, but may see only one, or only gaps
-    parts = filter(None, (tables.train, tables.test, tables.trusted))
+    parts = filter(None, (tables.train, tables.test, tables.trusted, tables.holdout))
     return 1 + max(int(codebook.codes(table.X[column]).max()) for table in parts)

@@ -1,7 +1,7 @@
 """The tables as the user's own model takes them, which brings its own preprocessing."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -74,9 +74,9 @@ class OwnModel:
                 f"{sheet.place(sheet.cells.index[odd.argmax()])} has the class {table.y[odd].iloc[0]!r}, but the "
                 f"model's classes are not text. The test rows {some(labels.index[odd].tolist())} are left out."
             )
-            table = Table(table.X[~odd], table.y[~odd], table.contents[~odd])
+            table = table.take(np.flatnonzero(~odd))
             labels = self._labels(table.y, is_training)
-        return Table(self._input(table, sheet), labels, table.contents)
+        return replace(table, X=self._input(table, sheet), y=labels)
 
     def _input(self, table: Table, sheet: Sheet) -> Any:
         if self.names is not None:

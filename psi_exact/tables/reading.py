@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -68,7 +68,7 @@ def read_sheet(path: Path, form: Format, key: str | None = None) -> Sheet:
         )
     top, start = found[0]
     if form.header is False:
-        return _without_header(path, top)
+        return replace(_without_header(path, top), form=form)
     may_lack_header = form.header is None and not top.grid.has_schema
     advice = (" If the file has no header, pass ", NO_HEADER, ".") if may_lack_header else ()
     line, header = top.rows[start]
@@ -77,7 +77,7 @@ def read_sheet(path: Path, form: Format, key: str | None = None) -> Sheet:
         _require_real_header(sheet, line, key)
     if start:
         note(f"{path}: the header is on line {line}, and what stands above it was skipped.")
-    return sheet
+    return replace(sheet, form=form)
 
 
 def _filled(grid: Grid) -> Iterator[Row]:
@@ -162,7 +162,7 @@ def _under_header(path: Path, grid: Grid, header: list[str], rows: Iterator[Row]
     names = [name or f"{UNNAMED} {k + 1}" for k, name in enumerate(given)]
     frame = pd.DataFrame(table, lines, names, dtype=object)
     nameless = [name for name, in_file in zip(names, given, strict=True) if not in_file or advice is None]
-    return Sheet(path, frame.drop(columns=[name for name in nameless if not frame[name].any()]), grid)
+    return Sheet(path, frame.drop(columns=[name for name in nameless if not frame[name].any()]), grid, names)
 
 
 def _spills(cells: list[str], header: list[str]) -> bool:

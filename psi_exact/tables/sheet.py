@@ -1,25 +1,52 @@
 """A table of text cells that knows where in its file each one stands."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.tables.cells import Uncomputed
-from psi_exact.tables.formats.grid import Grid, Pieces
+from psi_exact.tables.formats.grid import STANDARD, Format, Grid, Pieces
 from psi_exact.tables.spellings import matching_name
 
 UNNAMED = "unnamed column"
 
 
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where a table stands in its file. The column `label` is at `position`; see `Sheet` and `Grid` for the rest."""
+
+    path: Path
+    form: Format
+    cells: Any
+    label: str
+    position: int
+    format: str
+    unit: str
+    separator: str | None
+    title: str | None
+
+
 @dataclass(frozen=True)
 class Sheet:
-    """`cells` holds text without surrounding spaces, "" for an empty cell, and is indexed by line number."""
+    """`cells` holds text without surrounding spaces, "" for an empty cell, and is indexed by line number.
+
+    `names` has the file's columns in order, also the empty ones that `cells` leaves out.
+    """
 
     path: Path
     cells: Any
     grid: Grid
+    names: Sequence[str] = ()
+    form: Format = STANDARD
+
+    def origin(self, label: str) -> Origin:
+        name, grid = self.column(label).name, self.grid
+        position = self.names.index(name)
+        return Origin(
+            self.path, self.form, self.cells, name, position, grid.format, grid.unit, grid.separator, grid.title
+        )
 
     @property
     def separator(self) -> str | None:

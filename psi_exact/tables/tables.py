@@ -7,25 +7,37 @@ from typing import Any
 
 import pandas as pd
 
+from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.notes import note
+from psi_exact.learners.inputs import take_rows
 from psi_exact.tables.cells import StoredVector
 from psi_exact.tables.classes import require_classes, require_known_classes, require_single_labels
 from psi_exact.tables.columns import CATEGORY, FEATURES, FOLDS, IGNORED, NUMBER, VECTOR, kind_of
 from psi_exact.tables.formats.grid import Pieces
 from psi_exact.tables.numerals import Numbers
-from psi_exact.tables.sheet import Sheet
+from psi_exact.tables.sheet import Origin, Sheet
 from psi_exact.tables.spellings import usual_spellings
 from psi_exact.tables.vectors import places, vector_columns
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`X` holds the features, `y` the labels, and `contents` all columns as typed but the label and the id."""
+    """`X` holds the features, `y` the labels, and `contents` all columns as typed but the label and the id.
+
+    `values` is a DataFrame of the features as they were read, whatever form a model has made `X` take.
+    """
 
     X: Any
     y: Any
     contents: Any
+    values: Any
+    origin: Origin
+
+    def take(self, rows: Array) -> "Table":
+        """The rows at these positions."""
+        X, y, contents, values = (take_rows(part, rows) for part in (self.X, self.y, self.contents, self.values))
+        return Table(X, y, contents, values, replace(self.origin, cells=self.origin.cells.iloc[rows]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +56,7 @@ class Tables:
     kinds: dict[str, str]
     fold_by: Any = None
     for_own_model: bool = False
+    holdout: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -77,11 +90,14 @@ def column_kinds(train: Sheet, schema: Schema) -> dict[str, str]:
 
 
 def typed_tables(sheets: dict[str, Sheet], kinds: dict[str, str], schema: Schema, respell: bool) -> dict[str, Table]:
-    """A table for each of "train", and if they are there "test" and "trusted". `respell` holds for categories."""
+    """A table for each of "train", and if they are there "test", "trusted" and "holdout".
+
+    `respell` holds for categories.
+    """
     features = {name: kind for name, kind in kinds.items() if kind in FEATURES}
     tables: dict[str, Table] = {}
     for part, sheet in sheets.items():
-        tables[part] = _table(sheet, features, schema, tables.get("train"), named=part != "trusted")
+        tables[part] = _table(sheet, features, schema, tables.get("train"), named=part in ("train", "test"))
     require_classes(sheets["train"], schema.label)
     if not features:
         left_out = some([f"{name}: {kind}" for name, kind in kinds.items()]) or "none"
@@ -113,7 +129,8 @@ def _table(sheet: Sheet, features: dict[str, str], schema: Schema, train: Table 
     contents = contents.rename(columns={cells.name: name for name, cells in columns.items()})
     X = _features(sheet, features, schema.decimal, train)
     index = _ids(sheet, schema.id) if named and schema.id else pd.RangeIndex(len(labels))
-    return Table(*(part.set_axis(index) for part in (X, labels, contents)))
+    X, labels, contents = (part.set_axis(index) for part in (X, labels, contents))
+    return Table(X, labels, contents, X, sheet.origin(schema.label))
 
 
 def _lacking(name: str) -> Pieces:

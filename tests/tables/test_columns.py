@@ -12,7 +12,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from psi_exact import InputError, named_model, read_tables, read_verified
-from psi_exact.tables.words import words
+from psi_exact.base.words import words
 
 N = 40
 LABELS = ["yes", "no"] * (N // 2)

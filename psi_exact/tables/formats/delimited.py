@@ -43,7 +43,7 @@ def delimited_grid(path: Path, text: str, form: Format, key: str | None) -> Grid
                 *form.advice(" If quotation marks are plain text in this file, pass ", Option("quotes", False), "."),
             ) from None
 
-    return Grid(rows(), "line", separator)
+    return Grid("delimited", rows(), "line", separator)
 
 
 def _fit(separator: str, head: list[str], quoting: Any, key: str | None) -> tuple[bool, int, bool]:

@@ -36,12 +36,14 @@ class Grid:
 
     Attributes
     ----------
+    format : "delimited", "xlsx", "Parquet", "JSON" or "ARFF".
     separator : of delimited text only.
     title : of a workbook's sheet only.
     has_schema : the format itself names the columns, and the first row holds those names.
     categories : the columns that the file declares to be categories.
     """
 
+    format: str
     rows: Iterator[Row]
     unit: str = "row"
     separator: str | None = None

@@ -5,8 +5,9 @@ import gzip
 import io
 import re
 from pathlib import Path
+from typing import NamedTuple
 
-from bs4.dammit import UnicodeDammit
+from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from psi_exact.base.errors import InputError, Option
 from psi_exact.base.notes import note
@@ -22,16 +23,24 @@ _JSON = re.compile(r'(\s*(//|#|```).*\n)*+\s*(\[\s*)?\{\s*["}]')
 _ARFF = re.compile(r"(\s*%.*\n)*+\s*@relation\s", re.IGNORECASE)
 
 
+class Decoded(NamedTuple):
+    """A file's bytes are its byte-order `mark`, if it has one, and then its `text` in its `encoding`."""
+
+    mark: bytes
+    text: str
+    encoding: str
+
+
 def grids(path: Path, form: Format, key: str | None) -> list[Grid]:
     """One for each visible sheet of a workbook, and a single one for any other file. Its header names `key`."""
-    content = _unpacked(path)
+    content = unpacked(path)
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
         return [parquet_grid(path, content)]
     if content.startswith(b"PK\x03\x04"):
         return sheet_grids(path, content, form.sheet)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an .xls or password-protected workbook. Save it as a plain .xlsx or as CSV.")
-    text = io.StringIO(_decoded(path, content, form), newline=None).read()
+    text = io.StringIO(decoded(path, content, form).text, newline=None).read()
     if _JSON.match(text):
         return [json_grid(path, text)]
     if _ARFF.match(text):
@@ -39,7 +48,7 @@ def grids(path: Path, form: Format, key: str | None) -> list[Grid]:
     return [delimited_grid(path, text, form, key)]
 
 
-def _unpacked(path: Path) -> bytes:
+def unpacked(path: Path) -> bytes:
     require_within(path, "bytes unpacked", path.stat().st_size)
     with path.open("rb") as file:
         if file.peek(2).startswith(b"\x1f\x8b"):
@@ -56,12 +65,14 @@ def _bounded(path: Path, file: io.BufferedIOBase) -> bytes:
     return content.getvalue()
 
 
-def _decoded(path: Path, content: bytes, form: Format) -> str:
+def decoded(path: Path, content: bytes, form: Format) -> Decoded:
+    unmarked, marked_as = EncodingDetector.strip_byte_order_mark(content)
+    mark = content[: len(content) - len(unmarked)]
     if form.encoding:
         with parsed_as(path, form.encoding):
-            return content.decode(form.encoding).removeprefix("\ufeff")
+            return Decoded(mark, content.decode(form.encoding).removeprefix("\ufeff"), marked_as or form.encoding)
     # A fixed order, after any byte-order mark: a statistical guess could read two files of one export differently.
-    decoded = UnicodeDammit(content or " ", user_encodings=["utf-8", "windows-1252", "latin-1"])
-    if not codecs.lookup(used := decoded.original_encoding or "utf-8").name.startswith("utf"):
+    found = UnicodeDammit(content or " ", user_encodings=["utf-8", "windows-1252", "latin-1"])
+    if not codecs.lookup(used := found.original_encoding or "utf-8").name.startswith("utf"):
         note(f"{path} is not UTF-8, and was read as {used}.", *form.advice(" ", Option("encoding"), " names another."))
-    return decoded.unicode_markup or ""
+    return Decoded(mark, found.unicode_markup or "", used)

@@ -20,7 +20,7 @@ _ARFF_TYPE = r"""(?im)^([ \t]*@attribute\s+("[^"\n]*"|'[^'\n]*'|\S+)[ \t]+){}\b.
 
 
 def parquet_grid(path: Path, content: bytes) -> Grid:
-    return Grid(_parquet_rows(path, content), has_schema=True)
+    return Grid("Parquet", _parquet_rows(path, content), has_schema=True)
 
 
 def _parquet_rows(path: Path, content: bytes) -> Iterator[Row]:
@@ -67,7 +67,7 @@ def json_grid(path: Path, text: str) -> Grid:
             names |= dict.fromkeys(records[-1])
             require_shape(path, len(records), len(names))
     rows = ([record.get(name, "") for name in names] for record in records)
-    return Grid(enumerate(chain([list(map(spelt, names))], rows)), "record", has_schema=True)
+    return Grid("JSON", enumerate(chain([list(map(spelt, names))], rows)), "record", has_schema=True)
 
 
 def _json_records(text: str) -> Iterator[Any]:
@@ -114,7 +114,7 @@ def arff_grid(path: Path, text: str) -> Grid:
             yield from _numbered(chain([[name for name, _ in document["attributes"]]], document["data"]), 0)
 
     categories = [spelt(name) for name, kind in document["attributes"] if isinstance(kind, list)]
-    return Grid(rows(), "data row", has_schema=True, categories=categories)
+    return Grid("ARFF", rows(), "data row", has_schema=True, categories=categories)
 
 
 def _numbered(rows: Iterable[Iterable[object]], first: int) -> Iterator[Row]:

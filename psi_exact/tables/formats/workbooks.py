@@ -46,7 +46,12 @@ def sheet_grids(path: Path, content: bytes, wanted: str | None) -> list[Grid]:
         titles = [title]
     else:
         raise InputError(f"{path} has no sheet {wanted!r}. Its sheets are {some(sheets, 20)}.")
-    return [Grid(rows(title), title=title) for title in titles]
+    return [Grid("xlsx", rows(title), title=title) for title in titles]
+
+
+def sheet_part(content: bytes, title: str) -> str:
+    """The name of a sheet's XML inside the workbook. openpyxl has no public way to tell."""
+    return str(_sheets(content, values=False)[title]._worksheet_path)
 
 
 def _sheets(content: bytes, values: bool) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context, get_config
 from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from psi_exact.analysis.settings import Settings
@@ -16,53 +17,73 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, require_whole, some
 from psi_exact.base.notes import note
 from psi_exact.learners import inputs, models, seeds
+from psi_exact.learners.training import Training
 from psi_exact.networks.priors import by_class
 
 Split = tuple[Array, Array]  # the positions of the training rows, and of the test rows
 
 
-def fold_studies(
-    model: Any, X: Any, y: Any, cv: Any, fold_by: Any, settings: Settings
-) -> tuple[list[Study], pd.Series]:
-    """A study for each fold that tests a chosen row; and the table's labels, with the verified ones corrected."""
-    if settings.trust_test:
-        raise InputError(Option("trust_test"), " needs test rows of their own: here they are the labels in doubt.")
-    models.require_classifier(model)
-    given, index = inputs.read_labels(X, y, "train"), inputs.row_index(X, y)
-    inputs.require_own_names(index, "table's")
-    classes, observed = inputs.classes_of(given)
-    verified = read_verified(settings.verified, index, classes)
-    corrected = np.where(verified < 0, observed, verified)
-    as_given, labels = pd.Series(given, index), pd.Series(classes[corrected], index)
-    is_chosen = chosen_rows(settings.rows, index)
-    weights = inputs.read_sample_weight(settings.sample_weight, X)
-    fit_params = inputs.read_fit_params(settings.fit_params, X)
-    prior = settings.prior
-    if not isinstance(prior, str):
-        by_value = inputs.read_labelled_prior(prior, index, corrected, classes)
-        if not isinstance(prior, Mapping) and np.ndim(prior) == 2:
-            prior = pd.DataFrame(by_class(by_value, corrected).T, index, classes)
+class Folds:
+    """A table and its folds. They follow the labels as `given`, so they stay the same from one round to the next."""
 
-    studies = []
-    # The folds follow the labels as given, so that they stay the same from one round of verifying to the next.
-    for train, test in _splits(X, given, cv, _read_groups(fold_by, X, index), settings.random_state):
-        if not is_chosen[test].any():
-            continue
-        checked = train[verified[train] >= 0]
-        of_fold = replace(
-            settings,
-            prior=_prior_of_fold(prior, train, np.unique(given[train]).tolist()),
-            sample_weight=None if weights is None else weights[train],
-            fit_params=inputs.take_fit_params(fit_params, len(index), train),
-            verified=labels.iloc[checked] if len(checked) else None,
-            rows=index[test[is_chosen[test]]],
+    def __init__(self, model: Any, X: Any, y: Any, cv: Any, fold_by: Any, settings: Settings) -> None:
+        if settings.trust_test:
+            raise InputError(Option("trust_test"), " needs test rows of their own: here they are the labels in doubt.")
+        models.require_classifier(model)
+        labels, index = inputs.read_labels(X, y, "train"), inputs.row_index(X, y)
+        inputs.require_own_names(index, "table's")
+        self.X, self.given = inputs.private_copy(X), pd.Series(labels, index, copy=True)
+        self._classes, self._observed = inputs.classes_of(labels)
+        self._is_chosen = chosen_rows(settings.rows, index)
+        self._model = seeds.seeded_clone(model, settings.random_state)
+        self._weights = inputs.read_sample_weight(settings.sample_weight, X)
+        self._fit_params = inputs.private_copy(inputs.read_fit_params(settings.fit_params, X))
+        self._settings = replace(
+            settings, prior=self._read_prior(settings.prior), trusted=inputs.private_copy(settings.trusted), rows=None
         )
-        fresh = seeds.seeded_clone(model, settings.random_state)
-        X_train, X_test = inputs.take_rows(X, train), inputs.take_rows(X, test)
-        studies.append(prepare(fresh, X_train, as_given.iloc[train], X_test, labels.iloc[test], of_fold))
-    if not studies:
-        raise InputError("No fold tests any of the chosen rows.")
-    return studies, labels
+        self._splits = _splits(X, labels, cv, _read_groups(fold_by, X, index), settings.random_state)
+        self._config = get_config()
+
+    def _read_prior(self, prior: Any) -> Any:
+        if isinstance(prior, str):
+            return prior
+        by_value = inputs.read_labelled_prior(prior, self.given.index, self._observed, self._classes)
+        if isinstance(prior, Mapping) or np.ndim(prior) < 2:
+            return inputs.private_copy(prior)
+        return pd.DataFrame(by_class(by_value, self._observed).T, self.given.index, self._classes)
+
+    def fit_whole(self) -> Training:
+        seed = self._settings.random_state
+        return Training(self._model, self.X, self.given, self._weights, seed, self._fit_params)
+
+    def studies(self, findings: Any, rows: Any = None) -> list[Study]:
+        """A study for each fold that tests a chosen row. A verified label is corrected wherever its row is."""
+        index = self.given.index
+        verified = read_verified(findings, index, self._classes)
+        labels = pd.Series(self._classes[np.where(verified < 0, self._observed, verified)], index)
+        is_chosen = self._is_chosen if rows is None else chosen_rows(rows, index)
+        with config_context(**self._config):
+            studies = [
+                self._study(train, test, labels, train[verified[train] >= 0], index[test[is_chosen[test]]])
+                for train, test in self._splits
+                if is_chosen[test].any()
+            ]
+        if not studies:
+            raise InputError("No fold tests any of the chosen rows.")
+        return studies
+
+    def _study(self, train: Array, test: Array, labels: pd.Series, checked: Array, rows: pd.Index) -> Study:
+        settings = replace(
+            self._settings,
+            prior=_prior_of_fold(self._settings.prior, train, self._classes[np.unique(self._observed[train])].tolist()),
+            sample_weight=None if self._weights is None else self._weights[train],
+            fit_params=inputs.take_fit_params(self._fit_params, len(labels), train),
+            verified=labels.iloc[checked] if len(checked) else None,
+            rows=rows,
+        )
+        fresh = seeds.seeded_clone(self._model, settings.random_state)
+        X_train, X_test = inputs.take_rows(self.X, train), inputs.take_rows(self.X, test)
+        return prepare(fresh, X_train, self.given.iloc[train], X_test, labels.iloc[test], settings)
 
 
 def _prior_of_fold(prior: Any, rows: Array, classes: list[Any]) -> Any:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from psi_exact.analysis.outcome import Outcome
 from psi_exact.analysis.repair import Repairs
+from psi_exact.analysis.rounds import Round
 from psi_exact.analysis.skipping import Skipped
 from psi_exact.base.errors import InputError, some
 from psi_exact.networks.network import Network
@@ -27,6 +29,8 @@ class Explanation(ABC):
     random_state : the seed that stood in for each `random_state` of None.
     """
 
+    _round: Round | None = None  # a fold has none of its own
+
     def __init__(
         self, errors: pd.DataFrame, refusals: list[Skipped], labels: pd.Series, training_data: Any, random_state: int
     ) -> None:
@@ -44,6 +48,24 @@ class Explanation(ABC):
         if index.nlevels == self._errors.index.nlevels:
             index.names = self._errors.index.names
         return pd.DataFrame({"reason": [str(one.refusal) for one in self.refusals]}, index, dtype=str)
+
+    @property
+    def verified(self) -> pd.DataFrame:
+        """The training rows that were checked, in that order, with their `label` as given and `verified_label`."""
+        if self._round is None:
+            return pd.DataFrame({"label": self.labels[:0], "verified_label": self.labels[:0]})
+        return self._round.verified
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """The test rows that the corrections fixed and broke, and the accuracy before and after."""
+        return self._own_round.outcome()
+
+    @property
+    def _own_round(self) -> Round:
+        if self._round is None:
+            raise InputError("This result is a part of another. Ask the whole result for its outcome or an update.")
+        return self._round
 
     @property
     def error_index(self) -> pd.Index:

@@ -9,7 +9,7 @@ import pandas as pd
 from psi_exact.analysis.analysis import Analysis
 from psi_exact.analysis.explanation import Explanation, joined
 from psi_exact.analysis.repair import Repairs
-from psi_exact.learners.inputs import private_copy, take_rows
+from psi_exact.learners.inputs import take_rows
 from psi_exact.networks.network import Network
 
 MERGES = {"label": "first", "suggested": "first", "prior": "mean", "priority": "mean"}
@@ -22,7 +22,7 @@ class CrossAnalysis(Explanation):
         self.folds = tuple(folds)
         self._fold_of_error = [fold for fold in folds for _ in fold.error_index]
         errors, refusals = joined([fold.errors for fold in folds]), [one for fold in folds for one in fold.refusals]
-        super().__init__(errors, refusals, labels, private_copy(X), folds[0].random_state)
+        super().__init__(errors, refusals, labels, X, folds[0].random_state)
 
     def _fold(self, test_row: Hashable) -> Analysis:
         return self._fold_of_error[self._position(test_row)]

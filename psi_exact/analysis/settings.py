@@ -29,6 +29,7 @@ class Settings:
     rows: Any = None
     suspects: int | None = None
     verified: Any = None
+    holdout: tuple[Any, Any] | None = None
     trust_test: bool = False
     samples: int | None = None
     progress: Callable[[int, int], object] | None = None

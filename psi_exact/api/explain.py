@@ -5,9 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from psi_exact.analysis.analysis import analyse
-from psi_exact.analysis.cross_validation import fold_studies
 from psi_exact.analysis.planning import plan_table
+from psi_exact.analysis.rounds import CrossRound, SingleRound
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.study import prepare
 from psi_exact.api.result import CrossResult, Result
@@ -33,6 +32,7 @@ def explain(
     rows: Any = None,
     suspects: int | None = None,
     verified: Any = None,
+    holdout: tuple[Any, Any] | None = None,
     trust_test: bool = False,
     samples: int | None = None,
     progress: Callable[[int, int], object] | None = None,
@@ -61,6 +61,7 @@ def explain(
         all other labels held as observed.
     verified : a dict or Series from training rows to the labels that a person has confirmed or corrected. The model
         is fitted with those labels, their rows leave the lists, and they inform `prior="auto"`.
+    holdout : (X, y) of further test rows. They steer nothing, and measure the gain in `outcome.holdout`.
     trust_test : count the test rows as trusted.
     samples : the worlds that `engine="sampling"` draws for each error.
     progress : called with the number of errors scored so far, and the number of errors.
@@ -80,13 +81,13 @@ def explain(
         rows=rows,
         suspects=suspects,
         verified=verified,
+        holdout=holdout,
         trust_test=trust_test,
         samples=samples,
         progress=progress,
         refit_progress=refit_progress,
     )
-    study = prepare(model, X_train, y_train, X_test, y_test, settings)
-    return analyse([study], Result, progress)[0]
+    return Result.of(SingleRound.first(model, X_train, y_train, X_test, y_test, settings), progress)
 
 
 def plan(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, *more: Any, **options: Any) -> pd.DataFrame:
@@ -109,11 +110,9 @@ def cross_explain(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = Non
     options : those of `explain`, but for `trust_test`. Those with an entry for each row cover the whole table.
     """
     settings = Settings(**options)
-    studies, labels = fold_studies(model, X, y, cv, fold_by, settings)
-    return CrossResult(analyse(studies, Result, settings.progress), X, labels)
+    return CrossResult.of(CrossRound.first(model, X, y, cv, fold_by, settings), settings.progress)
 
 
 def cross_plan(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = None, **options: Any) -> pd.DataFrame:
     """What `cross_explain` would take with the same arguments, as `plan` gives it, fold after fold."""
-    studies, _ = fold_studies(model, X, y, cv, fold_by, Settings(**options))
-    return plan_table(studies)
+    return plan_table(CrossRound.first(model, X, y, cv, fold_by, Settings(**options)).studies)

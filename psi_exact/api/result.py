@@ -1,13 +1,15 @@
 """The results of `explain` and `cross_explain`, and the ways to look at them."""
 
-from collections.abc import Hashable
+from abc import abstractmethod
+from collections.abc import Callable, Hashable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from psi_exact.analysis.analysis import Analysis
+from psi_exact.analysis.analysis import Analysis, analyse
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.merging import CrossAnalysis
+from psi_exact.analysis.rounds import CrossRound, SingleRound
 from psi_exact.base.errors import InputError, require_whole
 from psi_exact.base.saving import atomic
 from psi_exact.learners.inputs import require_own_names
@@ -16,6 +18,7 @@ from psi_exact.report.contents import as_table
 from psi_exact.report.findings import Findings
 
 ROWS_IN_NOTEBOOK = 10
+Progress = Callable[[int, int], object] | None
 
 
 class Displayed(Explanation):
@@ -75,11 +78,43 @@ class Displayed(Explanation):
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-class Result(Analysis, Displayed):
+class Updatable(Displayed):
+    """An explanation that can take further findings."""
+
+    @classmethod
+    @abstractmethod
+    def of(cls, current: Any, progress: Progress) -> Self:
+        """The scores of a round of the review."""
+
+    def update(self, verified: Any, *, rows: Any = None, progress: Progress = None) -> Self:
+        """A new result, as from the same call with these findings added to the earlier ones.
+
+        Parameters
+        ----------
+        verified : a dict or Series from training rows to their true labels. None withdraws an earlier finding.
+        rows : the test rows to explain this time, which is quicker than all. By default, those of the first call.
+        progress : called with the number of errors scored so far, and the number of errors.
+        """
+        return self.of(self._own_round.following(verified, rows), progress)
+
+
+class Result(Analysis, Updatable):
     """What `explain` returns."""
 
+    @classmethod
+    def of(cls, current: SingleRound, progress: Progress) -> Self:
+        (result,) = analyse(current.studies, cls, progress)
+        result._round = current
+        return result
 
-class CrossResult(CrossAnalysis, Displayed):
+
+class CrossResult(CrossAnalysis, Updatable):
     """What `cross_explain` returns. `folds` has a `Result` for each fold."""
 
     _fitting = "cross-validated"
+
+    @classmethod
+    def of(cls, current: CrossRound, progress: Progress) -> Self:
+        result = cls(analyse(current.studies, Result, progress), current.folds.X, current.labels)
+        result._round = current
+        return result

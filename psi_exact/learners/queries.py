@@ -71,6 +71,6 @@ class Query:
         return np.asarray(training.refit_predictions(rows, labels, training.refit_input(self.x))[:, 0] == self.expected)
 
 
-def predictions(training: Training, X: Any) -> Array:
-    with blamed_on_input("predict the test rows"):
+def predictions(training: Training, X: Any, part: str = "test") -> Array:
+    with blamed_on_input(f"predict the {part} rows"):
         return class_codes(predict_alone(training.fitted, X), training.classes, "The model's prediction")

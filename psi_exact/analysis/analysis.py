@@ -11,6 +11,7 @@ import pandas as pd
 from psi_exact.analysis.check import Check, check
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.job import Job
+from psi_exact.analysis.jointly import JointScores, jointly
 from psi_exact.analysis.ranking import priority, shares, shares_of_breaking
 from psi_exact.analysis.repair import Repairs, repair
 from psi_exact.analysis.skipping import Skipped, announce, or_refusal
@@ -230,6 +231,15 @@ class Analysis(Explanation):
 
     def repair(self, test_row: Hashable) -> Repairs:
         return repair(self._study, self._trials, self._scored[self._position(test_row)])
+
+    def jointly(
+        self, fix: Iterable[Hashable], keep: Iterable[Hashable] = (), *, shortlist: int | None = None
+    ) -> JointScores:
+        """Scores and a repair for one question: are all the errors of `fix` fixed, and all rows of `keep` still right?
+
+        Where refit-exact circuits do not fit, only a shortlist of labels is scored. `shortlist` sets its length.
+        """
+        return jointly(self._study, self._trials, fix, keep, shortlist)
 
 
 Kind = TypeVar("Kind", bound=Analysis)

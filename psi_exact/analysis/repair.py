@@ -72,7 +72,7 @@ def repair(study: Study, trials: Trials, error: int) -> Repairs:
     def tried(changes: Changes) -> Repair:
         name = frozenset(zip(*(part.tolist() for part in changes), strict=True))
         if name not in refitted:
-            refitted[name] = _described(study, network, changes, own, trials.is_right_before, trials.is_right(changes))
+            refitted[name] = described(study, network, changes, own, trials.is_right_before, trials.is_right(changes))
         return refitted[name]
 
     optima = rule.smallest_repair(prior), rule.most_probable_repair(prior, Budget.of(study.job.encoder.options.budget))
@@ -107,15 +107,15 @@ def _grown(changes: Changes, start: Repair, tried: Callable[[Changes], Repair]) 
     return best
 
 
-def _described(study: Study, network: Network, changes: Changes, own: int, before: Array, after: Array) -> Repair:
-    """`before` and `after` mark the test rows that the model gets right."""
-    (rows, values), others = changes, np.arange(len(before)) != own
+def described(study: Study, network: Network, changes: Changes, own: Array, before: Array, after: Array) -> Repair:
+    """For the test rows at `own`. `before` and `after` mark the test rows that the model gets right."""
+    (rows, values), others = changes, ~np.isin(np.arange(len(before)), own)
     labels, prior = class_of(values, network.observed[rows]), network.prior[values, rows]
     columns = {"label": network.classes[network.observed[rows]], "suggested": network.classes[labels], "prior": prior}
     return Repair(
         pd.DataFrame(columns, study.job.encoder.training.index[rows]).iloc[np.lexsort((rows, -prior))],
         float(np.log(prior).sum()),
-        bool(after[own]),
+        bool(after[own].all()),
         study.test_index[after & ~before & others],
         study.test_index[before & ~after & others],
     )

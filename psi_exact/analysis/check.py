@@ -10,7 +10,7 @@ from scipy.special import softmax
 from scipy.stats import binomtest
 
 from psi_exact.analysis.job import Job
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import Array, log
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.base.parallel import spread
 from psi_exact.learners.queries import Query
@@ -115,10 +115,12 @@ def _ps(log_weights: Array, if_changed: Array, if_kept: Array) -> tuple[float, A
 
 
 def _net_ps(log_weights: Array, if_changed: Array, if_kept: Array) -> tuple[float, Array, float]:
-    """The same for the share of its fixes that a label adds on balance, in worlds of equal weight.
+    """The same for the share of its fixes that a label adds on balance.
 
     Any change makes a chaotic model's refit fall anew, which fixes as often as it breaks, and so cancels here.
     """
+    weights = softmax(log_weights)
+    if_changed, if_kept = weights * if_changed, weights * if_kept
     fixes = float(if_changed.sum())
     left = float(if_kept.sum()) / fixes
     return max(1 - left, 0.0), (left * if_changed - if_kept) / fixes, float(if_changed @ if_changed) / fixes**2
@@ -131,8 +133,10 @@ def _ps_gap(
 
     Both are estimated on the same worlds, so that the luck of the draw cancels.
     """
-    unknown = 0.0, 0.0 * log_weights, 1 / UNSEEN
-    real, modelled = (estimate(log_weights, changed, kept) if changed.any() else unknown for changed, kept in forced)
+    unknown, counts = (0.0, np.zeros(len(log_weights)), 1 / UNSEEN), log_weights > -np.inf
+    real, modelled = (
+        estimate(log_weights, changed, kept) if changed[counts].any() else unknown for changed, kept in forced
+    )
     noise = Z * float(np.linalg.norm(real[1] - modelled[1]))
     # A kind of world that was never drawn could still be this common.
     return abs(real[0] - modelled[0]), math.hypot(noise, UNSEEN * max(real[2], modelled[2]))
@@ -142,21 +146,34 @@ def _refitted(trial: _Trial, task: tuple[int, tuple[int, int]]) -> _Seen:
     network, query, rows, (size, seed) = trial.network, trial.query, trial.rows, task
     rng = np.random.default_rng(seed)
 
-    def from_prior() -> Array:
-        return draw(network.prior, size, rng).astype(np.intp)
-
     def both(worlds: Array) -> Array:
         return np.array([query.outcomes(worlds), network.rule.p_fixed_given(worlds)])
 
-    if trial.is_lopsided:
-        worlds, log_weights = network.rule.balanced_worlds(network.prior, size, rows, rng)
-    else:
-        worlds, log_weights = from_prior(), np.zeros((len(rows), size))
+    worlds, log_weights, changes = _worlds(trial, size, rng)
     as_drawn, forced = both(worlds), np.empty((len(rows), 2, 2, size))
     for k, row in enumerate(rows):
         is_changed, flipped = worlds[:, row] > 0, worlds.copy()
-        flipped[:, row] = np.where(is_changed, 0, 1 + draw(network.prior[1:, row, None], size, rng)[:, 0])
+        flipped[:, row] = np.where(is_changed, 0, 1 + draw(changes[:, k], 1, rng)[0])
         other = both(flipped)
         forced[k, :, 0], forced[k, :, 1] = np.where(is_changed, [as_drawn, other], [other, as_drawn])
     # Balanced worlds lie where the network expects the rare outcome, and cannot show that it is in truth common.
-    return _Seen(as_drawn, query.outcomes(from_prior()) if trial.is_lopsided else as_drawn[0], log_weights, forced)
+    from_prior = query.outcomes(network.draw(size, rng)) if trial.is_lopsided else as_drawn[0]
+    return _Seen(as_drawn, from_prior, log_weights, forced)
+
+
+def _worlds(trial: _Trial, size: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    """Worlds; their log weights given that each row is wrong (rows x worlds); and the chances of its wrong values.
+
+    A wrong label is evidence on its causes, so a world weighs more where they make that label likelier to be wrong.
+    """
+    network, rows, parts = trial.network, trial.rows, []
+    for _, prior, count, log_weight in network.law().given_causes(size, rng, evenly=trial.is_lopsided):
+        if trial.is_lopsided:
+            worlds, log_weights = network.rule.balanced_worlds(prior, count, rows, rng)
+        else:
+            worlds, log_weights = draw(prior, count, rng).astype(np.intp), np.zeros((len(rows), count))
+        p_wrong = prior[1:, rows].sum(axis=0)
+        changes = np.where(p_wrong > 0, prior[1:, rows], 1)[..., None].repeat(count, axis=-1)
+        parts.append((worlds.T, log_weights + log_weight + log(p_wrong)[:, None], changes))
+    columns, log_weights, changes = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+    return columns.T, log_weights, changes

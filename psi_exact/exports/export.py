@@ -45,7 +45,8 @@ def export(
         raise InputError(f"The query {query} is about one training row. Say which row, with ", Option("row"), ".")
     if format == "json":
         return case.to_json()
-    twin = TwinNetwork.of(network.diagram(budget), network.prior, network.observed, row)
+    twin = TwinNetwork.of(network.diagram(budget), network.law(), network.observed, row)
+    require_choice("query", query, twin.queries)
     nodes = len(network.classes) / 2 * sum(diagram.size for diagram in twin.events.values())
     try:
         if format in ("sdd", "vtree"):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from psi_exact.base.budget import Budget
-from psi_exact.base.errors import TooLargeError
+from psi_exact.base.errors import TooLargeError, UnsupportedError
 from psi_exact.engines.sdd.counter import SddCounter
 from psi_exact.exports.twin_network import TwinNetwork, decimals
 from psi_exact.networks.coins import with_coins
@@ -13,19 +13,21 @@ MOST_DRAWN = 5_000  # nodes; a larger drawing cannot be read
 
 def sdd_texts(network: TwinNetwork, budget: Budget) -> tuple[str, str]:
     """The .sdd and the .vtree. Comments give the weights under which the count is `p_fixed`."""
-    diagram, coins = network.events["fixed"].in_coins(len(network.prior))
+    if not network.law.is_independent:
+        raise UnsupportedError("The sdd format holds independent labels, and these share a cause. Use cnf or xmlbif.")
+    diagram, coins = network.events["fixed"].in_coins(len(network.law.prior))
     if diagram.layers:
-        counter = SddCounter(diagram, len(network.prior), budget)
+        counter = SddCounter(diagram, len(network.law.prior), budget)
         (sdd, vtree), outcome, literals = counter.saved(), counter.layout.outcome, counter.layout.literals.T
     else:
         sdd, vtree = f"sdd 1\nL 0 0 {1 if diagram.root else -1}\n", "vtree 1\nL 0 1\n"
         outcome, literals = 1, np.empty((0, 0))
     notes, weights = [f"variable {outcome} is true when the error is fixed"], {-outcome: "0.0"}
-    chances = with_coins(network.prior, diagram.rows, coins).T
+    chances = with_coins(network.law.prior, diagram.rows, coins).T
     for row, of_row, own in zip(diagram.rows.tolist(), literals.tolist(), chances, strict=True):
         weights.update(zip(of_row, decimals(own), strict=True))
         if row < 0:
-            notes.append(f"literal {of_row[1]} picks the highest offset that is left of the {network.root(row).title}")
+            notes.append(f"literal {of_row[1]} picks the highest offset that is left of the {network.read[row].title}")
         else:
             classes = zip(of_row, network.classes[:, row], strict=True)
             notes += [f"literal {x} says row {row} is of class {c}" for x, c in classes]
@@ -39,7 +41,7 @@ def dot_text(network: TwinNetwork) -> str:
     lines, names = ['error [shape=box, label="not fixed"]', "fixed [shape=box]"], ["error", "fixed"]
     drawn = 0
     for k in reversed(range(len(diagram.layers))):
-        root, below, names = network.root(diagram.rows[k]), names, []
+        root, below, names = network.read[diagram.rows[k]], names, []
         for node, children in enumerate(diagram.layers[k].T.tolist()):
             if len(set(children)) == 1:
                 names.append(below[children[0]])

@@ -8,29 +8,38 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
-from psi_exact.exports.twin_network import TwinNetwork
+from psi_exact.exports.twin_network import TwinNetwork, Variable
 from psi_exact.networks.diagram import Diagram
 
 
 def cnf_text(network: TwinNetwork, query: str) -> str:
     fresh = itertools.count(1)
-    literals: dict[int, list[int]] = {}
+    literals: dict[Variable, list[int]] = {}
     weights: dict[int, str] = {}
     notes, clauses = [f"The weighted count is P({query})."], []
-    for row in network.rows:
-        root = network.root(row)
-        if len(root.chances) == 2:
+
+    def one_of(count: int) -> list[int]:
+        if count == 2:
             changed = next(fresh)
-            literals[row] = [-changed, changed]
-        else:
-            literals[row] = [next(fresh) for _ in root.chances]
-            clauses += [literals[row], *([-a, -b] for a, b in itertools.combinations(literals[row], 2))]
-        weights.update(zip(literals[row], root.chances, strict=True))
-        for literal, number in zip(literals[row], root.numbers, strict=True):
-            notes.append(f"literal {literal}: {root.title} has {root.kind} {number}")
+            return [-changed, changed]
+        choice = [next(fresh) for _ in range(count)]
+        clauses.extend([choice, *([-a, -b] for a, b in itertools.combinations(choice, 2))])
+        return choice
+
+    for variable in network.variables:
+        own = literals[variable] = one_of(len(variable.numbers))
+        for setting, chances in variable.lines():
+            # Each line of a table is a root of its own, which the variable copies where its parents pick that line.
+            line = one_of(len(own)) if setting else own
+            weights.update(zip(line, chances, strict=True))
+            if unless := [-literals[parent][state] for parent, state in zip(variable.parents, setting, strict=True)]:
+                clauses += [[*unless, -drawn, copied] for drawn, copied in zip(line, own, strict=True)]
+        for literal, number in zip(own, variable.numbers, strict=True):
+            notes.append(f"literal {literal}: {variable.title} has {variable.kind} {number}")
+    read = {row: literals[variable] for row, variable in network.read.items()}
     for name, holds in network.queries[query].items():
         outcomes = [next(fresh), next(fresh)]
-        clauses += [*_paths(network.events[name], literals, outcomes, fresh), [outcomes[holds]]]
+        clauses += [*_paths(network.events[name], read, outcomes, fresh), [outcomes[holds]]]
     n_variables = next(fresh) - 1
     return "\n".join(
         [

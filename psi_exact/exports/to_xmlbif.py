@@ -1,4 +1,4 @@
-"""XMLBIF 0.3: a root for each label and residual, and a chain of deterministic nodes for each event."""
+"""XMLBIF 0.3: a node for each cause, label and residual, and a chain of deterministic nodes for each event."""
 
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 
 from psi_exact.base.errors import TooLargeError
-from psi_exact.exports.twin_network import TwinNetwork
+from psi_exact.exports.twin_network import TwinNetwork, decimals
 
 MOST_CELLS = 20_000_000  # a file of 40 MB
 
@@ -14,10 +14,9 @@ MOST_CELLS = 20_000_000  # a file of 40 MB
 def xmlbif_text(network: TwinNetwork) -> str:
     states: dict[str, list[str]] = {}
     tables: list[tuple[str, list[str], Iterable[str]]] = []
-    for row in network.rows:
-        source = network.root(row)
+    for source in network.variables:
         states[source.name] = [f"{source.kind}_{number}".replace("-", "minus_") for number in source.numbers]
-        tables.append((source.name, [], source.chances))
+        tables.append((source.name, [parent.name for parent in source.parents], decimals(source.table.ravel())))
     cells = 0
     for event, diagram in network.events.items():
         states[event] = ["no", "yes"]
@@ -36,7 +35,7 @@ def xmlbif_text(network: TwinNetwork) -> str:
                 )
             # The node's own state varies fastest, then the last parent's.
             table = np.where(layer.reshape(-1, 1) == np.arange(len(states[name])), "1", "0")
-            tables.append((name, [network.root(row).name, *previous], table.flat))
+            tables.append((name, [network.read[row].name, *previous], table.flat))
             previous = [name]
 
     root = Element("BIF", VERSION="0.3")

@@ -25,7 +25,8 @@ def drawn_by_outcome(
     by_outcome = [backward(layers, logs[:, read].T, outcome, LOGS) for outcome in (0, 1)]
     first, *others = (np.stack(pair) for pair in zip(*by_outcome, strict=True))
     totals = first[:, root]
-    outcomes, nodes = rng.choice(np.flatnonzero(totals > -np.inf), count), np.zeros(count, dtype=int)
+    possible = np.flatnonzero(totals > -np.inf)
+    outcomes, nodes = rng.choice(possible, count), np.zeros(count, dtype=int)
     for row, layer, below in zip(read, layers, others, strict=True):
         onward = softmax(logs[:, row, None] + below[outcomes, layer[:, nodes]], axis=0)
         worlds[:, row] = draw(onward, 1, rng)[0]
@@ -37,5 +38,5 @@ def drawn_by_outcome(
         for value in np.flatnonzero(prior[:, row]):
             forced[:, row] = value
             densities.append(logs[value, row] - totals[followed(layers, root, forced[:, read]) * 1])
-        log_weights[k] = -log_sum(np.array(densities))
+        log_weights[k] = np.log(len(possible)) - log_sum(np.array(densities))
     return worlds, log_weights

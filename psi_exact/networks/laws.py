@@ -1,5 +1,6 @@
 """The joint law of the labels. They may share causes, and never cause each other."""
 
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,9 +9,11 @@ import numpy as np
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError
+from psi_exact.networks.nodes import Cause, Node, Nodes
 from psi_exact.networks.priors import SUM_TOLERANCE
 from psi_exact.networks.worlds import draw
 
+CAUSE = "shared_cause"  # its name in other tools
 LEAST_FLOAT = float(np.finfo(float).smallest_subnormal)
 
 
@@ -75,6 +78,24 @@ class SharedCause:
         states = rng.choice(len(self.chances), count, p=self.chances)
         parts = [draw(prior, int((states == state).sum()), rng) for state, prior in enumerate(self.priors)]
         return states, np.vstack(parts)[states.argsort(kind="stable").argsort()]
+
+    def given_causes(
+        self, count: int, rng: np.random.Generator, *, evenly: bool
+    ) -> Iterator[tuple[int, Array, int, float]]:
+        """The causes of `count` worlds, drawn by their chances, or more `evenly` so that rare states are seen.
+
+        Each item is a state, the labels' prior in it, its number of worlds, and the log weight of each of those.
+        """
+        often = (self.chances + (self.chances > 0) / np.count_nonzero(self.chances)) / 2 if evenly else self.chances
+        for state, n_worlds in enumerate(rng.multinomial(count, often).tolist()):
+            if n_worlds:
+                yield state, self.priors[state], n_worlds, float(np.log(self.chances[state] / often[state]))
+
+    def nodes(self, rows: Sequence[int]) -> Nodes:
+        causes: dict[Hashable, Cause] = {}
+        if not self.is_independent:
+            causes[CAUSE] = Cause((), self.chances[None], range(len(self.chances)))
+        return Nodes(causes, {row: Node(tuple(causes), self.priors[:, :, row]) for row in rows})
 
 
 def summing_to_one(chances: Array, axis: int, subject: str) -> Array:

@@ -132,4 +132,4 @@ class Network:
         diagram = self.diagram(budget)
         rows = list(self.labels)
         states = self.classes[class_table(self.observed[rows], len(self.classes))]
-        return bayesian_network(diagram, self.labels, states.T.tolist(), law)
+        return bayesian_network(diagram, self.labels, states.T.tolist(), law.nodes(rows))

@@ -1,6 +1,6 @@
 """A diagram as a pgmpy Bayesian network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,10 @@ from pgmpy.models import DiscreteBayesianNetwork
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import TooLargeError
 from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.nodes import Node, Nodes
 from psi_exact.networks.residual import residual_names
 
-FIXED, CAUSE = "fixed", "shared_cause"
+FIXED = "fixed"
 MOST_DENSE_CELLS = 50_000_000  # 400 MB
 
 
@@ -58,26 +58,23 @@ class DeterministicCPD(TabularCPD):  # type: ignore[misc]
         return DeterministicCPD(self.variable, self.table, self._states)
 
 
-def bayesian_network(
-    diagram: Diagram, labels: Mapping[int, str], label_states: list[list[Any]], law: SharedCause
-) -> Any:
-    """Any shared cause, the labels, any residuals, a state node for each layer but the last, and `fixed`."""
-    states: dict[str, Sequence[Any]] = dict(zip(labels.values(), label_states, strict=True))
+def bayesian_network(diagram: Diagram, labels: Mapping[int, str], label_states: list[list[Any]], nodes: Nodes) -> Any:
+    """Any causes, the labels, any residuals, a state node for each layer but the last, and `fixed`."""
+    states: dict[Any, Sequence[Any]] = {}
     cpds = []
 
-    def add(name: str, table: Array, parents: Sequence[str] = ()) -> None:
-        names, cards = {node: states[node] for node in (name, *parents)}, [len(states[node]) for node in parents]
-        cpds.append(TabularCPD(name, len(table), table.reshape(len(table), -1), parents, cards, names))
+    def add(name: Hashable, node: Node, own_states: Sequence[Any]) -> None:
+        states[name] = list(own_states)
+        names = {variable: states[variable] for variable in (name, *node.parents)}
+        cpds.append(TabularCPD(name, len(own_states), node.table.T, list(node.parents), nodes.sizes(node), names))
 
-    if not law.is_independent:
-        states[CAUSE] = list(range(len(law.chances)))
-        add(CAUSE, law.chances)
-    for row, name in labels.items():
-        add(name, law.priors[:, :, row].T, [] if law.is_independent else [CAUSE])
+    for cause_name, cause in nodes.causes.items():
+        add(cause_name, cause, cause.states)
+    for (row, name), own_states in zip(labels.items(), label_states, strict=True):
+        add(name, nodes.labels[row], own_states)
     residuals = residual_names(diagram.residuals)
     for row, name in residuals.items():
-        states[name] = diagram.residuals[row].offsets.tolist()
-        add(name, diagram.residuals[row].floats)
+        add(name, Node((), diagram.residuals[row].floats[None]), diagram.residuals[row].offsets.tolist())
     roots = {**labels, **residuals}
     states[FIXED] = [False, True]
     if not diagram.layers:

@@ -9,7 +9,7 @@ from scipy.special import log_ndtr
 
 from psi_exact.base.arrays import TINY, Array, log_minus
 from psi_exact.engines.choice import score as score_network
-from psi_exact.networks.scores import Marginals, Scores, scores_from
+from psi_exact.networks.scores import Joint, Marginals, Scores, joint_scores
 from psi_exact.networks.threshold import Threshold
 from psi_exact.validation.case import Case
 from psi_exact.validation.validating import Sampler
@@ -30,9 +30,15 @@ def _sampled(method: str, case: Case, samples: int, seed: int) -> Scores:
 
 
 def normal_approximation(case: Case, rule: Threshold) -> Scores:
-    """The scores if the other rows' sum were normal, with half a step of continuity correction."""
-    network, weights = case.network, rule.weights.astype(float)
-    prior = network.prior[:, rule.rows]
+    """The scores if the other rows' sum were normal in each state of any shared cause."""
+    network, law = case.network, case.network.law()
+    found = [_if_normal(rule, prior[:, rule.rows]) for prior in law.priors]
+    return joint_scores(Joint.of(found, law), network.observed, network.classes, "normal")
+
+
+def _if_normal(rule: Threshold, prior: Array) -> Marginals:
+    """With half a step of continuity correction."""
+    weights = rule.weights.astype(float)
     means = (prior * weights).sum(axis=0)
     variances = (prior * (weights - means) ** 2).sum(axis=0)
     step = max(int(np.gcd.reduce(rule.weights, axis=None)), 1)
@@ -44,5 +50,4 @@ def normal_approximation(case: Case, rule: Threshold) -> Scores:
     whole, z = standardised(0, variances.sum()), standardised(weights - means, variances.sum() - variances)
     fixed_if, unfixed_if = log_ndtr(z), log_ndtr(-z)
     decides = np.where(z[0] < 0, log_minus(fixed_if[1:], fixed_if[0]), log_minus(unfixed_if[0], unfixed_if[1:]))
-    found = Marginals(log_ndtr(whole), log_ndtr(-whole), rule.rows, fixed_if[1:], unfixed_if[0], decides)
-    return scores_from(found, network.prior, network.observed, network.classes, "normal")
+    return Marginals(log_ndtr(whole), log_ndtr(-whole), rule.rows, fixed_if[1:], unfixed_if[0], decides)

@@ -5,16 +5,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from psi_exact.base.arrays import Array
+from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, Option, TooLargeError, UnsupportedError, some
 from psi_exact.engines.choice import score
+from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.sdd.circuit import require_network
 from psi_exact.networks.network import Network
-from psi_exact.networks.priors import by_class, class_table
+from psi_exact.networks.priors import by_class, class_of, class_table
 from psi_exact.networks.residual import Residual
 from psi_exact.networks.scores import RationalScores, Scores
 from psi_exact.networks.threshold import Threshold
@@ -25,6 +27,11 @@ MOST_DIGITS = 400  # in a stored fraction's denominator
 RATIONAL_BUDGET = 0.05  # a few seconds, past which floats are stored
 
 
+class CaseCause(NamedTuple):
+    chances: Array
+    priors: Array
+
+
 class Case:
     """A network, a prior and the exact scores. Classes are given by their positions in `network.classes`.
 
@@ -32,19 +39,23 @@ class Case:
     ----------
     document : the case's JSON.
     observed : each row's observed class.
-    prior : P(true label), rows x classes.
+    prior : P(true label), rows x classes. The labels are independent only if there is no `cause`.
+    cause : None, or the `chances` of a shared cause's states and the `priors` in each, as states x rows x classes.
     doubt : each row's chance of being wrong.
     residuals : the roots that are no labels, each with its `offsets` and `chances`. Most cases have none.
     """
 
     def __init__(self, document: Mapping[str, Any], name: str = "case") -> None:
-        self.network, self._fractions = case_format.read_network(document)
+        self.network, self._law = case_format.read_network(document)
         self.document, self.name = document, str(document.get("name", name))
         tags = document.get("tags", [])
         self.tags = [str(tag) for tag in (tags if isinstance(tags, list) else [tags])]
         self.observed = self.network.observed
         self.prior = by_class(self.network.prior, self.observed).T
-        self.doubt: Array = (1 - self._fractions[0]).astype(float)
+        law = self.network.law()
+        priors = np.array([by_class(prior, self.observed).T for prior in law.priors])
+        self.cause = None if law.is_independent else CaseCause(law.chances, priors)
+        self.doubt: Array = (1 - self._law.prior[0]).astype(float)
         self.residuals = tuple(Residual(root.offsets, root.floats) for root in self.network.rule.residuals)
         self._stored = read_scores(document["exact"], self.network) if "exact" in document else None
 
@@ -57,9 +68,9 @@ class Case:
         require_network(network)
         rival = network.rival if isinstance(network.rival, int | float | None) else str(network.rival)
         made = {"exact_for": network.exact_for, "rival": rival, "resolution": network.resolution}
-        problem = case_format.written_problem(network, network.read_prior(prior, rational=True))
-        version = case_format.RESIDUAL_VERSION if network.rule.residuals else case_format.VERSION
-        header = {"format": case_format.FORMAT, "version": version}
+        law = network.law(prior, rational=True)
+        problem = case_format.written_problem(network, law)
+        header = {"format": case_format.FORMAT, "version": case_format.least_version(network, law)}
         return cls(header | about | {key: value for key, value in made.items() if value is not None} | problem)
 
     @classmethod
@@ -74,7 +85,7 @@ class Case:
         """The stored scores, or else fresh ones: in fractions where those are short and quick."""
         if self._stored:
             return self._stored
-        digits = sum(math.log10(math.lcm(*(p.denominator for p in row))) for row in self._fractions.T)
+        digits = sum(math.log10(math.lcm(*(p.denominator for p in row.flat))) for row in self._law.priors.T)
         if digits <= MOST_DIGITS:
             with suppress(TooLargeError):
                 return self._rational(RATIONAL_BUDGET)
@@ -88,8 +99,7 @@ class Case:
         return sorted({name for scores in fresh for name in differences(self._stored, scores)})
 
     def _rational(self, budget: float | None) -> Scores:
-        prior = by_class(self._fractions, self.observed).T
-        return score(self.network, prior, arithmetic="rational", budget=budget)
+        return rational_scores(self.network, self.network.diagram(budget), self._law, Budget.of(budget))
 
     def to_json(self, *, answers: bool = True) -> str:
         document = {key: value for key, value in self.document.items() if key != "exact"}
@@ -97,6 +107,10 @@ class Case:
         if answers:
             document["exact"] = self.document.get("exact") or written_scores(self.exact, self.network)
         return case_format.json_text(document) + "\n"
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """`count` worlds from the labels' joint law, as worlds x rows of classes."""
+        return class_of(self.network.draw(count, rng), self.observed)
 
     def fixed(self, labels: Any, residual: Any = None) -> Array:
         """`fixed` in each world, given as worlds x rows of classes.

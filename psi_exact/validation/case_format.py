@@ -11,6 +11,7 @@ import numpy as np
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, require_choice, some
 from psi_exact.networks.diagram import Diagram, reduced
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import as_fractions, by_class, by_value, class_table, in_doubt, read_prior
 from psi_exact.networks.residual import Residual
@@ -18,8 +19,9 @@ from psi_exact.networks.rule import Rule
 from psi_exact.networks.threshold import Threshold, exact_integers
 
 FORMAT = "psi-exact-case"
-VERSION, RESIDUAL_VERSION = 1, 2  # a case is written in the first that can hold it, so that more readers open it
-PROBLEM = ("classes", "observed", "prior", "network")
+# A case is written in the first version that can hold it, so that more readers open it.
+VERSIONS = VERSION, RESIDUAL_VERSION, CAUSE_VERSION = 1, 2, 3
+PROBLEM = ("classes", "observed", "prior", "cause", "network")
 ABOUT = ("name", "description", "tags", "credit", "exact_for", "rival", "resolution", "data")
 KEYS = ("format", "version", *ABOUT, *PROBLEM, "sha256", "exact")
 
@@ -48,18 +50,23 @@ def json_text(value: Any, indent: str = "") -> str:
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
-def written_problem(network: Network, fractions: Array) -> dict[str, Any]:
+def least_version(network: Network, law: SharedCause) -> int:
+    return CAUSE_VERSION if not law.is_independent else RESIDUAL_VERSION if network.rule.residuals else VERSION
+
+
+def written_problem(network: Network, law: SharedCause) -> dict[str, Any]:
+    """`law` holds fractions."""
     observed = network.observed
     described: dict[str, Any]
     if rule := network.rule.plain_threshold:
-        weights = np.zeros(fractions.shape, dtype=rule.weights.dtype)
+        weights = np.zeros(network.prior.shape, dtype=rule.weights.dtype)
         weights[:, rule.rows] = rule.weights
         table = weights[1] if len(weights) == 2 else by_class(weights, observed).T
         described = {"kind": "threshold", "threshold": int(rule.threshold), "weights": table.tolist()}
         for residual in network.rule.residuals:
             described["residual"] = _written_residual(residual) | {"rows": rule.rows.tolist()}
     else:
-        diagram, value_of_class = network.diagram(), class_table(observed, len(fractions)).argsort(axis=0)
+        diagram, value_of_class = network.diagram(), class_table(observed, len(network.prior)).argsort(axis=0)
         layers = [
             (layer if row < 0 else layer[value_of_class[:, row]]).T.tolist()
             for row, layer in zip(diagram.rows, diagram.layers, strict=True)
@@ -67,14 +74,20 @@ def written_problem(network: Network, fractions: Array) -> dict[str, Any]:
         described = {"kind": "diagram", "rows": diagram.rows.tolist(), "layers": layers, "root": int(diagram.root)}
         if diagram.residuals:
             described["residuals"] = [_written_residual(residual) for residual in diagram.residuals]
-    is_even = (fractions[1:] == fractions[1]).all()
-    prior = (1 - fractions[0] if is_even else by_class(fractions, observed).T).astype(str)
+    priors = [_written_prior(prior, observed) for prior in law.priors]
+    cause = {"chances": law.chances.astype(str).tolist(), "priors": priors}
     return {
         "classes": [name if isinstance(name, int | float) else str(name) for name in network.classes.tolist()],
         "observed": observed.tolist(),
-        "prior": str(prior[0]) if prior.ndim == 1 and len(set(prior)) == 1 else prior.tolist(),
+        **({"prior": priors[0]} if law.is_independent else {"cause": cause}),
         "network": described,
     }
+
+
+def _written_prior(fractions: Array, observed: Array) -> Any:
+    is_even = (fractions[1:] == fractions[1]).all()
+    prior = (1 - fractions[0] if is_even else by_class(fractions, observed).T).astype(str)
+    return str(prior[0]) if prior.ndim == 1 and len(set(prior)) == 1 else prior.tolist()
 
 
 def _written_residual(residual: Residual) -> dict[str, Any]:
@@ -85,8 +98,8 @@ def _written_residual(residual: Residual) -> dict[str, Any]:
     }
 
 
-def read_network(document: Any) -> tuple[Network, Array]:
-    """The network, and its prior in fractions as values x rows."""
+def read_network(document: Any) -> tuple[Network, SharedCause]:
+    """The network, and the law of its labels in fractions."""
     _require_header(document)
     classes = document.get("classes", [0, 1])
     if not isinstance(classes, list) or len(classes) < 2 or not all(isinstance(c, str | int | float) for c in classes):
@@ -105,25 +118,38 @@ def read_network(document: Any) -> tuple[Network, Array]:
     rule = (_threshold if kind == "threshold" else _diagram)(described, observed, len(classes))
     if rule.residuals and document["version"] < RESIDUAL_VERSION:
         raise InputError(f'A case with a residual needs "version": {RESIDUAL_VERSION}.')
-    fractions = read_prior(document["prior"], observed, names, rational=True)
+    law = _law(document, observed, names)
     exact_for = document.get("exact_for", "network")
     require_choice('"exact_for"', exact_for, ("network", "refit", "gray-box"))
     # A model's network may have folded away whatever its prior ruled out.
-    covered = (fractions > 0) | (exact_for == "network")
+    covered = (law.prior > 0) | (exact_for == "network")
     covered[0] = True
     about = exact_for, document.get("rival"), document.get("resolution")
-    return Network(rule, names, observed, fractions.astype(float), covered, *about), fractions
+    network = Network(rule, names, observed, law.prior.astype(float), covered, *about)
+    return network if law.is_independent else network.with_shared_cause(law.chances, law.priors), law
+
+
+def _law(document: Mapping[str, Any], observed: Array, classes: Array) -> SharedCause:
+    if "cause" not in document:
+        return SharedCause.none(read_prior(document["prior"], observed, classes, rational=True))
+    if document["version"] < CAUSE_VERSION or "prior" in document:
+        raise InputError(f'A case with a "cause" needs "version": {CAUSE_VERSION}, and has no "prior" beside it.')
+    require_keys(document["cause"], "A cause", ("chances", "priors"))
+    chances, priors = as_fractions(document["cause"]["chances"], '"chances"'), document["cause"]["priors"]
+    if not isinstance(priors, list) or not priors or chances.shape != (len(priors),):
+        raise InputError('A cause needs a list of "chances", and one of "priors" for each.')
+    return SharedCause.normalised(chances, np.array([read_prior(p, observed, classes, rational=True) for p in priors]))
 
 
 def _require_header(document: Any) -> None:
     if not isinstance(document, Mapping) or document.get("format") != FORMAT:
         raise InputError(f'A case is a JSON object with "format": "{FORMAT}".')
-    if document.get("version") not in (VERSION, RESIDUAL_VERSION):
+    if document.get("version") not in VERSIONS:
         raise InputError(
             f'Its "version" is {document.get("version")!r:.20}, and this release of psi-exact reads '
-            f"versions {VERSION} and {RESIDUAL_VERSION}."
+            f"versions {VERSIONS[0]} to {VERSIONS[-1]}."
         )
-    require_keys(document, "A case", ("prior", "network"), KEYS)
+    require_keys(document, "A case", ("cause" if "cause" in document else "prior", "network"), KEYS)
     if "sha256" in document and document["sha256"] != checksum(document):
         raise InputError(
             'Its problem does not match its "sha256". If you changed it on purpose, remove "sha256" and "exact".'

@@ -66,3 +66,16 @@ def test_the_list_is_walked_with_the_residuals_that_fix():
     lucky = with_residual(network, floored(135, 10))
     assert checks_to_expect(network, psi_exact.score(network)) is None
     assert checks_to_expect(lucky, psi_exact.score(lucky)) <= 30
+
+
+@pytest.mark.parametrize(("need", "kind"), [(20, "threshold"), (28, "threshold"), (28, "diagram"), (20, "residual")])
+def test_worlds_are_weighed_by_what_a_wrong_label_says_of_the_shared_cause(need, kind):
+    """The refits hang on a label that is not checked, so the gap is the network's own `ps` in the sampled worlds."""
+    p_wrong = np.array([[0.02] * 3 + [0.2] * 27, [0.9] * 3 + [0.5] * 27])
+    network = encoders.threshold([3] * 3 + [1] * 27, need)
+    network = replace(network, rule=network.diagram()) if kind == "diagram" else network
+    network = with_residual(network, floored(0, 1)) if kind == "residual" else network
+    network = network.with_shared_cause([0.85, 0.15], np.stack([1 - p_wrong, p_wrong], axis=1))
+    found = checked_against(network, lambda worlds: worlds[:, -1] > 0, 3000)
+    assert found.ps_error == pytest.approx(psi_exact.score(network).ps[0], abs=0.05)
+    assert found.p_fixed_refits_low < network.prior[1, -1] < found.p_fixed_refits_high

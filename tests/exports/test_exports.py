@@ -9,7 +9,7 @@ import pyganak
 import pytest
 from oracles import NAMES
 from pysdd.sdd import SddManager, Vtree
-from random_networks import random_network, random_residual_network
+from random_networks import random_network, random_residual_network, with_random_cause
 
 import psi_exact
 from psi_exact import Case, encoders
@@ -22,7 +22,8 @@ RATIOS = {
     "posterior": ("wrong_and_fixed", "fixed"),
     "blame": ("cause", "fixed"),
 }
-QUERIES = sorted({query for pair in RATIOS.values() for query in pair})
+WITH_A_CAUSE = RATIOS | {"pn": ("right_and_decides", "right_and_unfixed"), "pns": ("decides", None)}
+CAUSES = {f"cause-{seed}": seed for seed in (1, 4, 11)}
 RESIDUALS = {f"residual-{seed}": seed for seed in (1, 6, 11, 14)}
 TINY = ["worked", "three-classes", "certain-labels", "never-fixed", "refit-knn"]
 SMALL = [*TINY, "parity-8", "refit-bernoulli", "refit-knn-distance", "gray-logistic-10", *range(8)]
@@ -32,6 +33,9 @@ def case_for(name):
     if isinstance(name, str):
         if name in RESIDUALS:
             return Case.of(random_residual_network(RESIDUALS[name])[0], 0.3)
+        if name in CAUSES:
+            make = random_residual_network if CAUSES[name] in RESIDUALS.values() else random_network
+            return Case.of(with_random_cause(make(CAUSES[name])[0], CAUSES[name])[0])
         return psi_exact.load_case(name)
     network, _, prior = random_network(name)
     return Case.of(network, prior)
@@ -41,10 +45,14 @@ def some_rows(case):
     return sorted({0, int(case.exact.ps.argmax())})
 
 
+def ratios(case):
+    return WITH_A_CAUSE if case.cause else RATIOS
+
+
 def assert_row(case, row, found):
     assert found["fixed"] == pytest.approx(float(case.exact.p_fixed), rel=1e-9, abs=0)
     for name in NAMES:
-        top, bottom = (found[query] for query in RATIOS[name])
+        top, bottom = (found[query] if query else 1 for query in ratios(case)[name])
         score = top / bottom if bottom and (name != "pn" or case.doubt[row] < 1) else 0
         assert score == pytest.approx(float(getattr(case.exact, name)[row]), rel=1e-9, abs=0), name
 
@@ -64,15 +72,16 @@ def ganak(text):
     return counter.count()
 
 
-@pytest.mark.parametrize("name", [*SMALL, *RESIDUALS])
+@pytest.mark.parametrize("name", [*SMALL, *RESIDUALS, *CAUSES])
 def test_ganak_counts_the_cnf(name):
     case = case_for(name)
+    queries = {query for pair in ratios(case).values() for query in pair if query}
     for row in some_rows(case):
-        assert_row(case, row, {query: ganak(psi_exact.export(case, "cnf", row=row, query=query)) for query in QUERIES})
+        assert_row(case, row, {query: ganak(psi_exact.export(case, "cnf", row=row, query=query)) for query in queries})
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("name", [*TINY, 1, 5, "residual-11", "residual-14"])
+@pytest.mark.parametrize("name", [*TINY, 1, 5, "residual-11", "residual-14", "cause-11"])
 def test_problog_solves_the_program(name):
     import problog  # it changes PATH and the recursion limit, so it is loaded no sooner than needed
 
@@ -83,7 +92,7 @@ def test_problog_solves_the_program(name):
         assert_row(case, row, {str(term): chance for term, chance in found.items()})
 
 
-@pytest.mark.parametrize("name", [*SMALL, *RESIDUALS, "window-20", "majority-31", "rare-window-40"])
+@pytest.mark.parametrize("name", [*SMALL, *RESIDUALS, *CAUSES, "window-20", "majority-31", "rare-window-40"])
 def test_pyagrum_infers_on_the_twin_network(name, tmp_path):
     case, path = case_for(name), tmp_path / "twin.bifxml"
     for row in some_rows(case):
@@ -91,8 +100,9 @@ def test_pyagrum_infers_on_the_twin_network(name, tmp_path):
         network = pyagrum.loadBN(str(path))
         engine = pyagrum.LazyPropagation(network)
         engine.setNumberOfThreads(1)
-        engine.addJointTarget({"wrong", "fixed", "fixed_if_kept"})
-        joint = engine.jointPosterior({"wrong", "fixed", "fixed_if_kept"})
+        targets = {"wrong", "fixed", "fixed_if_kept", *(["fixed_if_changed"] if case.cause else [])}
+        engine.addJointTarget(targets)
+        joint = engine.jointPosterior(targets)
         events = {
             "fixed": {"fixed": "yes"},
             "wrong": {"wrong": "yes"},
@@ -100,6 +110,10 @@ def test_pyagrum_infers_on_the_twin_network(name, tmp_path):
             "wrong_and_unfixed_if_kept": {"wrong": "yes", "fixed_if_kept": "no"},
             "cause": {"wrong": "yes", "fixed": "yes", "fixed_if_kept": "no"},
         }
+        if case.cause:
+            events["decides"] = {"fixed_if_changed": "yes", "fixed_if_kept": "no"}
+            events["right_and_decides"] = {"wrong": "no", "fixed_if_changed": "yes", "fixed": "no"}
+            events["right_and_unfixed"] = {"wrong": "no", "fixed": "no"}
         assert_row(case, row, {query: np.sum(joint[states]) for query, states in events.items()})
 
 

@@ -208,7 +208,7 @@ def diagram(layers, rows=(0,)):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 3}, "reads versions 1 and 2"),
+        ({"version": 4}, "reads versions 1 to 3"),
         (network(residual=COIN), 'needs "version": 2'),
         ({"version": 2} | network(residual=COIN | {"rows": [0, 1]}), "leave out 2"),
         ({"version": 2} | network(residual=COIN | {"chances": [0.5, 0.4]}), "sum to 1"),

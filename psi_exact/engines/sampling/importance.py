@@ -70,19 +70,16 @@ class _Ratio:
 
 
 def by_importance(event: Event, cause: SharedCause, samples: int, rng: np.random.Generator) -> Sample:
-    """The states of a shared cause are drawn more evenly than by their chances, and each has its own proposal."""
-    priors = [event.column_prior(prior) for prior in cause.priors]
-    proposals = [proposal(event, prior, samples // len(priors), rng) for prior in priors]
-    often = (cause.chances + (cause.chances > 0) / np.count_nonzero(cause.chances)) / 2
-    counts = rng.multinomial(samples - sum(spent for _, spent in proposals), often)
+    """Each state of a shared cause has a proposal of its own."""
     sums = _Sums(event, cause)
-    for state in np.flatnonzero(counts).tolist():
-        prior, (tilted, _) = priors[state], proposals[state]
-        for size in batch_sizes(int(counts[state]), prior.shape[1]):
+    for state, whole_prior, count, log_weight in cause.given_causes(samples, rng, evenly=True):
+        prior = event.column_prior(whole_prior)
+        tilted, spent = proposal(event, prior, count, rng)
+        log_weight += math.log(count / (count - spent))  # the pilots' worlds are not counted
+        for size in batch_sizes(count - spent, prior.shape[1]):
             untilted = int(rng.binomial(size, FROM_PRIOR))
             worlds = np.vstack([draw(prior, untilted, rng), draw(tilted, size - untilted, rng)])
-            own = log_ratios(tilted, prior, worlds)
-            sums.add(worlds, own, prior, state, math.log(cause.chances[state] / often[state]))
+            sums.add(worlds, log_ratios(tilted, prior, worlds), prior, state, log_weight)
     return sums.sample(samples)
 
 

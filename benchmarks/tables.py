@@ -47,14 +47,18 @@ def from_frame(frame, labels):
     return Table(X, counts, np.unique(labels, return_inverse=True)[1])
 
 
+def from_text(texts, labels):
+    X = TfidfVectorizer(min_df=2).fit_transform(texts)
+    return Table(X, (X > 0).astype(float), np.unique(labels, return_inverse=True)[1])
+
+
 def load(name, folder=None):
     """`folder` holds the sets that may not be redistributed."""
     if name in ("cancer", "digits"):
         return from_frame(*{"cancer": load_breast_cancer, "digits": load_digits}[name](return_X_y=True, as_frame=True))
     if name == "sentiment":
         frame = pd.read_csv(folder / "sentiment_sentences.csv")
-        X = TfidfVectorizer(min_df=2).fit_transform(frame["text"])
-        return Table(X, (X > 0).astype(float), np.unique(frame["label"], return_inverse=True)[1])
+        return from_text(frame["text"], frame["label"])
     frame = example("adult" if name == "household" else name)
     labels = frame.pop("relationship" if name == "household" else "label")
     if name == "spam":

@@ -55,9 +55,8 @@ def _with_real_noise(name, seed, folder, part, sizes):
         noisy, clean = (frame[list(PARTS).index(part) :: 2] for frame in (noisy, clean))
     frame = pd.concat([noisy, clean.assign(true_label=clean["label"])], ignore_index=True)
     given, true = frame.pop("label"), frame.pop("true_label")
-    table = (
-        tables.from_text(frame["text"], true) if "text" in frame else tables.from_frame(frame.select_dtypes("number"), true)
-    )
+    is_text = "text" in frame
+    table = tables.from_text(frame["text"], true) if is_text else tables.from_frame(frame.select_dtypes("number"), true)
     train = np.random.default_rng(seed).permutation(len(noisy))[: sizes[0]]
     rest = table.rows(np.setdiff1d(np.arange(len(frame)), train)).split(seed, *sizes[1:])
     return Scenario(np.searchsorted(np.unique(true), given.to_numpy()[train]), table.rows(train), *rest)

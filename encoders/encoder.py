@@ -93,15 +93,18 @@ class Encoder:
         self._refit_queries = Queries(training, queries.X, queries.expected, queries.predicted)
         self._shared = _Shared()
 
-    def network(self, position: int, *, as_sketch: bool = False) -> Network:
-        """A sketch serves for a plan: a gray box's is made without the refits that calibrate it."""
+    def network(self, position: int) -> Network:
+        return self.refit_network(position) or self.gray.network(position)
+
+    def refit_network(self, position: int) -> Network | None:
+        """None where the options leave this test row to the gray box."""
         query, options = self.queries[position], self.options
         if options.exact_for == "refit":
             return self._refit(query, Budget.of(options.budget))
         if options.exact_for == "auto":
             with suppress(TooLargeError, UnsupportedError):
                 return self._refit(query, QUICK if options.budget is None else Budget.of(options.budget), True)
-        return self.gray.network(position, as_sketch=as_sketch)
+        return None
 
     def n_refits(self, network: Network) -> int:
         """How many real refits stand behind one of its networks. The test rows share them."""

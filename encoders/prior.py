@@ -50,6 +50,10 @@ class Prior:
         return np.flatnonzero(in_doubt(self.covered))
 
     @cached_property
+    def p_wrong(self) -> Array:
+        return np.asarray(np.minimum(self.by_value[1:].sum(axis=0), 1))
+
+    @cached_property
     def p_change(self) -> float:
         """The chance that any label is wrong."""
         return float(-np.expm1(log_unchanged(self.by_value).sum()))

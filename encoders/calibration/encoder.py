@@ -35,11 +35,20 @@ SOLVER_ERROR = 1e-3  # in a lead, since solvers stop short of the optimum
 MOST_RIVALS = 3  # that a contrast weighs; each costs as much as the first
 
 
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """`effects` is classes x rows, in any unit. Unlike the network, it has the rows that are not in doubt too."""
+
+    network: Network
+    effects: Array
+
+
 @dataclass(frozen=True)
 class _Made:
     rule: Rule
     fidelity: float
     resolution: int | None
+    effects: Array
 
 
 class GrayEncoder:
@@ -52,7 +61,7 @@ class GrayEncoder:
         self.refits = SharedRefits(training, queries, prior, n_jobs)
         self._users_box = catalogue.users_gray_box(queries.training)  # now, since a worker has no registry
 
-    def network(self, position: int, *, as_sketch: bool = False) -> Network:
+    def encoded(self, position: int, *, as_sketch: bool = False) -> Encoded:
         """A sketch has the size of the network, but is made without waiting for the refits that calibrate it."""
         query, prior = self.queries[position], self._prior
         rival = int(self.refits.as_observed.rival[position])
@@ -63,7 +72,11 @@ class GrayEncoder:
         made = made or self._calibrated(query, rival, [] if as_sketch else self.refits.first(REFITS))
         classes = query.batch.training.classes
         about = {"rival": classes[rival].item(), "resolution": made.resolution, "fidelity": made.fidelity}
-        return Network(made.rule, classes, prior.observed, prior.by_value, prior.covered, "gray-box", **about)
+        network = Network(made.rule, classes, prior.observed, prior.by_value, prior.covered, "gray-box", **about)
+        return Encoded(network, made.effects)
+
+    def network(self, position: int) -> Network:
+        return self.encoded(position).network
 
     @cached_property
     def n_refits(self) -> int:
@@ -113,7 +126,7 @@ class GrayEncoder:
             fidelity = 1 / (1 + self._squared_miss(margin, real))
         resolution = self._resolution or RESOLUTION
         rule, is_rounded = plain_rule(margin, query, prior, resolution)
-        return _Made(rule, fidelity, resolution if is_rounded else None)
+        return _Made(rule, fidelity, resolution if is_rounded else None, margin.effects)
 
     def _calibrated(self, query: Query, rival: int, refits: list[Refit]) -> _Made:
         prior, position = self._prior, query.position
@@ -134,7 +147,7 @@ class GrayEncoder:
         line = fit_line(weights @ tallies, leads, signed[0], self._deviation(effects), int(np.count_nonzero(weights)))
         resolution = self._resolution or resolution_with_residual(prior)
         rule = calibrated_rule(line.slope * effects, line.residual, signed[0], prior, resolution)
-        return _Made(rule, line.fidelity if refits else math.nan, resolution)
+        return _Made(rule, line.fidelity if refits else math.nan, resolution, effects)
 
     def _guesses(self, query: Query, contrast: Array, refits: list[Refit]) -> list[Effects]:
         if self._users_box:

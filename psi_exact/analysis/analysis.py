@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,17 +13,18 @@ from psi_exact.analysis.check import Check, check
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.job import Job
 from psi_exact.analysis.jointly import JointScores, jointly
-from psi_exact.analysis.ranking import priority, shares, shares_of_breaking
+from psi_exact.analysis.ranking import breaks, priority
 from psi_exact.analysis.repair import Repairs, repair
 from psi_exact.analysis.skipping import Skipped, announce, or_refusal
+from psi_exact.analysis.spot_checks import with_spot_checks
 from psi_exact.analysis.study import Study
 from psi_exact.analysis.trials import Trials
-from psi_exact.analysis.verdicts import checks_to_expect, verdict
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import PsiError, require_whole
 from psi_exact.learners.inputs import take_rows
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import Scores, best_first
+from psi_exact.noise.counting import WrongLabels, independent_wrong_labels
 
 KEPT_LABELS = 100  # for each error; longer lists and whole columns are computed again when asked for
 MOST_KEPT_SCORES = 3_000_000  # errors x rows, which is a few hundred MB
@@ -36,6 +38,7 @@ ERROR_TYPES = {
     "resolution": "Int64",
     "verdict": str,
     "checks": "Int64",
+    "checks_to_settle": "Int64",
     "suspects": "Int64",
     "fidelity": float,
 }
@@ -55,38 +58,36 @@ def _listed(scores: Scores, most: int) -> dict[str, Array]:
 
 
 def _solve(job: Job, errors: Sequence[int]) -> tuple[list[_Solved | PsiError], Array]:
-    """Each error's summary or refusal; and the sums of blame and of shares by suggested class: 1 + classes x rows."""
+    """Each error's summary or refusal; and the sums of blame and `p_cause` by suggested class: 1 + classes x rows."""
     classes, rows = job.encoder.training.classes, np.arange(len(job.encoder.prior.observed))
     solved: list[_Solved | PsiError] = []
     sums = np.zeros((1 + len(classes), len(rows)))
     for error in errors:
-        found = or_refusal(job.solve, error)
-        if isinstance(found, PsiError):
-            solved.append(found)
+        solution = job.solve(error)
+        scores = or_refusal(attrgetter("scores"), solution)
+        if isinstance(scores, PsiError):
+            solved.append(scores)
             continue
-        network, scores = found
-        checks = checks_to_expect(network, scores) if network else None
-        summary = {
+        network = solution.network
+        summary = vars(solution.verdict) | {
             "rival": network and network.rival,
             "p_fixed": scores.p_fixed,
             "log_p_fixed": scores.log_p_fixed,
             "exact_for": network.exact_for if network else "refit",
             "engine": scores.engine,
             "resolution": network and network.resolution,
-            "verdict": verdict(scores.p_fixed, checks),
-            "checks": checks,
             "suspects": job.suspects,
             "fidelity": network.fidelity if network else 1.0,
         }
         kept = scores if len(job) * len(rows) <= MOST_KEPT_SCORES else None
         solved.append(_Solved(summary, _listed(scores, KEPT_LABELS), kept))
         sums[0] += scores.blame
-        sums[1 + np.searchsorted(classes, scores.suggested), rows] += shares(scores)
+        sums[1 + np.searchsorted(classes, scores.suggested), rows] += scores.blame * scores.p_fixed
     return solved, sums
 
 
 def _picked(pick: Any, job: Job, errors: Sequence[int]) -> list[Any]:
-    return [pick(job.solve(error)[1]) for error in errors]
+    return [pick(job.solve(error).scores) for error in errors]
 
 
 class Analysis(Explanation):
@@ -102,7 +103,7 @@ class Analysis(Explanation):
         self._study, self._job, self._trials = study, study.job, Trials(study)
         job, training = study.job, study.job.encoder.training
         self._classes, self._observed, self._index = training.classes, training.observed, training.index
-        self._p_wrong = np.minimum(job.encoder.prior.by_value[1:].sum(axis=0), 1)
+        self._p_wrong = job.encoder.prior.p_wrong
         self._sums = np.zeros((1 + len(self._classes), len(self._observed)))
         found: list[_Solved | PsiError] = []
         for solved, sums in job.in_batches(_solve, range(len(job))):
@@ -201,6 +202,7 @@ class Analysis(Explanation):
                 "prior": self._p_wrong[rows],
             }
             | {name: joined(name, self._p_wrong) for name in LISTED_SCORES}
+            | {"p_cause": joined("blame", self._p_wrong) * errors["p_fixed"].to_numpy()}
             | {
                 name: errors[name].array
                 for name in ("p_fixed", "exact_for", "verdict", "checks", "expected", "predicted")
@@ -209,12 +211,11 @@ class Analysis(Explanation):
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """By `priority`: a label's prior, weighed by the errors that it `fixes` and the right rows that it `breaks`.
-
-        Those two are its shares of those test rows' credit. `blame` is summed over the errors.
+        """By `priority`: the errors that checking a label `fixes`, less the right rows that it `breaks`, and a little
+        for its prior. `blame` is summed over the errors. `random` marks the spot checks.
         """
         rows, by_class = np.arange(len(self._observed)), self._sums[1:]
-        fixes, breaks = by_class.sum(axis=0), self._study.close_call_stride * shares_of_breaking(self._job)
+        fixes, broken = by_class.sum(axis=0), self._study.close_call_stride * breaks(self._job)
         others = np.where(fixes > 0, by_class, self._job.encoder.prior.by_class)
         others[self._observed, rows] = -1
         columns = {
@@ -223,11 +224,28 @@ class Analysis(Explanation):
             "prior": self._p_wrong,
             "blame": self._sums[0],
             "fixes": fixes,
-            "breaks": breaks,
-            "priority": priority(self._p_wrong, fixes, breaks),
+            "breaks": broken,
+            "priority": priority(self._p_wrong, fixes - broken),
         }
-        order = best_first(np.log(np.maximum(columns["priority"], np.finfo(float).smallest_subnormal)), len(rows))
-        return pd.DataFrame(columns, self._index).iloc[order[~self._study.is_verified[order]]]
+        order = best_first(columns["priority"] / (abs(columns["priority"]).max() or 1), len(rows))
+        order = order[~self._study.is_verified[order]]
+        ranking = pd.DataFrame(columns, self._index).iloc[order]
+        return with_spot_checks(ranking, order, len(rows), self.spot_check_seed)
+
+    @property
+    def spot_check_seed(self) -> int | None:
+        """None where the rate of wrong labels is not ours to learn."""
+        is_learnt = self._study.revision and self._study.given.settings.noise_rate is None
+        return self.random_state if is_learnt else None
+
+    @property
+    def n_unverified(self) -> int:
+        return int((~self._study.is_verified).sum())
+
+    @cached_property
+    def wrong_labels(self) -> WrongLabels:
+        revision = self._study.revision
+        return revision.wrong_labels if revision else independent_wrong_labels(self._p_wrong)
 
     def repair(self, test_row: Hashable) -> Repairs:
         return repair(self._study, self._trials, self._scored[self._position(test_row)])

@@ -63,7 +63,8 @@ class _Seen(NamedTuple):
 
 
 def check(job: Job, error: int, n_worlds: int) -> Check:
-    network, scores = job.solve(error)
+    solution = job.solve(error)
+    network, scores = solution.network, solution.scores
     if network is None:
         raise UnsupportedError("These scores were sampled from real refits, so there is no network to check.")
     # With a residual the network gives each world a chance, and is judged by averages over worlds from the prior.

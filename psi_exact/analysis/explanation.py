@@ -14,6 +14,7 @@ from psi_exact.analysis.rounds import Round
 from psi_exact.analysis.skipping import Skipped
 from psi_exact.base.errors import InputError, some
 from psi_exact.networks.network import Network
+from psi_exact.noise.counting import WrongLabels
 
 
 class Explanation(ABC):
@@ -95,6 +96,11 @@ class Explanation(ABC):
     @abstractmethod
     def ranking(self) -> pd.DataFrame:
         """The training rows, the one to check first on top."""
+
+    @property
+    @abstractmethod
+    def wrong_labels(self) -> WrongLabels:
+        """How many of the unverified labels are wrong: `expected`, and a 90% interval from `low` to `high`."""
 
     @abstractmethod
     def network(self, test_row: Hashable) -> Network:

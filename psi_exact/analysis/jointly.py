@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from psi_exact.analysis.job import Job
 from psi_exact.analysis.joint_repair import joint_repair
 from psi_exact.analysis.repair import Repair
 from psi_exact.analysis.study import Study
@@ -125,7 +126,7 @@ class _Question:
         return self._by_gray_box(shortlist)
 
     def _has_refit_networks(self) -> bool:
-        sketches = (self._encoder.network(k, as_sketch=True) for k in range(len(self._tests)))
+        sketches = (Job(self._encoder).network(k, as_sketch=True) for k in range(len(self._tests)))
         return all(sketch.exact_for == "refit" for sketch in sketches)
 
     def _by_refits(self, shortlist: int | None) -> JointScores:

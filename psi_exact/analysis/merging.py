@@ -1,16 +1,21 @@
 """The results of all folds, as one."""
 
+import math
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import astuple
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.analysis import Analysis
 from psi_exact.analysis.explanation import Explanation, joined
 from psi_exact.analysis.repair import Repairs
+from psi_exact.analysis.spot_checks import with_spot_checks
 from psi_exact.learners.inputs import take_rows
 from psi_exact.networks.network import Network
+from psi_exact.noise.counting import WrongLabels
 
 MERGES = {"label": "first", "suggested": "first", "prior": "mean", "priority": "mean"}
 
@@ -37,10 +42,19 @@ class CrossAnalysis(Explanation):
     @cached_property
     def ranking(self) -> pd.DataFrame:
         """Over folds, numbers of test rows add up, the rest is averaged, and a row's best fold suggests its label."""
-        rows = _by_priority(pd.concat([fold.ranking for fold in self.folds]))
+        rows = _by_priority(pd.concat([fold.ranking for fold in self.folds]).drop(columns="random"))
         by_position = rows.groupby(self.labels.index.get_indexer(rows.index), sort=False)
         merged = by_position.agg(dict.fromkeys(rows.columns, "sum") | MERGES)
-        return _by_priority(merged.set_axis(self.labels.index[merged.index]))
+        positions = _by_priority(merged).index.to_numpy()
+        ranking = merged.loc[positions].set_axis(self.labels.index[positions])
+        return with_spot_checks(ranking, positions, len(self.labels), self.folds[0].spot_check_seed)
+
+    @cached_property
+    def wrong_labels(self) -> WrongLabels:
+        """The folds' shares of wrong labels are averaged."""
+        n_open, n_seen = len(self.labels) - len(self.verified), sum(fold.n_unverified for fold in self.folds)
+        expected, low, high = np.sum([astuple(fold.wrong_labels) for fold in self.folds], 0) * n_open / max(n_seen, 1)
+        return WrongLabels(float(expected), math.floor(low), math.ceil(high))
 
     def network(self, test_row: Hashable) -> Network:
         """Its rows are those of the fold's training rows: see `labels` of that one of `folds`."""

@@ -16,17 +16,8 @@ from psi_exact.networks.network import Network
 from psi_exact.networks.scores import Scores
 
 FEWEST_RIGHT_ROWS, MOST_RIGHT_ROWS = 20, 400  # that are scored: enough to be a sample, and few enough to be quick
-TEMPER = 0.25  # credit is p_fixed to this power: wrong labels are not independent, so p_fixed is too sure
-LEAST_CREDIT = 0.1  # is added to all credit, so that a few hopeless errors do not decide the order
-PULL = 3  # of a label with an average share of the credit, against being wrong at all
-
-
-def shares(scores: Scores) -> Array:
-    """An error's credit, divided among the labels by their blame. One that labels cannot explain has little."""
-    blame = scores.blame
-    if not blame.max(initial=0) > TINY and (peak := scores.log_blame.max(initial=-np.inf)) > -np.inf:
-        blame = np.exp(scores.log_blame - peak)
-    return np.asarray(blame * (math.exp(TEMPER * scores.log_p_fixed) / (blame.sum() or 1)))
+EVEN_SHARE = 0.3  # of the gain that the test rows show, which is spread over all labels by their prior
+SURELY_WRONG = 1 - 1e-6  # past this, too few worlds keep the label to measure anything by them
 
 
 def closest_calls(tests: Queries, n_errors: int) -> tuple[Array, int]:
@@ -40,8 +31,8 @@ def closest_calls(tests: Queries, n_errors: int) -> tuple[Array, int]:
     return right[closest[::stride]], stride
 
 
-def shares_of_breaking(job: Job) -> Array:
-    """The same for right predictions that the true labels would break, summed over the close calls."""
+def breaks(job: Job) -> Array:
+    """For each label, how many of the close calls its correction is expected to break, less those that it secures."""
     close_calls = range(len(job), len(job.encoder.gray.queries))
     return sum(job.in_batches(_breaking, close_calls), np.zeros(len(job.encoder.prior.observed)))
 
@@ -50,9 +41,18 @@ def _breaking(job: Job, rows: Sequence[int]) -> Array:
     total = np.zeros(len(job.encoder.prior.observed))
     for row in rows:
         with suppress(TooLargeError), job.encoder.training.configured():
-            network = job.encoder.gray.network(row)
-            total += shares(_scored(job, replace(network, rule=network.rule.negated())))
+            total += _loss(job, job.encoder.gray.network(row))
     return total
+
+
+def _loss(job: Job, network: Network) -> Array:
+    """P(fixed(Y[i:=y])) - P(fixed(Y)). With independent labels, the first is P(fixed) given that label i is right."""
+    scores, p_wrong = _scored(job, network), job.encoder.prior.p_wrong
+    loss = scores.p_fixed * (p_wrong - scores.posterior) / (1 - np.minimum(p_wrong, SURELY_WRONG))
+    if (is_sure := p_wrong > SURELY_WRONG).any():
+        broken = _scored(job, replace(network, rule=network.rule.negated()))
+        loss[is_sure] = (broken.blame * broken.p_fixed - scores.blame * scores.p_fixed)[is_sure]
+    return np.asarray(loss)
 
 
 def _scored(job: Job, network: Network) -> Scores:
@@ -65,11 +65,10 @@ def _scored(job: Job, network: Network) -> Scores:
         return replace(job, engine="auto", samples=None).score(network)
 
 
-def priority(p_wrong: Array, fixes: Array, breaks: Array) -> Array:
-    """A label's chance of being wrong, raised by the errors that it would fix and lowered by those it would cause.
+def priority(p_wrong: Array, gains: Array) -> Array:
+    """The test rows that checking a label is expected to win.
 
-    The test rows are only a sample, so a wrong label keeps some worth even if it touches none of them.
+    They are only a sample, so a wrong label keeps some worth even if it touches none of them.
     """
-    unit = float(fixes.sum() + breaks.sum() + LEAST_CREDIT) / max(float(p_wrong.sum()), TINY)
-    net = PULL * (fixes - breaks) / unit / np.maximum(p_wrong, TINY)
-    return np.asarray(p_wrong * np.where(net >= 0, 1 + net, 1 / (1 + abs(net))))
+    shown = float(gains.clip(0).sum()) or 1.0
+    return np.asarray(gains + EVEN_SHARE * shown * p_wrong / max(float(p_wrong.sum()), TINY))

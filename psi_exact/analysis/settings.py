@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class Settings:
     verified: Any = None
     holdout: tuple[Any, Any] | None = None
     trust_test: bool = False
+    noise_rate: float | None = None
     samples: int | None = None
     progress: Callable[[int, int], object] | None = None
     refit_progress: Callable[[int, int], object] | None = None
@@ -46,6 +48,10 @@ class Settings:
                 raise InputError(f"{name} must be a function of two numbers, not {given!r:.60}.")
         if not isinstance(self.trust_test, bool | np.bool_):
             raise InputError(f"trust_test must be True or False, not {self.trust_test!r:.60}.")
+        if self.noise_rate is not None and not (isinstance(self.noise_rate, Real) and 0 < self.noise_rate < 1):
+            raise InputError(
+                Option("noise_rate"), f" must be a share above 0 and below 1, such as 0.2, not {self.noise_rate!r:.60}."
+            )
         if self.suspects is not None:
             require_whole("suspects", self.suspects, 1)
             if self.exact_for == "gray-box":
@@ -61,9 +67,10 @@ class Settings:
             )
         if isinstance(self.prior, str):
             require_choice("A prior given as text", self.prior, ["auto"])
-        elif self.trusted is not None or self.trust_test:
+        elif self.trusted is not None or self.trust_test or self.noise_rate is not None:
             raise InputError(
-                "trusted and trust_test inform ",
+                Option("noise_rate") if self.noise_rate is not None else "trusted and trust_test",
+                " can inform ",
                 Option("prior", "auto"),
                 " only, and would be ignored with this prior.",
             )

@@ -8,6 +8,7 @@ from psi_exact.base.errors import PsiError, TooLargeError, UnrepeatableError, Un
 from psi_exact.base.notes import note
 
 T = TypeVar("T")
+Error = TypeVar("Error")
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Skipped:
     refusal: PsiError
 
 
-def or_refusal(work: Callable[[int], T], error: int) -> T | PsiError:
+def or_refusal(work: Callable[[Error], T], error: Error) -> T | PsiError:
     try:
         return work(error)
     except UnrepeatableError:  # the other errors would be scored only by luck

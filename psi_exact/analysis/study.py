@@ -1,7 +1,7 @@
 """Everything that is settled before any error is scored: the fit, the errors and the prior."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,44 +19,92 @@ from psi_exact.encoders.encoder import Encoder, explained_model
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners import inputs
 from psi_exact.learners.predicting import transformed
-from psi_exact.learners.queries import Queries
+from psi_exact.learners.queries import Queries, predictions
 from psi_exact.learners.training import Training, blamed_on_input
 from psi_exact.networks.priors import by_value
-from psi_exact.noise.learning import Evidence, learn_prior
+from psi_exact.noise.learning import Evidence, Opinion, first_opinion
+from psi_exact.noise.local_cause import Findings
+from psi_exact.noise.revising import Revision, revised
 from psi_exact.noise.space import common_space
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    """`job` scores the `error_rows` of `tests`. `test_label_doubt` has an entry for each error.
+class Given:
+    """What no verified label changes. The test rows are those whose class is known to training.
 
-    `tests` has the test rows whose class is known to training. `skipped` has the others, if they were asked for.
+    `skipped` has the others, if they were asked for. `opinion` is None under a prior of the caller's own.
+    """
+
+    settings: Settings
+    training: Training
+    X_test: Any
+    expected: Array
+    test_index: pd.Index
+    is_chosen: Array
+    skipped: list[Skipped]
+    opinion: Opinion | None
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`job` scores the `error_rows` of `tests`. `verified` has each training row's verified class, or -1.
+
     After the errors, the gray box watches close calls, each of which stands for `close_call_stride` right rows.
     """
 
+    given: Given
+    verified: Array
+    revision: Revision | None
     job: Job
     tests: Queries
     error_rows: Array
-    test_index: pd.Index
-    is_verified: Array
-    test_label_doubt: Array
-    skipped: list[Skipped]
     close_call_stride: int
+
+    @property
+    def test_index(self) -> pd.Index:
+        return self.given.test_index
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        return self.given.skipped
 
     @property
     def error_index(self) -> pd.Index:
         return self.test_index[self.error_rows]
 
+    @property
+    def is_verified(self) -> Array:
+        return self.verified >= 0
+
+    @property
+    def test_label_doubt(self) -> Array:
+        """For each error."""
+        opinion, rows = self.given.opinion, self.error_rows
+        if opinion is None or self.given.settings.trust_test:
+            return np.full(len(rows), np.nan if opinion is None else 0.0)
+        return np.asarray(opinion.test_label_doubt[self.given.expected[rows], rows])
+
+    def updated(self, verified: Any, rows: Any = None, y_test: Any = None) -> "Study":
+        """What `prepare` would give with these findings in place of the earlier ones, but sooner.
+
+        `rows` keeps only some of the chosen test rows. `y_test` is a Series of corrected test labels.
+        """
+        given = self.given
+        expected, is_chosen = given.expected, given.is_chosen & chosen_rows(rows, given.test_index)
+        if y_test is not None:
+            corrected = pd.Index(given.training.classes).get_indexer(y_test.reindex(given.test_index))
+            expected = np.where(corrected < 0, expected, corrected)
+        settings = replace(given.settings, verified=verified)
+        return _study(replace(given, settings=settings, expected=expected, is_chosen=is_chosen))
+
 
 def prepare(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, settings: Settings) -> Study:
-    options = settings.for_encoder()
     inputs.count_rows(X_train, "X_train")
     X_test, y_test = inputs.as_test_rows(X_test, y_test, X_train)
     test_labels, index = inputs.read_labels(X_test, y_test, "test"), inputs.row_index(X_test, y_test)
     is_chosen = chosen_rows(settings.rows, index)
-    as_given = Training(model, X_train, y_train, settings.sample_weight, settings.random_state, settings.fit_params)
-    verified = read_verified(settings.verified, as_given.index, as_given.classes)
-    training = as_given.relabelled(np.where(verified < 0, as_given.observed, verified))
+    training = Training(model, X_train, y_train, settings.sample_weight, settings.random_state, settings.fit_params)
+    read_verified(settings.verified, training.index, training.classes)  # refused before the prior is learnt
 
     classes = set(training.classes.tolist())
     is_known = np.array([label in classes for label in test_labels.tolist()], dtype=bool)
@@ -66,53 +114,52 @@ def prepare(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, se
         for row, label in zip(index[unknown].tolist(), test_labels[unknown].tolist(), strict=True)
     ]
     if not is_known.all():
-        X_test = inputs.take_rows(X_test, np.flatnonzero(is_known))
+        X_test, index = inputs.take_rows(X_test, np.flatnonzero(is_known)), index[is_known]
+    X_test = inputs.private_copy(X_test)
     expected = inputs.class_codes(test_labels[is_known], training.classes, "y_test")
-    explained, predicted = (
-        explained_model(training, X_test, options.exact_for) if len(expected) else (training, expected)
-    )
-    tests = Queries(explained, X_test, expected, predicted)
-    error_rows = np.flatnonzero((predicted != expected) & is_chosen[is_known])
-    errors = tests.take(error_rows)
+    opinion = _opinion(training, X_test, expected, settings) if isinstance(settings.prior, str) else None
+    return _study(Given(settings, training, X_test, expected, index, is_chosen[is_known], skipped, opinion))
 
-    if isinstance(settings.prior, str):
-        clean = [] if settings.trusted is None else [_read_trusted(settings.trusted, training)]
-        if settings.trust_test:
-            clean.append((X_test, expected))
-        by_class, test_label_doubt = _auto_prior(as_given, verified, clean, errors)
-        prior, test_label_doubt = by_value(by_class, training.observed), test_label_doubt * (not settings.trust_test)
+
+def _study(given: Given) -> Study:
+    settings, options, expected = given.settings, given.settings.for_encoder(), given.expected
+    verified = read_verified(settings.verified, given.training.index, given.training.classes)
+    training = given.training.relabelled(np.where(verified < 0, given.training.observed, verified))
+    explained, predicted = (
+        explained_model(training, given.X_test, options.exact_for) if len(expected) else (training, expected)
+    )
+    tests = Queries(explained, given.X_test, expected, predicted)
+    error_rows = np.flatnonzero((predicted != expected) & given.is_chosen)
+
+    revision = None
+    if given.opinion is None:
+        prior = training.read_prior(settings.prior)
     else:
-        prior, test_label_doubt = training.read_prior(settings.prior), np.full(len(errors), np.nan)
+        with on_one_thread():
+            revision = revised(given.opinion, verified, settings.noise_rate, training.seed)
+        prior = by_value(revision.by_class, training.observed)
     prior[:, verified >= 0] = np.eye(len(prior))[:, :1]
 
-    close_calls, stride = closest_calls(tests, len(errors))
-    watched = tests.take(np.concatenate([error_rows, close_calls]))
+    close_calls, stride = closest_calls(tests, len(error_rows))
+    errors, watched = tests.take(error_rows), tests.take(np.concatenate([error_rows, close_calls]))
     encoder = Encoder(training, errors, Prior.for_one_prior(training.observed, prior), options, watched)
     encoder.gray.refits.progress = settings.refit_progress
-    job = Job(encoder, settings.engine, settings.suspects, settings.samples)
-    return Study(
-        job,
-        tests,
-        error_rows,
-        index if is_known.all() else index[is_known],
-        verified >= 0,
-        test_label_doubt,
-        skipped,
-        stride,
-    )
+    findings = revision and Findings(given.training.observed, verified, revision.by_class)
+    job = Job(encoder, settings.engine, settings.suspects, settings.samples, findings)
+    return Study(given, verified, revision, job, tests, error_rows, stride)
 
 
-def _auto_prior(
-    training: Training, verified: Array, clean: list[tuple[Any, Array]], errors: Queries
-) -> tuple[Array, Array]:
-    extra = [(X, labels) for X, labels in [*clean, (errors.X, errors.expected)] if len(labels)]
-    with blamed_on_input("give the training and trusted rows as numbers, which ", Option("prior", "auto"), " needs"):
-        tables = [training.features, *(transformed(training.parts, X) for X, _ in extra)]
+def _opinion(training: Training, X_test: Any, expected: Array, settings: Settings) -> Opinion:
+    if len(expected):  # the model itself says best what is wrong with rows that it cannot take
+        predictions(training, inputs.take_rows(X_test, [0]))
+    clean = [] if settings.trusted is None else [_read_trusted(settings.trusted, training)]
+    parts = [(X, labels) for X, labels in [*clean, (X_test, expected)] if len(labels)]
+    with blamed_on_input("give the training and test rows as numbers, which ", Option("prior", "auto"), " needs"):
+        tables = [training.features, *(transformed(training.parts, X) for X, _ in parts)]
         X = common_space(tables, isinstance(training.classifier, CategoricalNB))
-    labels = np.concatenate([training.observed, *(labels for _, labels in extra)])
-    n_trusted = sum(len(labels) for _, labels in clean)
+    labels = np.concatenate([training.observed, *(labels for _, labels in (parts if settings.trust_test else clean))])
     with on_one_thread():
-        return learn_prior(Evidence(X, labels, verified, n_trusted, len(training.classes)), training.seed)
+        return first_opinion(Evidence(X, labels, len(training.observed), len(training.classes)), training.seed)
 
 
 def chosen_rows(rows: Any, index: Any) -> Array:

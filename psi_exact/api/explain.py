@@ -34,6 +34,7 @@ def explain(
     verified: Any = None,
     holdout: tuple[Any, Any] | None = None,
     trust_test: bool = False,
+    noise_rate: float | None = None,
     samples: int | None = None,
     progress: Callable[[int, int], object] | None = None,
     refit_progress: Callable[[int, int], object] | None = None,
@@ -63,6 +64,7 @@ def explain(
         is fitted with those labels, their rows leave the lists, and they inform `prior="auto"`.
     holdout : (X, y) of further test rows. They steer nothing, and measure the gain in `outcome.holdout`.
     trust_test : count the test rows as trusted.
+    noise_rate : the share of the labels, as given, that are wrong, if you know it. It informs `prior="auto"`.
     samples : the worlds that `engine="sampling"` draws for each error.
     progress : called with the number of errors scored so far, and the number of errors.
     refit_progress : the same for the real refits that a gray box is held to.
@@ -83,6 +85,7 @@ def explain(
         verified=verified,
         holdout=holdout,
         trust_test=trust_test,
+        noise_rate=noise_rate,
         samples=samples,
         progress=progress,
         refit_progress=refit_progress,

@@ -38,7 +38,7 @@ def held_out(X: Any, labels: Array, weights: Array, groups: Array, n_classes: in
     # Groups are dealt out class by class, so that a small class is spread over the folds.
     dealt = groups[np.concatenate([teachers[np.argsort(labels[teachers], kind="stable")], np.arange(len(groups))])]
     folds = (np.argsort(np.argsort(np.unique(dealt, return_index=True)[1])) % n_folds)[groups]
-    scores = np.zeros((3, n_classes, len(labels)))
+    scores = np.zeros((3, n_classes, len(groups)))
     for fold in np.unique(folds):
         known, rows = teachers[folds[teachers] != fold], np.flatnonzero(folds == fold)
         scores[..., rows] = opinions(X, labels, weights, known, rows, n_classes, rng)

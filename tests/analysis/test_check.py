@@ -23,7 +23,8 @@ def checked_against(network, refit, worlds=1500):
         training=SimpleNamespace(seed=0),
         options=SimpleNamespace(n_jobs=None),
     )
-    return check(SimpleNamespace(solve=lambda error: (network, psi_exact.score(network)), encoder=encoder), 0, worlds)
+    solution = SimpleNamespace(network=network, scores=psi_exact.score(network))
+    return check(SimpleNamespace(solve=lambda error: solution, encoder=encoder), 0, worlds)
 
 
 def chaotic(weights=WEIGHTS, need=25):

@@ -9,6 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 import psi_exact
 from psi_exact import encoders
 from psi_exact.engines.sampling.sampler import sample_function
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 
 METHODS = ("importance", "rejection")
@@ -116,7 +117,9 @@ def test_real_refits_and_no_world_twice(method):
 
     doubt = np.array([0.3] * 6 + [0, 0])
     chances = np.stack([1 - doubt, doubt])
-    found = sample_function(fixed, chances, y, np.arange(2), samples=4000, random_state=0, method=method, most_calls=64)
+    found = sample_function(
+        fixed, SharedCause.none(chances), y, np.arange(2), samples=4000, random_state=0, method=method, most_calls=64
+    )
     assert len(asked) == len(set(asked)) <= 64
     assert found.samples == 4000
     assert found.ps.max() > 0.2
@@ -130,7 +133,7 @@ def test_calls_stop_at_the_budget():
         calls.append(len(worlds))
         return worlds.sum(axis=1) >= 14
 
-    problem = fixed, np.tile([[0.9], [0.1]], 100), np.zeros(100, dtype=int), np.arange(2)
+    problem = fixed, SharedCause.none(np.tile([[0.9], [0.1]], 100)), np.zeros(100, dtype=int), np.arange(2)
     found = sample_function(*problem, samples=10**6, random_state=0, most_calls=5000)
     assert 4950 < sum(calls) <= 5000
     assert 1200 < found.samples < 2500  # worlds that are not fixed cost one call

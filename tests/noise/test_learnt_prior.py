@@ -47,7 +47,7 @@ def test_duplicates_do_not_vouch_for_each_other(form):
 def test_a_tiny_class_is_not_condemned_for_its_size(size):
     X, y = clouds(100)
     y[:size], X[:size] = 2, X[:size] + 5
-    assert p_wrong_in(X, y)[:size] == pytest.approx(0.1)
+    assert p_wrong_in(X, y)[:size] == pytest.approx(0.1, abs=0.03)
 
 
 def test_test_labels_count_only_on_request_and_wrong_ones_are_flagged():

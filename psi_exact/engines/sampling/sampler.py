@@ -31,7 +31,7 @@ def sample_network(network: Network, law: SharedCause, samples: int, method: str
 
 def sample_function(
     fixed: Callable[[Array], Array],
-    prior: Array,
+    law: SharedCause,
     observed: Array,
     classes: Array,
     *,
@@ -48,6 +48,7 @@ def sample_function(
     not fit.
     """
     _require_options(samples, method, random_state)
+    prior = law.prior
     rows = np.flatnonzero(in_doubt(prior))
     if count_worlds(len(prior), len(rows)) <= most_calls:
         most_calls = math.inf
@@ -59,7 +60,7 @@ def sample_function(
         fewer = [(Option("samples", int(most_calls // calls_per_world)),)] if most_calls >= calls_per_world else []
         raise advised(error, *fewer, (Option("method", "rejection"),))
     event = BlackBoxEvent(fixed, rows, len(observed), most_calls)
-    return _sampled(event, SharedCause.none(prior), observed, classes, samples, method, random_state)
+    return _sampled(event, law, observed, classes, samples, method, random_state)
 
 
 def _require_options(samples: object, method: object, random_state: object) -> None:

@@ -7,6 +7,8 @@ from psi_exact.base.errors import InputError, PsiError, TooLargeError, Unsupport
 
 if TYPE_CHECKING:
     from psi_exact import encoders
+    from psi_exact.analysis.comparison import Comparison
+    from psi_exact.api.compare import compare
     from psi_exact.api.explain import cross_explain, cross_plan, explain, plan
     from psi_exact.api.result import CrossResult, Result
     from psi_exact.engines.choice import score
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Case",
     "Circuit",
+    "Comparison",
     "CrossResult",
     "InputError",
     "Judgement",
@@ -42,6 +45,7 @@ __all__ = [
     "assert_valid",
     "bench",
     "case_names",
+    "compare",
     "compile",
     "cross_explain",
     "cross_plan",
@@ -62,6 +66,7 @@ __all__ = [
 _HOMES = {
     "Case": "validation.case",
     "Circuit": "engines.sdd.circuit",
+    "Comparison": "analysis.comparison",
     "CrossResult": "api.result",
     "Network": "networks.network",
     "RationalScores": "networks.scores",
@@ -72,6 +77,7 @@ _HOMES = {
     "assert_valid": "validation.validating",
     "bench": "validation.bench",
     "case_names": "validation.suite",
+    "compare": "api.compare",
     "compile": "engines.sdd.circuit",
     "cross_explain": "api.explain",
     "cross_plan": "api.explain",

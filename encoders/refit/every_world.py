@@ -19,17 +19,21 @@ FEWER_THAN_CALIBRATION = 2**5  # under any budget, since a gray box would take m
 ALWAYS_REFITTED = 2**12  # under the standard budget, however slow one refit is
 
 
+def require_refits(n_worlds: float, cost: float, budget: Budget) -> None:
+    """`cost` is that of one refit, in small ones."""
+    if budget.scale >= 1:
+        cost = min(cost, Work.REFITS.allowance / ALWAYS_REFITTED)
+    if n_worlds > FEWER_THAN_CALIBRATION:
+        budget.require(Work.REFITS, n_worlds * cost)
+
+
 class EveryWorld:
     """One refit per world serves all the test rows."""
 
     def __init__(self, queries: Queries, prior: Prior, budget: Budget, n_jobs: int | None) -> None:
         self._queries, self._budget, self._n_jobs = queries, budget, n_jobs
         self._worlds = prior.worlds(prior.rows)
-        cost = queries.training.refit_cost
-        if budget.scale >= 1:
-            cost = min(cost, Work.REFITS.allowance / ALWAYS_REFITTED)
-        if self._worlds.count > FEWER_THAN_CALIBRATION:
-            budget.require(Work.REFITS, self._worlds.count * cost)
+        require_refits(self._worlds.count, queries.training.refit_cost, budget)
         self.n_refits = int(self._worlds.count)
 
     @cached_property

@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _column_options(add: Callable[..., object]) -> None:
+def column_options(add: Callable[..., object]) -> None:
     add("--label", required=True, metavar="COLUMN", help="the column that holds the class")
     add("--id", metavar="COLUMN", help="the column that names rows (default: position, from 0)")
     add("--ignore", action="append", default=[], metavar="COLUMN,...", help="columns that are no features")
@@ -49,7 +49,7 @@ def _column_options(add: Callable[..., object]) -> None:
     add("--as-typed", action="store_true", help="keep spellings such as Spam and spam, or 1 and 1.0, apart")
 
 
-def _model_options(add: Callable[..., object]) -> None:
+def model_options(add: Callable[..., object]) -> None:
     add("--model", choices=MODEL_NAMES, metavar="NAME", help=f"{', '.join(MODEL_NAMES)} (default: {MODEL_NAMES[0]})")
     add("--param", action="append", default=[], type=_parameter, metavar="NAME=VALUE", help="set in the classifier")
     add("--model-file", type=Path, metavar="FILE", help="your own model, saved by skops")
@@ -92,7 +92,7 @@ def _output_options(add: Callable[..., object]) -> None:
     add("--quiet", action="store_true", help="show no progress bar")
 
 
-def _file_options(add: Callable[..., object]) -> None:
+def file_options(add: Callable[..., object]) -> None:
     add("--encoding", metavar="NAME", help="such as cp1251 or shift-jis")
     add("--separator", type=_separator, metavar="CHARACTER", help="between cells; also tab or space")
     add("--decimal", choices=("point", "comma"), help="settles a number such as 1,234")
@@ -103,11 +103,11 @@ def _file_options(add: Callable[..., object]) -> None:
 
 
 _GROUPS = {
-    "columns": _column_options,
-    "model": _model_options,
+    "columns": column_options,
+    "model": model_options,
     "scores": _score_options,
     "output": _output_options,
-    "unclear files": _file_options,
+    "unclear files": file_options,
 }
 
 

@@ -4,6 +4,7 @@ import copy
 import warnings
 from collections import Counter
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,20 @@ def take_rows(X: Any, rows: Any) -> Any:
     if sparse.issparse(X) and X.format not in ("csr", "csc"):
         X = X.tocsr()
     return _safe_indexing(X, rows)
+
+
+def stacked(tables: list[Any]) -> Any:
+    """Tables of one form, one under another."""
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    if isinstance(first, PANDAS):
+        return pd.concat(tables)
+    if isinstance(first, list):
+        return [row for table in tables for row in table]
+    if hasattr(first, "vstack"):  # Polars
+        return reduce(type(first).vstack, tables)
+    return sparse.vstack(tables, format="csr") if sparse.issparse(first) else np.concatenate(tables)
 
 
 def as_pandas(X: Any) -> Any:

@@ -4,11 +4,10 @@ import copy
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn import clone, config_context, get_config
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -109,6 +108,12 @@ class Training:
         other.index = self.index
         return other
 
+    def fit_rows(self, model: Any, rows: Array, labels: Array) -> Any:
+        """A fresh copy of `model`, fitted on these rows alone. It is for a training with no arguments of `fit`."""
+        with self.configured():
+            world = np.searchsorted(self.classes, labels)
+            return self._fit_on(libraries.fresh_copy(model), inputs.take_rows(self.X, rows), world)
+
     def _fit(self, model: Any) -> Any:
         return self._fit_on(model, self.X, self.observed)
 
@@ -165,6 +170,15 @@ class Training:
     @property
     def refit_cost(self) -> float:
         """One refit, in small ones of about a millisecond. It is counted from sizes, and only a guide."""
+        return self._classifier_cost * (1 if self._refits_classifier else WITH_PREPROCESSING)
+
+    @property
+    def whole_fit_cost(self) -> float:
+        """The same for a fit on other rows, which takes in every step."""
+        return self._classifier_cost * (1 if self.classifier is self.fitted else WITH_PREPROCESSING)
+
+    @property
+    def _classifier_cost(self) -> float:
         features, model = self.features, self.classifier
         cells = features.nnz + features.shape[1] if sparse.issparse(features) else np.prod(np.shape(features))
         rounds = getattr(model, "n_estimators", None) or (SOLVER_ROUNDS if hasattr(model, "max_iter") else 1)
@@ -173,9 +187,7 @@ class Training:
         elif library := library_of(model):
             parameters = model.get_params()
             rounds = parameters.get("n_estimators") or parameters.get("iterations") or BOOSTING_ROUNDS[library]
-        return float(
-            (1 + cells / CELLS_PER_SMALL_REFIT) * rounds * (1 if self._refits_classifier else WITH_PREPROCESSING)
-        )
+        return float((1 + cells / CELLS_PER_SMALL_REFIT) * rounds)
 
     @property
     def _refits_classifier(self) -> bool:
@@ -190,7 +202,7 @@ class Training:
             return X
         batches = [inputs.take_rows(X, [k]) for k in range(inputs.count_rows(X))] if alone else [X]
         with self.configured():
-            return _stacked([transformed(self.parts, batch) for batch in batches])
+            return inputs.stacked([transformed(self.parts, batch) for batch in batches])
 
     def refit(self, world: Array) -> Any:
         """The model fitted with `world` as the rows' classes. It takes a `refit_input`, under `configured()`.
@@ -234,13 +246,3 @@ class Training:
             with blamed_on_input("predict after a refit"), warnings.catch_warnings(action="ignore"), self.configured():
                 predictions[k] = np.searchsorted(self.classes, predict_alone(model, X))
         return predictions
-
-
-def _stacked(rows: list[Any]) -> Any:
-    if len(rows) == 1:
-        return rows[0]
-    if isinstance(rows[0], inputs.PANDAS):
-        return pd.concat(rows)
-    if hasattr(rows[0], "vstack"):  # Polars
-        return reduce(type(rows[0]).vstack, rows)
-    return sparse.vstack(rows, format="csr") if sparse.issparse(rows[0]) else np.concatenate(rows)

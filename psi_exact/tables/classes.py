@@ -50,7 +50,7 @@ def require_classes(train: Sheet, name: str) -> None:
 
 def require_known_classes(sheets: dict[str, Sheet], labels: dict[str, Any]) -> None:
     """Some test and held-out rows may have another class, which the model can only get wrong."""
-    classes = sorted(set(labels["train"]))
+    classes = sorted({*labels["train"], *labels.get("old", ())})
     if len(classes) < 2:
         raise InputError(f"{sheets['train'].path} needs at least two classes, but has only {some(classes)}.")
     for part, sheet in sheets.items():

@@ -27,6 +27,7 @@ def read_tables(
     label: str,
     trusted: File | None = None,
     holdout: File | None = None,
+    old: File | None = None,
     id: str | None = None,
     fold_by: str | None = None,
     ignore: str | Sequence[str] = (),
@@ -50,6 +51,7 @@ def read_tables(
     label : the column that holds the class.
     trusted : a file of further rows, whose labels are known to be right.
     holdout : a file of further test rows, which only measure what the corrections gain.
+    old : an earlier version of the training file, for `compare`.
     id : the column that names rows. Without it they go by position, from 0.
     fold_by : without `test`, the column whose rows must stay in one fold, such as a patient.
     ignore : columns that are no features.
@@ -81,7 +83,7 @@ def read_tables(
         decimal=DECIMAL_MARKS.get(decimal or ""),
         as_typed=as_typed,
     )
-    files = {"train": train, "test": test, "trusted": trusted, "holdout": holdout}
+    files = {"train": train, "test": test, "trusted": trusted, "holdout": holdout, "old": old}
     paths = {part: Path(file) for part, file in files.items() if file is not None}
     form = Format(encoding, separator, quotes, header, sheet)
     return _tables(_read_sheets(paths, form, test_sheet, schema.label), schema, model)
@@ -103,6 +105,13 @@ def _read_sheets(paths: dict[str, Path], form: Format, test_sheet: str | None, l
 def _tables(sheets: dict[str, Sheet], schema: Schema, model: Any) -> Tables:
     train = sheets["train"]
     kinds = guessed = column_kinds(train, schema)
+    if "old" in sheets:  # a column that the new version has emptied may be the very cause
+        before = column_kinds(sheets["old"], schema)
+        kinds = kinds | {
+            name: kind
+            for name, kind in before.items()
+            if kind in FEATURES and kinds.get(train.name(name) or name) not in FEATURES
+        }
     if model is None:
         tables = typed_tables(sheets, kinds, schema, respell=True)
     else:
@@ -111,7 +120,8 @@ def _tables(sheets: dict[str, Sheet], schema: Schema, model: Any) -> Tables:
         kinds = own.kinds
         tables = typed_tables(sheets, kinds, schema, respell=False)
         tables = {
-            part: own.adapted(table, sheets[part], part in ("train", "trusted")) for part, table in tables.items()
+            part: own.adapted(table, sheets[part], part in ("train", "trusted", "old"))
+            for part, table in tables.items()
         }
     fold_by = None
     if "test" in tables:
@@ -123,7 +133,7 @@ def _tables(sheets: dict[str, Sheet], schema: Schema, model: Any) -> Tables:
     else:
         fold_by = _groups(train, schema.fold_by, schema.as_typed).set_axis(tables["train"].y.index)
     test, trusted, holdout = map(tables.get, ("test", "trusted", "holdout"))
-    return Tables(tables["train"], test, trusted, kinds, fold_by, model is not None, holdout)
+    return Tables(tables["train"], test, trusted, kinds, fold_by, model is not None, holdout, tables.get("old"))
 
 
 def _groups(train: Sheet, name: str, as_typed: bool) -> Any:

@@ -57,6 +57,7 @@ class Tables:
     fold_by: Any = None
     for_own_model: bool = False
     holdout: Table | None = None
+    old: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def typed_tables(sheets: dict[str, Sheet], kinds: dict[str, str], schema: Schema
     features = {name: kind for name, kind in kinds.items() if kind in FEATURES}
     tables: dict[str, Table] = {}
     for part, sheet in sheets.items():
-        tables[part] = _table(sheet, features, schema, tables.get("train"), named=part in ("train", "test"))
+        tables[part] = _table(sheet, features, schema, tables.get("train"), named=part in ("train", "test", "old"))
     require_classes(sheets["train"], schema.label)
     if not features:
         left_out = some([f"{name}: {kind}" for name, kind in kinds.items()]) or "none"

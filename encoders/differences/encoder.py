@@ -1,0 +1,179 @@
+"""From two versions and a regression to a network: by a refit in every world, or else by a gray box."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from psi_exact.base.arrays import TINY, Array
+from psi_exact.base.budget import QUICK, Budget, advised
+from psi_exact.base.errors import Option, TooLargeError
+from psi_exact.base.parallel import spread
+from psi_exact.encoders.builders.truth_table import TruthTable
+from psi_exact.encoders.calibration.fitting import Line, fit_line, mixture, signed_leads
+from psi_exact.encoders.calibration.refits import REFITS, VOTING_SAMPLE, Progress
+from psi_exact.encoders.calibration.rounding import calibrated_rule, resolution_with_residual
+from psi_exact.encoders.calibration.worlds import draw_worlds
+from psi_exact.encoders.differences.guesses import Guesses
+from psi_exact.encoders.encoder import Options
+from psi_exact.encoders.prior import Prior
+from psi_exact.encoders.refit.every_world import require_refits
+from psi_exact.learners.inputs import take_rows
+from psi_exact.learners.leads import counts_votes, leads_of
+from psi_exact.learners.queries import Queries
+from psi_exact.learners.undoing import Undoing
+from psi_exact.networks.network import Network
+from psi_exact.networks.rule import Rule
+
+VALUES = np.array(["kept", "undone"])
+FIRST_REFITS = 6  # a guess that is no good explains 90% of so many about once in a thousand times
+CLOSE_FIDELITY = 0.9  # from here up, further refits would hardly move a score
+MOST_SURPRISES = 5  # differences that get an effect from the refits alone
+FALSE_SURPRISE = 0.05  # the chance that any harmless difference is taken for one
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    effects: Array
+    line: Line
+    observed: float
+    is_close: bool
+
+
+class DifferenceEncoder:
+    """Networks for the regressions in `queries`, which share their refits. A difference is undone with chance 1/2."""
+
+    def __init__(self, undoing: Undoing, queries: Queries, options: Options, progress: Progress | None) -> None:
+        self._undoing, self._queries, self._options, self._progress = undoing, queries, options, progress
+        n_differences = len(undoing.versions.places)
+        self.prior = Prior.for_one_prior(np.zeros(n_differences, dtype=np.intp), np.full((2, n_differences), 0.5))
+        self._worlds = self.prior.worlds(self.prior.rows)
+        self._leads: list[tuple[Array, Array]] = []
+        self.n_refits = 0
+
+    def network(self, position: int) -> Network:
+        if self._refits_every_world:
+            table = TruthTable(self._worlds)
+            table.fill(0, self._is_right_in_every_world[:, position])
+            return self._network(table.diagram(Budget.of(self._options.budget)), "refit", fidelity=1.0)
+        guesses = self._guesses.of(position)
+        # Among many guesses, one would agree with a few refits by accident.
+        fit = self._fitted(guesses, position, FIRST_REFITS) if len(guesses) == 1 else None
+        if fit is None or not fit.is_close:
+            fit = self._fitted(guesses, position, REFITS)
+        resolution = self._options.resolution or resolution_with_residual(self.prior)
+        by_value = np.outer([0, fit.line.slope], fit.effects)
+        rule = calibrated_rule(by_value, fit.line.residual, fit.observed, self.prior, resolution)
+        return self._network(rule, "gray-box", resolution=resolution, fidelity=fit.line.fidelity)
+
+    def _network(self, rule: Rule, exact_for: str, **about: Any) -> Network:
+        return Network(rule, VALUES, self.prior.observed, self.prior.by_value, self.prior.covered, exact_for, **about)
+
+    @cached_property
+    def _refits_every_world(self) -> bool:
+        exact_for, scale = self._options.exact_for, self._options.budget
+        budget = QUICK if exact_for == "auto" and scale is None else Budget.of(scale)
+        try:
+            require_refits(self._worlds.count, self._undoing.training.whole_fit_cost, budget)
+        except TooLargeError as error:
+            if exact_for != "refit":
+                return False
+            past = f"A refit for each mix of {len(self.prior.rows):,} differences is past the budget. "
+            raise advised(type(error)(past, *error.args), (Option("exact_for", "gray-box"),)) from None
+        return exact_for != "gray-box"
+
+    @cached_property
+    def _is_right_in_every_world(self) -> Array:
+        worlds = self._worlds.labels(np.arange(int(self._worlds.count)))
+        as_new = np.zeros(len(self._queries), dtype=bool)
+        return np.array([as_new, *self._in_each(_is_right, worlds[1:])])
+
+    def _in_each(self, work: Any, worlds: Array) -> list[Any]:
+        found, total = [], self.n_refits + len(worlds)
+        shared = self._undoing, self._queries, self._in_votes
+        for one in spread(work, shared, list(worlds), self._options.n_jobs):
+            found.append(one)
+            self.n_refits += 1
+            if self._progress:
+                self._progress(self.n_refits, total)
+        return found
+
+    @cached_property
+    def _guesses(self) -> Guesses:
+        return Guesses(self._undoing.versions, self._queries)
+
+    @cached_property
+    def _in_votes(self) -> bool:
+        training = self._undoing.training
+        rows = np.unique(np.linspace(0, len(training.observed) - 1, VOTING_SAMPLE).astype(np.intp))
+        return counts_votes(training.fitted, take_rows(training.X, rows))
+
+    @cached_property
+    def _drawn(self) -> Array:
+        """Each difference is undone in half of the first worlds, and in half of the others."""
+        seed = self._undoing.training.seed
+        counts = (FIRST_REFITS, REFITS - FIRST_REFITS)
+        return np.vstack([draw_worlds(self.prior, count, seed + k) for k, count in enumerate(counts)])
+
+    def _signed_leads(self, position: int, count: int) -> Array:
+        """In the new version, and then in the first `count` worlds."""
+        if not self._leads:
+            as_new = _lead(self._undoing, self._undoing.new, self._queries, self._in_votes)
+            self._leads = [(as_new, np.zeros(len(as_new), dtype=bool))]
+        self._leads += self._in_each(_lead_and_outcome, self._drawn[len(self._leads) - 1 : count])
+        leads, is_right = zip(
+            *((lead[position], right[position]) for lead, right in self._leads[: 1 + count]), strict=True
+        )
+        return signed_leads(np.array(leads), np.array(is_right))
+
+    def _fitted(self, guesses: Array, position: int, count: int) -> _Fit:
+        """A mix of the guesses. With all the refits, a difference that they show to be underrated joins them."""
+        signed, worlds = self._signed_leads(position, count), self._drawn[:count]
+        leads = signed[1:]
+        for surprises_left in range(MOST_SURPRISES if count == REFITS else 0, -1, -1):
+            weights = mixture(guesses @ worlds.T, leads, _deviation(guesses))
+            effects, n_fitted = weights @ guesses, int(np.count_nonzero(weights))
+            line = fit_line(worlds @ effects, leads, signed[0], float(_deviation(effects)), n_fitted)
+            surprise = _surprise(worlds, leads - line.slope * (worlds @ effects), n_fitted)
+            if surprise is None or not surprises_left:
+                break
+            guesses = np.vstack([guesses[weights > 0], surprise])
+        has_varied = len(np.unique(leads)) > count / 2  # a few repeated leads agree with some guess by accident
+        return _Fit(effects, line, float(signed[0]), has_varied and line.fidelity >= CLOSE_FIDELITY)
+
+
+def _deviation(effects: Array) -> Array:
+    return np.asarray(np.linalg.norm(effects, axis=-1) / 2)
+
+
+def _surprise(worlds: Array, unexplained: Array, n_fitted: int) -> Array | None:
+    """A guess that only the difference which goes best with `unexplained` matters, if that can be no accident."""
+    x, y = worlds - worlds.mean(axis=0), unexplained - unexplained.mean()
+    correlations = y @ x / (np.linalg.norm(x, axis=0) * np.linalg.norm(y) + TINY)
+    best, freedom = int(abs(correlations).argmax()), max(len(y) - 2 - n_fitted, 1)
+    needed = -stdtrit(freedom, FALSE_SURPRISE / 2 / len(correlations))
+    if abs(correlations[best]) <= needed / math.sqrt(freedom + needed**2):
+        return None
+    return np.asarray(np.sign(correlations) * (np.arange(len(correlations)) == best))
+
+
+_Shared = tuple[Undoing, Queries, bool]
+
+
+def _is_right(shared: _Shared, undone: Array) -> Array:
+    undoing, queries, _ = shared
+    return np.asarray(undoing.refit(undone, queries.X)[1] == queries.expected)
+
+
+def _lead_and_outcome(shared: _Shared, undone: Array) -> tuple[Array, Array]:
+    undoing, queries, in_votes = shared
+    model, predicted = undoing.refit(undone, queries.X)
+    return _lead(undoing, model, queries, in_votes), predicted == queries.expected
+
+
+def _lead(undoing: Undoing, model: Any, queries: Queries, in_votes: bool) -> Array:
+    with undoing.predicting():
+        return leads_of(model, queries.X, queries.expected, undoing.training.classes, in_votes).lead

@@ -1,0 +1,69 @@
+"""The caller's model, fitted with some of the differences between two versions undone."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError
+from psi_exact.base.notes import note
+from psi_exact.learners import models, seeds
+from psi_exact.learners.predicting import predict_alone
+from psi_exact.learners.training import Training, blamed_on_input
+from psi_exact.learners.versions import Versions
+
+
+class Undoing:
+    """Every fit is of the whole seeded model, with its preprocessing and any search for parameters.
+
+    Attributes
+    ----------
+    training : the model on the rows of both versions together.
+    new, old : the model on each version.
+    n_fits : the fits that those three took.
+    """
+
+    def __init__(self, model: Any, versions: Versions, seed: int) -> None:
+        models.require_classifier(model)
+        self.versions, self._template = versions, seeds.seeded_clone(model, seed)
+        none = np.zeros(len(versions.places), dtype=int)
+        self.training = Training(self._template, versions.X, versions.y, None, seed)
+        is_new = len(versions.y) == len(versions.table(none)[1]) and not models.is_search(model)
+        with blamed_on_input("be fitted on the new version"):
+            self.new = self.training.fitted if is_new else self._fitted(none)
+        with blamed_on_input("be fitted on the old version"):
+            self.old = self._fitted(1 - none, versions.old_order)
+        self.n_fits = 2 if is_new else 3
+        self._has_noted_a_failure = False
+
+    def _fitted(self, undone: Array, order: Array | None = None) -> Any:
+        return self.training.fit_rows(self._template, *self.versions.table(undone, order))
+
+    def predictions(self, model: Any, X: Any) -> Array:
+        """As positions among the classes."""
+        with self.predicting():
+            return np.searchsorted(self.training.classes, predict_alone(model, X))
+
+    @contextmanager
+    def predicting(self) -> Iterator[None]:
+        with (
+            blamed_on_input("predict the test rows"),
+            warnings.catch_warnings(action="ignore"),
+            self.training.configured(),
+        ):
+            yield
+
+    def refit(self, undone: Array, X: Any) -> tuple[Any, Array]:
+        """The model with these differences undone, and its predictions. If it fails, the new version's stands in."""
+        try:
+            with blamed_on_input("be refitted"), warnings.catch_warnings(action="ignore"):
+                model = self._fitted(undone)
+            return model, self.predictions(model, X)
+        except InputError as failure:
+            if not self._has_noted_a_failure:
+                self._has_noted_a_failure = True
+                note("Some mixes of the two versions fail, and count as changing no prediction. ", *failure.args)
+        return self.new, self.predictions(self.new, X)

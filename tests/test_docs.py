@@ -13,7 +13,7 @@ import psi_exact
 from psi_exact.tables.limits import MOST
 
 README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 NUMBER = r"\d+\.\d+(?:e-\d+)?"
 
 # What suite.md's examples expect the reader to bring.

@@ -149,7 +149,7 @@ class Comparison:
 
     def network(self, test_row: Hashable) -> Network:
         """The network that one error's scores are exact for. Its rows are the differences: "kept" or "undone"."""
-        return self._networks[self._positions([test_row])[0]]
+        return self._networks[int(self._positions([test_row])[0])]
 
     def undo(self, rows: Iterable[Hashable] | None = None) -> Undo:
         """Few differences whose undoing fixes all the errors, or those of `rows`, confirmed by a refit.

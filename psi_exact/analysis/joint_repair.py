@@ -1,7 +1,6 @@
 """One repair for several test rows, tried on the real model."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import numpy as np
 
@@ -23,10 +22,13 @@ def joint_repair(
     study: Study, trials: Trials, tests: Array, network: Network, tallies: Tallies | None
 ) -> Repair | None:
     """From the circuit where that is exact for refits. A gray box's `tallies` offer all labels, shortlisted or not."""
-    refitted = cache(lambda pairs: trials.is_right(tuple(np.array(sorted(pairs), dtype=np.intp).reshape(-1, 2).T)))
+    refitted: dict[frozenset[tuple[int, int]], Array] = {}
 
     def is_right(changes: Changes) -> Array:
-        return np.asarray(refitted(frozenset(zip(*(part.tolist() for part in changes), strict=True))))
+        name = frozenset(zip(*changes, strict=True))
+        if name not in refitted:
+            refitted[name] = trials.is_right(changes)
+        return refitted[name]
 
     if tallies is None:
         changes = network.rule.smallest_repair(network.prior)

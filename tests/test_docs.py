@@ -10,11 +10,12 @@ from command import run
 from paths import ROOT
 
 import psi_exact
+from psi_exact.cli.main import build_parser
 from psi_exact.tables.limits import MOST
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
-NUMBER = r"\d+\.\d+(?:e-\d+)?"
+NUMBER = r"[\d.]+%|\d+\.\d+(?:e-\d+)?"
 
 # What suite.md's examples expect the reader to bring.
 READERS_FILES = {
@@ -56,6 +57,9 @@ def test_the_examples_run(page):
         if language == "python":
             exec(compile(block, str(page), "exec"), names)
         for command in commands(block) if language == "sh" else ():
+            if command[0] == "review":  # it waits for a person, whom the browser tests play
+                assert build_parser().parse_args(command).train.is_file()
+                continue
             ran = run(*command)
             assert ran.code == 0, f"{command}: {ran.err}"
 
@@ -67,13 +71,15 @@ def test_the_readme_shows_the_real_output():
     assert "Exact for refits of the model, counted by PySDD" in real
     assert re.sub(NUMBER, "", real).split() == re.sub(NUMBER, "", shown).split(), advice
     # The learnt prior's last digits differ between versions of its libraries.
-    figures = [list(map(float, re.findall(NUMBER, output))) for output in (real, shown)]
-    assert figures[0] == pytest.approx(figures[1], abs=0.005), advice
+    for ours, theirs in zip(re.findall(NUMBER, real), re.findall(NUMBER, shown), strict=True):
+        tolerance = 1 if theirs.endswith("%") else 0.005
+        assert float(ours.rstrip("%")) == pytest.approx(float(theirs.rstrip("%")), abs=tolerance), advice
 
 
 def test_the_manual_has_every_option_argument_and_limit():
     manual, option = text(ROOT / "docs" / "command-line.md"), r"--[a-z][a-z-]+"
-    assert set(re.findall(option, manual)) == set(re.findall(option, run("explain", "--help").out)) - {"--help"}
+    helps = run("explain", "--help").out + run("review", "--help").out
+    assert set(re.findall(option, manual)) == set(re.findall(option, helps)) - {"--help"}
     assert [unit for unit, most in MOST.items() if f"| {unit} | {most:,} |" not in manual] == []
     api = text(ROOT / "docs" / "python-api.md")
     assert [

@@ -275,5 +275,6 @@ def analyse(studies: Sequence[Study], kind: type[Kind], progress: Callable[[int,
     for study in studies:
         results.append(kind(study, on_scored))
         before += len(study.job)
-    announce([one for result in results for one in result.refusals], sum(len(result.errors) for result in results))
+    is_done = not total and any(study.is_verified.any() for study in studies)  # a review has left no error to score
+    announce([one for result in results for one in result.refusals], is_done + sum(len(one.errors) for one in results))
     return results

@@ -43,6 +43,7 @@ class Folds:
         )
         self._splits = _splits(X, labels, cv, _read_groups(fold_by, X, index), settings.random_state)
         self._config = get_config()
+        self._first_studies: dict[int, Study] = {}
 
     def _read_prior(self, prior: Any) -> Any:
         if isinstance(prior, str):
@@ -61,29 +62,36 @@ class Folds:
         index = self.given.index
         verified = read_verified(findings, index, self._classes)
         labels = pd.Series(self._classes[np.where(verified < 0, self._observed, verified)], index)
-        is_chosen = self._is_chosen if rows is None else chosen_rows(rows, index)
+        is_chosen = self._is_chosen & chosen_rows(rows, index)
         with config_context(**self._config):
             studies = [
-                self._study(train, test, labels, train[verified[train] >= 0], index[test[is_chosen[test]]])
-                for train, test in self._splits
+                self._study(fold, labels, labels.iloc[train[verified[train] >= 0]], index[test[is_chosen[test]]])
+                for fold, (train, test) in enumerate(self._splits)
                 if is_chosen[test].any()
             ]
         if not studies:
             raise InputError("No fold tests any of the chosen rows.")
         return studies
 
-    def _study(self, train: Array, test: Array, labels: pd.Series, checked: Array, rows: pd.Index) -> Study:
+    def _study(self, fold: int, labels: pd.Series, verified: pd.Series, rows: pd.Index) -> Study:
+        if fold in self._first_studies:
+            return self._first_studies[fold].updated(verified if len(verified) else None, rows, labels)
+        train, test = self._splits[fold]
         settings = replace(
             self._settings,
             prior=_prior_of_fold(self._settings.prior, train, self._classes[np.unique(self._observed[train])].tolist()),
             sample_weight=None if self._weights is None else self._weights[train],
             fit_params=inputs.take_fit_params(self._fit_params, len(labels), train),
-            verified=labels.iloc[checked] if len(checked) else None,
+            verified=verified if len(verified) else None,
             rows=rows,
         )
         fresh = seeds.seeded_clone(self._model, settings.random_state)
         X_train, X_test = inputs.take_rows(self.X, train), inputs.take_rows(self.X, test)
-        return prepare(fresh, X_train, self.given.iloc[train], X_test, labels.iloc[test], settings)
+        study = prepare(fresh, X_train, self.given.iloc[train], X_test, labels.iloc[test], settings)
+        # In a fold that lacks a class, a corrected label can change which test rows are scored at all.
+        if len(study.given.training.classes) == len(self._classes):
+            self._first_studies[fold] = study
+        return study
 
 
 def _prior_of_fold(prior: Any, rows: Array, classes: list[Any]) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.outcome import Outcome
+from psi_exact.analysis.payoff import Payoff, payoff
 from psi_exact.analysis.repair import Repairs
 from psi_exact.analysis.rounds import Round
 from psi_exact.analysis.skipping import Skipped
@@ -61,6 +62,15 @@ class Explanation(ABC):
     def outcome(self) -> Outcome:
         """The test rows that the corrections fixed and broke, and the accuracy before and after."""
         return self._own_round.outcome()
+
+    @property
+    def has_holdout(self) -> bool:
+        return self._round is not None and self._round.holdout is not None
+
+    @property
+    def payoff(self) -> Payoff:
+        """Whether it still pays to check labels."""
+        return payoff(self._errors, self.ranking, self.verified)
 
     @property
     def _own_round(self) -> Round:

@@ -23,10 +23,11 @@ MERGES = {"label": "first", "suggested": "first", "prior": "mean", "priority": "
 class CrossAnalysis(Explanation):
     """The errors of each of the `folds` in turn. A row of the table is an error in at most one of them."""
 
-    def __init__(self, folds: Sequence[Analysis], X: Any, labels: pd.Series) -> None:
+    def __init__(self, folds: Sequence[Analysis], X: Any, labels: pd.Series, verified: pd.Index) -> None:
         self.folds = tuple(folds)
         self._fold_of_error = [fold for fold in folds for _ in fold.error_index]
         errors, refusals = joined([fold.errors for fold in folds]), [one for fold in folds for one in fold.refusals]
+        errors.loc[errors.index.isin(verified), ["test_label_doubt", "test_label_suspect"]] = 0.0, False
         super().__init__(errors, refusals, labels, X, folds[0].random_state)
 
     def _fold(self, test_row: Hashable) -> Analysis:

@@ -95,7 +95,7 @@ class Holdout:
         labels = self.labels.astype(object)
         was_right, is_right = (fit.classes[_predicted(fit, self.X)].astype(object) == labels for fit in (before, after))
         fixed, broken = self.index[is_right & ~was_right], self.index[was_right & ~is_right]
-        low, high = (0.0, 0.0) if before is after else paired_interval(len(fixed), len(broken), len(labels))
+        low, high = (0.0, 0.0) if _are_alike(before, after) else paired_interval(len(fixed), len(broken), len(labels))
         return Gain(len(labels), int(was_right.sum()), fixed, broken, low, high)
 
 
@@ -106,12 +106,18 @@ def paired_interval(n_fixed: int, n_broken: int, n_rows: int) -> tuple[float, fl
     return max(fixed - broken - reach, -1.0), min(fixed - broken + reach, 1.0)
 
 
-def outcome(fits: Sequence[tuple[Training, Study]], verified: pd.DataFrame, holdout: Gain | None) -> Outcome:
-    """`fits` pairs each study with its model on the labels as given. Both are held to the study's test labels."""
+def fit_before(study: Study) -> Training:
+    """The fit that the same call explains when no label is verified."""
+    given = study.given.training
+    return given if study.job.encoder.options.exact_for == "refit" else given.as_drawn()
+
+
+def outcome(studies: Sequence[Study], verified: pd.DataFrame, holdout: Gain | None) -> Outcome:
+    """Both fits are held to the same test labels, which with one table alone are the corrected ones."""
     n_rows, n_right, fixed, broken = 0, 0, [], []
-    for before, study in fits:
-        tests = study.tests
-        is_unchanged = np.array_equal(before.observed, tests.training.observed) or not len(tests)
+    for study in studies:
+        tests, before = study.tests, fit_before(study)
+        is_unchanged = _are_alike(before, tests.training) or not len(tests)
         was_right = (tests.predicted if is_unchanged else _predicted(before, tests.X)) == tests.expected
         is_right = tests.predicted == tests.expected
         n_rows, n_right = n_rows + len(tests) + len(study.skipped), n_right + int(was_right.sum())
@@ -123,9 +129,13 @@ def outcome(fits: Sequence[tuple[Training, Study]], verified: pd.DataFrame, hold
     )
 
 
+def _are_alike(before: Training, after: Training) -> bool:
+    return np.array_equal(before.observed, after.observed)
+
+
 def _predicted(training: Training, X: Any) -> Array:
     with training.configured():
-        return predictions(training.as_drawn(), X)
+        return predictions(training, X)
 
 
 def _digest(X: Any) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.cross_validation import Folds
-from psi_exact.analysis.outcome import Holdout, Outcome, outcome
+from psi_exact.analysis.outcome import Holdout, Outcome, fit_before, outcome
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.study import Study, prepare, read_verified
 from psi_exact.base.errors import InputError, some
@@ -25,6 +25,7 @@ class Round(ABC):
     findings: dict[Hashable, Any]
     studies: Sequence[Study]
     holdout: Holdout | None
+    settings: Settings
 
     @property
     def verified(self) -> pd.DataFrame:
@@ -44,7 +45,7 @@ class Round(ABC):
         return self.given.index.get_indexer(list(self.findings)) if self.findings else []
 
     def following(self, verified: Any, rows: Any) -> Self:
-        """With `verified` added to the findings, where None withdraws one. `rows` chooses other test rows."""
+        """With `verified` added to the findings, where None withdraws one. `rows` keeps some of the errors."""
         if not isinstance(verified, Mapping | pd.Series):
             raise InputError("verified must be a dict or a Series, from training rows to their true labels.")
         withdrawn = [row for row, label in verified.items() if label is None]
@@ -59,45 +60,36 @@ class Round(ABC):
         return replace(self, findings=findings, studies=self._studies(findings, rows))
 
     def outcome(self) -> Outcome:
-        fits = [(self._as_given(study), study) for study in self.studies]
-        return outcome(fits, self.verified, self.holdout and self.holdout.gain(*self._whole_fits(fits)))
-
-    def _as_given(self, study: Study) -> Training:
-        training = study.job.encoder.training
-        given = self.given if len(training.index) == len(self.given) else self.given.loc[training.index]
-        return training.relabelled(np.searchsorted(training.classes, given.to_numpy()))
+        gain = self.holdout.gain(*self._whole_fits()) if self.holdout else None
+        return outcome(self.studies, self.verified, gain)
 
     @abstractmethod
     def _studies(self, findings: dict[Hashable, Any], rows: Any) -> Sequence[Study]: ...
 
     @abstractmethod
-    def _whole_fits(self, fits: list[tuple[Training, Study]]) -> tuple[Training, Training]:
+    def _whole_fits(self) -> tuple[Training, Training]:
         """The model on all training rows, before and after the corrections."""
 
 
 @dataclass(frozen=True, eq=False)
 class SingleRound(Round):
-    """Of one fit, with test rows of its own."""
+    """Of one fit, with test rows of its own. Later rounds reuse the dear part of the `first_study`."""
 
-    data: tuple[Any, ...]
-    settings: Settings
+    first_study: Study
 
     @classmethod
     def first(cls, model: Any, X: Any, y: Any, X_test: Any, y_test: Any, settings: Settings) -> Self:
-        study = prepare(model, X, y, X_test, y_test, settings)
-        training = study.job.encoder.training
-        given = pd.Series(inputs.read_labels(X, y, "train"), training.index)
+        study = prepare(model, X, y, X_test, y_test, replace(settings, prior=inputs.private_copy(settings.prior)))
+        training = study.given.training
+        given = pd.Series(training.classes[training.observed], training.index)
         holdout = _read_holdout(settings, training, [X, X_test])
-        data = (training.drawn or training.template, training.X, *inputs.private_copy((y, X_test, y_test)))
-        return cls(given, _read_findings(settings.verified, given), [study], holdout, data, settings)
+        return cls(given, _read_findings(settings.verified, given), [study], holdout, settings, study)
 
     def _studies(self, findings: dict[Hashable, Any], rows: Any) -> Sequence[Study]:
-        settings = replace(self.settings, verified=findings or None, rows=self.settings.rows if rows is None else rows)
-        return [prepare(*self.data, settings)]  # type: ignore[call-arg]
+        return [self.first_study.updated(findings or None, rows)]
 
-    def _whole_fits(self, fits: list[tuple[Training, Study]]) -> tuple[Training, Training]:
-        ((before, study),) = fits
-        return before, study.job.encoder.training
+    def _whole_fits(self) -> tuple[Training, Training]:
+        return fit_before(self.studies[0]), self.studies[0].tests.training
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,14 +103,14 @@ class CrossRound(Round):
     def first(cls, model: Any, X: Any, y: Any, cv: Any, fold_by: Any, settings: Settings) -> Self:
         folds = Folds(model, X, y, cv, fold_by, settings)
         whole = None if settings.holdout is None else folds.fit_whole()
-        holdout = whole and _read_holdout(settings, whole, [X])
+        holdout = _read_holdout(settings, whole, [X]) if whole else None
         findings = _read_findings(settings.verified, folds.given)
-        return cls(folds.given, findings, folds.studies(findings), holdout, folds, whole)
+        return cls(folds.given, findings, folds.studies(findings), holdout, settings, folds, whole)
 
     def _studies(self, findings: dict[Hashable, Any], rows: Any) -> Sequence[Study]:
         return self.folds.studies(findings, rows)
 
-    def _whole_fits(self, fits: list[tuple[Training, Study]]) -> tuple[Training, Training]:
+    def _whole_fits(self) -> tuple[Training, Training]:
         assert self.whole
         return self.whole, self.whole.relabelled(np.searchsorted(self.whole.classes, self.labels.to_numpy()))
 

@@ -75,6 +75,9 @@ class Settings:
                 " only, and would be ignored with this prior.",
             )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"progress": None, "refit_progress": None}  # a callback may not pickle
+
     def for_encoder(self) -> Options:
         exact_for = "refit" if self.suspects is not None and self.exact_for == "auto" else self.exact_for
         return Options(exact_for, self.resolution, self.budget, self.n_jobs)

@@ -90,7 +90,7 @@ def explain(
         progress=progress,
         refit_progress=refit_progress,
     )
-    return Result.of(SingleRound.first(model, X_train, y_train, X_test, y_test, settings), progress)
+    return Result.of(SingleRound.first(model, X_train, y_train, X_test, y_test, settings))
 
 
 def plan(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, *more: Any, **options: Any) -> pd.DataFrame:
@@ -113,7 +113,7 @@ def cross_explain(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = Non
     options : those of `explain`, but for `trust_test`. Those with an entry for each row cover the whole table.
     """
     settings = Settings(**options)
-    return CrossResult.of(CrossRound.first(model, X, y, cv, fold_by, settings), settings.progress)
+    return CrossResult.of(CrossRound.first(model, X, y, cv, fold_by, settings))
 
 
 def cross_plan(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = None, **options: Any) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-VERIFIED_COLUMNS = ("train_row", "label", "verified_label")
+VERIFIED_COLUMNS = ("train_row", "label", "verified_label", "fingerprint")
 
 _FORMULA = re.compile(r"\s*[=+\-@']|[\t\r]")
 _NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?")
@@ -30,6 +30,20 @@ def atomic(path: Path) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, partial)
         partial.replace(target)
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """Whole or not at all, and on the disk itself by the time that this returns."""
+    with atomic(path) as partial, partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    if os.name == "posix":  # the new name is an entry of the folder, which Windows cannot open
+        folder = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 @contextmanager

@@ -1,8 +1,9 @@
-"""The options of `psi-exact explain`."""
+"""The options of `psi-exact explain`, most of which `psi-exact review` shares."""
 
 import argparse
 import ast
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,12 @@ TYPES = ("number", "vector", "category", "text")
 
 def register(commands: Any) -> None:
     summary = "name the training labels behind each misclassified test row"
+    add_parser(commands, "explain", summary, _explain_options).set_defaults(run=run)
+
+
+def add_parser(commands: Any, name: str, summary: str, own_options: Callable[[Callable[..., object]], None]) -> Any:
     parser = commands.add_parser(
-        "explain", help=summary, description=summary, usage="%(prog)s TRAIN [TEST] --label COLUMN [options]"
+        name, help=summary, description=summary, usage="%(prog)s TRAIN [TEST] --label COLUMN [options]"
     )
     parser.add_argument(
         "train", type=Path, metavar="TRAIN", help="training rows: CSV, TSV, xlsx, Parquet, JSON Lines or ARFF"
@@ -22,9 +27,9 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "test", type=Path, nargs="?", metavar="TEST", help="test rows; without it, TRAIN's cross-validated errors"
     )
-    for title, add_options in _GROUPS.items():
+    for title, add_options in {name: own_options, **_GROUPS}.items():
         add_options(parser.add_argument_group(title).add_argument)
-    parser.set_defaults(run=run)
+    return parser
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -60,9 +65,16 @@ def model_options(add: Callable[..., object]) -> None:
 def _score_options(add: Callable[..., object]) -> None:
     add("--rows", action="append", metavar="ROW,...", help="test rows to explain; positions may be ranges, as in 0-99")
     add("--prior", type=_prior, default="auto", metavar="auto|P", help="the chance that a label is wrong")
+    add("--noise-rate", type=float, metavar="P", help="the share of wrong labels, if you know it")
     add("--trusted", type=Path, metavar="FILE", help="further rows whose labels are known to be right")
     add("--trust-test", action="store_true", help="count the test rows as trusted")
     add("--verified", type=Path, action="append", default=[], metavar="FILE", help="training labels already checked")
+    add(
+        "--holdout",
+        type=_holdout,
+        metavar="FILE|SHARE",
+        help="rows that only measure the gain: a file, or a share of TEST such as 0.5",
+    )
     add("--exact-for", choices=("auto", "refit", "gray-box"), default="auto", help="what the scores are exact for")
     add(
         "--engine",
@@ -70,26 +82,30 @@ def _score_options(add: Callable[..., object]) -> None:
         default="auto",
         help="sampling gives estimates",
     )
-    add("--samples", type=_whole(1), metavar="N", help="worlds that --engine sampling draws for each error")
-    add("--suspects", type=_whole(1), metavar="K", help="shortlist K labels for each error, and score those by refits")
-    add("--check", action="store_true", help="compare the scores of the errors shown with real refits")
-    add("--worlds", type=_whole(2), default=200, metavar="N", help="worlds that --check refits (default: 200)")
-    add("--resolution", type=_whole(1), metavar="N", help="a gray box's units per standard deviation")
+    add("--samples", type=whole(1), metavar="N", help="worlds that --engine sampling draws for each error")
+    add("--suspects", type=whole(1), metavar="K", help="shortlist K labels for each error, and score those by refits")
+    add("--resolution", type=whole(1), metavar="N", help="a gray box's units per standard deviation")
     add("--budget", type=float, metavar="TIMES", help="a multiple of a minute and 4 GB for each error")
-    add("--folds", type=_whole(2), metavar="N", help="folds, when there is no TEST (default: 5)")
+    add("--folds", type=whole(2), metavar="N", help="folds, when there is no TEST (default: 5)")
     add("--fold-by", metavar="COLUMN", help="keep the rows that share this column's value in one fold")
     add("--jobs", type=int, metavar="N", help="processes to use (default: 1; -1 for every core)")
-    add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
-    add("--dry-run", action="store_true", help="say which engine, size and memory to expect, and score nothing")
-    add("--seed", type=_whole(0, 2**32 - 1), default=0, metavar="N", help="for every random choice (default: 0)")
+    add("--seed", type=whole(0, 2**32 - 1), default=0, metavar="N", help="for every random choice (default: 0)")
 
 
 def _output_options(add: Callable[..., object]) -> None:
-    add("--top", type=_whole(1), default=5, metavar="N", help="labels to list for each error (default: 5)")
-    add("--show", type=_whole(1), metavar="N", help="errors to show (default: 5, and 20 in the report)")
+    add("--top", type=whole(1), default=5, metavar="N", help="labels to list for each error (default: 5)")
+    add("--quiet", action="store_true", help="show no progress bar")
+
+
+def _explain_options(add: Callable[..., object]) -> None:
+    add("--show", type=whole(1), metavar="N", help="errors to show (default: 5), and to repair in the report (20)")
     add("--out", type=Path, metavar="FILE", help="write the listed labels of all errors as .csv or .json")
     add("--report", type=Path, metavar="FILE.html", help="write a page to read, and to mark rows in")
-    add("--quiet", action="store_true", help="show no progress bar")
+    add("--corrected", type=Path, metavar="FILE", help="write TRAIN again, with the verified labels corrected")
+    add("--check", action="store_true", help="compare the scores of the errors shown with real refits")
+    add("--worlds", type=whole(2), default=200, metavar="N", help="worlds that --check refits (default: 200)")
+    add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
+    add("--dry-run", action="store_true", help="say which engine, size and memory to expect, and score nothing")
 
 
 def file_options(add: Callable[..., object]) -> None:
@@ -120,7 +136,15 @@ def _prior(text: str) -> str | float:
     raise argparse.ArgumentTypeError(f"{text!r} is neither auto nor a number between 0 and 1, such as 0.1")
 
 
-def _whole(least: int, most: float = math.inf) -> Callable[[str], int]:
+def _holdout(text: str) -> Path | float:
+    if not re.fullmatch(r"[\d.]+%?", text) or Path(text).exists():
+        return Path(text)
+    if re.fullmatch(r"0?\.\d+", text):
+        return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is neither a file nor a share between 0 and 1, such as 0.5")
+
+
+def whole(least: int, most: float = math.inf) -> Callable[[str], int]:
     def whole_number(text: str) -> int:
         if not text.isdecimal() or not least <= int(text) <= most:
             span = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"

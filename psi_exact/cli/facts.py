@@ -1,4 +1,4 @@
-"""The lines that open the output: what was fitted on which columns, and how it did."""
+"""The lines that frame the output: what was fitted on which columns, and how it did."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -27,15 +27,11 @@ def of_run(result: Any, inputs: Inputs, options: Namespace) -> list[str]:
         treatment = COUNTED if name == "naive-bayes" else MEASURED
     tested = counted(_count_tested(inputs, options), "chosen test row" if options.rows else "test row")
     n_wrong = len(result.errors) + len(result.skipped)
-    lines = [
+    return [
         f"{name}, {_setting(result, inputs, options)}, gets {n_wrong:,} of {tested} wrong.",
         f"Model: {' '.join(repr(model).split())}",
         *_columns(inputs.tables.kinds, treatment),
     ]
-    if inputs.verified:
-        corrected = sum(inputs.tables.train.y.loc[row] != label for row, label in inputs.verified.items())
-        lines.append(f"Verified: {counted(len(inputs.verified), 'label')}, {corrected:,} corrected")
-    return lines
 
 
 def _setting(result: Any, inputs: Inputs, options: Namespace) -> str:

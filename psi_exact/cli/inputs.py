@@ -2,7 +2,8 @@
 
 import re
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,31 @@ class Inputs:
         return self.tables.test or self.tables.train
 
 
+def require_compatible(options: Namespace) -> None:
+    is_share = isinstance(options.holdout, float)
+    clashes = {
+        "--model-file goes with neither --model nor --param": options.model_file and (options.model or options.param),
+        "--trusted and --trust-test inform --prior auto only": (
+            (options.trusted or options.trust_test) and options.prior != "auto"
+        ),
+        "--trust-test needs a TEST file": options.trust_test and not options.test,
+        "--samples is for --engine sampling": options.samples and options.engine != "sampling",
+        "--suspects gives scores for refits, not for --exact-for gray-box": (
+            options.suspects and options.exact_for == "gray-box"
+        ),
+        "--holdout as a share needs a TEST file to take it from": is_share and not options.test,
+        "--folds is for one file alone, without TEST": options.folds and options.test,
+    }
+    for clash, found in clashes.items():
+        if found:
+            raise InputError(f"{clash}.")
+
+
+def input_files(options: Namespace) -> list[Path]:
+    given = [options.train, options.test, options.trusted, options.holdout, options.model_file]
+    return [path for path in given if isinstance(path, Path)]
+
+
 def read_inputs(options: Namespace) -> Inputs:
     own = (
         load_model(options.model_file, options.trust_type, options.let_pickle_run_code) if options.model_file else None
@@ -38,6 +64,7 @@ def read_inputs(options: Namespace) -> Inputs:
         options.test,
         label=options.label,
         trusted=options.trusted,
+        holdout=options.holdout if isinstance(options.holdout, Path) else None,
         id=options.id,
         fold_by=options.fold_by,
         ignore=options.ignore,
@@ -54,7 +81,23 @@ def read_inputs(options: Namespace) -> Inputs:
     )
     model = named_model(options.model or DEFAULT_MODEL, tables, **dict(options.param)) if own is None else own
     rows = _chosen(options.rows, (tables.test or tables.train).y.index) if options.rows else None
-    return Inputs(model, tables, read_verified(options.verified, tables.train.y), rows)
+    if isinstance(options.holdout, float):
+        tables = _held_out(tables, options.holdout, rows, options.seed)
+    return Inputs(model, tables, read_verified(options.verified, tables.train.y, tables.train.contents), rows)
+
+
+def _held_out(tables: Tables, share: float, chosen: Any, seed: int) -> Tables:
+    """With a share of the test rows set aside at random, but none of the chosen ones."""
+    assert tables.test
+    names = tables.test.y.index
+    is_held = np.random.default_rng(seed).permutation(len(names)) < round(share * len(names))
+    is_held &= ~names.isin([] if chosen is None else chosen)
+    if is_held.all() or not is_held.any():
+        raise InputError(
+            f"--holdout {share} leaves {'no test row to explain' if is_held.any() else 'no row held out'}."
+        )
+    test, holdout = (tables.test.take(np.flatnonzero(part)) for part in (~is_held, is_held))
+    return replace(tables, test=test, holdout=holdout)
 
 
 def _chosen(lists: list[str], index: Any) -> Any:

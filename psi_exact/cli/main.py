@@ -10,11 +10,11 @@ from importlib.metadata import version
 
 from psi_exact.base.errors import PsiError, TooLargeError, Worded
 from psi_exact.base.notes import Note
-from psi_exact.cli import bench, compare, explain, export, validate
+from psi_exact.cli import bench, compare, explain, export, review, validate
 from psi_exact.cli.flags import speller
 from psi_exact.cli.text import printable
 
-COMMANDS = (explain, compare, validate, bench, export)
+COMMANDS = (explain, review, compare, validate, bench, export)
 BAD_INPUT, TOO_LARGE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 
 

@@ -17,12 +17,12 @@ FOLDS = 5
 CONNECT_SECONDS = 10
 
 
-def score(inputs: Inputs, options: Namespace, bar: Bar) -> Any:
-    """The result, or its plans in a dry run."""
+def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False) -> Any:
+    """The result, or only its plans."""
     model, tables = inputs.model, inputs.tables
     if tables.test and not options.model_file:
         model, tables = preprocessed(model, tables)
-    train, test, trusted = tables.train, tables.test, tables.trusted
+    train, test, trusted, holdout = tables.train, tables.test, tables.trusted, tables.holdout
     settings = {
         "prior": options.prior,
         "trusted": (trusted.X, trusted.y) if trusted else None,
@@ -35,14 +35,16 @@ def score(inputs: Inputs, options: Namespace, bar: Bar) -> Any:
         "rows": inputs.rows,
         "suspects": options.suspects,
         "verified": inputs.verified or None,
+        "holdout": (holdout.X, holdout.y) if holdout else None,
         "trust_test": options.trust_test,
+        "noise_rate": options.noise_rate,
         "samples": options.samples,
         "progress": bar.show,
         "refit_progress": bar.show_refits,
     }
     if test:
-        return (plan if options.dry_run else explain)(model, train.X, train.y, test.X, test.y, **settings)
-    return (cross_plan if options.dry_run else cross_explain)(
+        return (plan if only_plan else explain)(model, train.X, train.y, test.X, test.y, **settings)
+    return (cross_plan if only_plan else cross_explain)(
         model, train.X, train.y, cv=options.folds or FOLDS, fold_by=tables.fold_by, **settings
     )
 

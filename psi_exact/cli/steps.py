@@ -1,6 +1,5 @@
 """The steps of `psi-exact explain`, in order."""
 
-import os
 from argparse import Namespace
 from contextlib import ExitStack
 from typing import Any
@@ -9,31 +8,36 @@ from psi_exact.base.errors import InputError, some
 from psi_exact.base.notes import note
 from psi_exact.cli import facts, scoring, terminal
 from psi_exact.cli.flags import speller
-from psi_exact.cli.inputs import Inputs, read_inputs
+from psi_exact.cli.inputs import Inputs, input_files, read_inputs, require_compatible
 from psi_exact.cli.progress import Bar
+from psi_exact.cli.sources import sources_of
 from psi_exact.cli.text import printable
-from psi_exact.cli.writing import atomic, require_writable
+from psi_exact.cli.writing import atomic, require_outputs
 from psi_exact.report.findings import Findings
 from psi_exact.report.out_file import WRITERS
 from psi_exact.report.page import render
+from psi_exact.tables.corrected.writing import require_correctable, write_corrected
 
 ERRORS_IN_TERMINAL, ERRORS_IN_REPORT = 5, 20
+OUTPUTS = ("out", "report", "corrected")
 
 
 def explain_files(options: Namespace) -> None:
     _require_compatible(options)
     _require_outputs(options)
     inputs = read_inputs(options)
+    if options.corrected:
+        require_correctable(inputs.tables.train.origin, options.corrected)
     with scoring.on_cluster(options.scheduler), Bar(options.quiet) as bar:
         bar.start("scoring")
-        scored = scoring.score(inputs, options, bar)
+        scored = scoring.score(inputs, options, bar, options.dry_run)
         lines = list(terminal.describe_plans(scored)) if options.dry_run else _present(scored, inputs, options, bar)
     print(*lines, sep="\n")
 
 
 def _present(result: Any, inputs: Inputs, options: Namespace, bar: Bar) -> list[str]:
     """Writes the output files, and returns the lines for the terminal."""
-    findings = Findings(result, options.top, spell=speller(options))
+    findings = Findings(result, sources_of(inputs), options.top, spell=speller(options))
     _look_into(findings, options, bar)
     bar.start("ranking")
     stated = facts.of_run(result, inputs, options)
@@ -41,7 +45,7 @@ def _present(result: Any, inputs: Inputs, options: Namespace, bar: Bar) -> list[
     _write(inputs, findings, stated, options)
     if options.rows and not len(findings.errors):
         note(f"The model gets the chosen rows right: {some(inputs.rows)}.")
-    written = [printable(f"Wrote {path}") for path in (options.out, options.report) if path]
+    written = [printable(f"Wrote {path}") for name in OUTPUTS if (path := getattr(options, name))]
     return [*lines, "", *written] if written else lines
 
 
@@ -55,45 +59,27 @@ def _look_into(findings: Findings, options: Namespace, bar: Bar) -> None:
 
 
 def _require_compatible(options: Namespace) -> None:
-    clashes = {
-        "--model-file goes with neither --model nor --param": options.model_file and (options.model or options.param),
-        "--trusted and --trust-test inform --prior auto only": (
-            (options.trusted or options.trust_test) and options.prior != "auto"
-        ),
-        "--trust-test needs a TEST file": options.trust_test and not options.test,
-        "--samples is for --engine sampling": options.samples and options.engine != "sampling",
-        "--suspects gives scores for refits, not for --exact-for gray-box": (
-            options.suspects and options.exact_for == "gray-box"
-        ),
-        "--dry-run scores nothing, so it goes with none of --out, --report and --check": (
-            options.dry_run and (options.out or options.report or options.check)
-        ),
-        "--folds is for one file alone, without TEST": options.folds and options.test,
-    }
-    for clash, found in clashes.items():
-        if found:
-            raise InputError(f"{clash}.")
+    require_compatible(options)
+    if options.dry_run and (options.check or any(getattr(options, name) for name in OUTPUTS)):
+        raise InputError("--dry-run scores nothing, so it goes with none of --out, --report, --corrected and --check.")
+    if options.corrected and not options.verified:
+        raise InputError("--corrected writes the labels that --verified corrects, so it needs that.")
 
 
 def _require_outputs(options: Namespace) -> None:
-    given = [options.train, options.test, options.trusted, options.model_file, *options.verified]
+    require_outputs({name: getattr(options, name) for name in OUTPUTS}, [*input_files(options), *options.verified])
     for option, suffixes in (("out", tuple(WRITERS)), ("report", (".html", ".htm"))):
-        if path := getattr(options, option):
-            require_writable(path, filter(None, given))
-            if path.suffix.lower() not in suffixes:
-                raise InputError(f"--{option} {path}: the name must end in {' or '.join(suffixes)}.")
-    if options.out and options.report and os.path.realpath(options.out) == os.path.realpath(options.report):
-        raise InputError("--out and --report lead to the same file.")
+        if (path := getattr(options, option)) and path.suffix.lower() not in suffixes:
+            raise InputError(f"--{option} {path}: the name must end in {' or '.join(suffixes)}.")
 
 
 def _write(inputs: Inputs, findings: Findings, stated: list[str], options: Namespace) -> None:
-    """Neither file takes its place until both are whole."""
-    train = inputs.tables.train
+    """No file takes its place until all are whole."""
     with ExitStack() as files:
         if options.out:
-            write = WRITERS[options.out.suffix.lower()]
-            write(files.enter_context(atomic(options.out)), findings, train.contents, inputs.tested.contents)
+            WRITERS[options.out.suffix.lower()](files.enter_context(atomic(options.out)), findings)
         if options.report:
-            shown = options.show or ERRORS_IN_REPORT
-            page = render(findings, shown, train.contents, train.y, inputs.tested.contents, stated, inputs.verified)
+            page = render(findings, options.show or ERRORS_IN_REPORT, stated)
             files.enter_context(atomic(options.report)).write_text(page, encoding="utf-8", errors="backslashreplace")
+        if options.corrected:
+            write_corrected(inputs.tables.train, findings.result.labels, options.corrected)

@@ -2,28 +2,29 @@
 
 import io
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from psi_exact.cli.text import printable
-from psi_exact.report import wording
+from psi_exact.report import summary, wording
 from psi_exact.report.findings import Findings, ShownError
 
 NARROWEST = 72  # columns that a table of labels needs
+NAMES = ["train_row", "label", "suggested"]
 
 
 def describe(findings: Findings, n_errors: int, facts: Sequence[str]) -> list[str]:
     page = io.StringIO()
     width = max(shutil.get_terminal_size().columns, NARROWEST)
     console = Console(file=page, width=width, height=25, color_system=None, force_jupyter=False, legacy_windows=False)
-    for block in _blocks(findings, n_errors, facts):
-        console.print(block)
-    return [line.rstrip() for line in page.getvalue().splitlines()]
+    for blocks in filter(None, _blocks(findings, n_errors, facts)):
+        console.print(Group(*blocks, ""))
+    return [line.rstrip() for line in page.getvalue().rstrip().splitlines()]
 
 
 def describe_plans(plans: Any) -> Iterator[str]:
@@ -35,47 +36,68 @@ def describe_plans(plans: Any) -> Iterator[str]:
         yield f"The errors of one fit share {wording.counted(n_refits, 'refit')} of the model."
 
 
-def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator[Any]:
-    yield from map(_text, facts)
+def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator[list[Any]]:
+    """What to check comes first, and how that was worked out last."""
     cases = findings.clearest(n_errors)
+    yield [_text(facts[0]), *_paragraph(summary.prospects(findings))]
+    yield list(map(_text, [*summary.progress(findings), *summary.flipped_rows(findings)]))
+    yield from ([_text(warning)] for warning in summary.warnings(findings))
+    if len(findings.errors) > 1 and (ranked := findings.ranked(findings.n_listed)):
+        yield _section(f"Check these first, for all {len(findings.errors):,} errors:", [_ranked(ranked)])
+    if in_common := summary.in_common(findings.shared):
+        yield _section("What the suspects share:", map(_text, in_common))
     for case in cases:
-        yield _text("")
-        yield _text(wording.heading(case))
-        yield from map(_indented, _case(case))
+        yield _section(wording.heading(case), _case(findings, case))
     if unshown := len(findings.errors) - len(cases):
-        yield _text("")
-        yield _text(f"Not shown: {wording.counted(unshown, 'less clear error')}. Use --show, --out or --report.")
-    if len(findings.errors) > 1 and len(ranked := findings.ranked(findings.n_listed)):
-        yield _text("")
-        yield _text(f"Check these first, for all {len(findings.errors):,} errors:")
-        yield _indented(_table(ranked.rename_axis("train_row").reset_index(), ["prior", "blame", "priority"]))
-    for warning in wording.overall_warnings(findings):
-        yield _text("")
-        yield _text(warning)
+        yield [_text(f"Not shown: {wording.counted(unshown, 'less clear error')}. Use --show, --out or --report.")]
+    yield [*map(_text, wording.exactness(cases)), *map(_text, facts[1:])]
 
 
-def _case(case: ShownError) -> Iterator[Any]:
+def _case(findings: Findings, case: ShownError) -> Iterator[Any]:
     yield from (_text(remark.text) for remark in wording.remarks(case))
-    if len(case.listed):
-        yield _table(case.listed, ["prior", "ps", "posterior", "blame"])
+    if case.listed:
+        yield _text(f"{wording.advice(case.listed[0])} {wording.why(findings.why(case.listed[0]))}")
+        lines = [
+            [*_names(row), wording.chance(row["p_cause"]), wording.chance(row["prior"]), wording.figure(row["ps"])]
+            for row in case.listed
+        ]
+        yield _table(["wrong and a cause", "wrong", "ps"], lines)
 
 
-def _table(rows: Any, scores: list[str]) -> Table:
-    names = ["train_row", "label", "suggested"]
+def _ranked(rows: list[dict[str, Any]]) -> Table:
+    lines = [[*_names(row), wording.chance(row["prior"]), _bearing(row)] for row in rows]
+    return _table(["wrong", "may cause"], lines)
+
+
+def _bearing(row: dict[str, Any]) -> str:
+    if cause := row["cause"]:
+        return f"test row {cause['test_row']} ({wording.chance(cause['p_cause'])})"
+    return "spot check" if row["random"] else ""
+
+
+def _names(row: dict[str, Any]) -> list[Any]:
+    return [row[name] for name in NAMES]
+
+
+def _table(scores: list[str], lines: list[list[Any]]) -> Table:
     table = Table(box=None, pad_edge=False)
-    for name in names:
+    for name in NAMES:
         table.add_column(name, overflow="fold")
     for name in scores:
-        table.add_column(name, justify="right", no_wrap=True)
-    for row in rows.to_dict("records"):
-        table.add_row(*(_text(row[name]) for name in names), *(wording.figure(row[name]) for name in scores))
+        table.add_column(name, justify="right", overflow="fold")
+    for line in lines:
+        table.add_row(*map(_text, line))
     return table
+
+
+def _section(title: str, blocks: Iterable[Any]) -> list[Any]:
+    return [_text(title), *(Padding(block, (0, 0, 0, 2), expand=False) for block in blocks)]
+
+
+def _paragraph(sentences: Sequence[str]) -> list[Text]:
+    return [_text(" ".join(sentences))] if sentences else []
 
 
 def _text(value: object) -> Text:
     """In a Text, rich reads no markup."""
     return Text(printable(value))
-
-
-def _indented(block: Any) -> Padding:
-    return Padding(block, (0, 0, 0, 2), expand=False)

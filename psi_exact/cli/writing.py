@@ -1,13 +1,23 @@
 """Output files: checked before the work starts, and written whole or not at all."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from psi_exact.base.errors import InputError
 from psi_exact.base.saving import atomic, beside
 
-__all__ = ["atomic", "require_writable"]
+__all__ = ["atomic", "require_outputs", "require_writable"]
+
+
+def require_outputs(outputs: Mapping[str, Path | None], inputs: Collection[Path]) -> None:
+    """`outputs` has each option's file, if it was given."""
+    options: dict[str, str] = {}
+    for option, path in outputs.items():
+        if path:
+            require_writable(path, inputs)
+            if (other := options.setdefault(os.path.realpath(path), option)) != option:
+                raise InputError(f"--{other} and --{option} lead to the same file.")
 
 
 def require_writable(path: Path, inputs: Iterable[Path]) -> None:

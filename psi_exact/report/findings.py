@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,11 @@ from psi_exact.analysis.repair import Repairs
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import Option, PsiError
 from psi_exact.learners.inputs import require_own_names
+from psi_exact.report.patterns import Shared, shared_by_suspects
+from psi_exact.report.sources import Sources
+from psi_exact.report.ties import Tie
+
+DEEPEST_LISTS = 100  # labels of each error, among which a ranked row's error is looked for
 
 
 @dataclass(frozen=True)
@@ -19,8 +25,8 @@ class ShownError:
     """One error: its row of `errors`, its rows of `top`, and its row of `check()` if it has one."""
 
     name: Hashable
-    error: pd.Series
-    listed: pd.DataFrame
+    error: dict[str, Any]
+    listed: list[dict[str, Any]]
     check: pd.Series | None
     suspects: int | None
 
@@ -30,6 +36,7 @@ class Findings:
     """Each error lists `n_listed` labels. `spell` words the options that a refusal names, as this reader knows them."""
 
     result: Explanation
+    sources: Sources
     n_listed: int
     check: pd.DataFrame = field(default_factory=pd.DataFrame)
     repairs: dict[Hashable, Repairs | str] = field(default_factory=dict)
@@ -48,7 +55,10 @@ class Findings:
 
     @cached_property
     def top(self) -> pd.DataFrame:
-        top = self.result.top(self.n_listed)
+        return self._top(self.n_listed)
+
+    def _top(self, n: int) -> pd.DataFrame:
+        top = self.result.top(n)
         return top[top["test_row"].isin(self.errors.index.to_flat_index())]  # the caller may have cut `errors`
 
     @property
@@ -59,9 +69,29 @@ class Findings:
             rows.setdefault(one.refusal.worded(self.spell), []).append(one.test_row)
         return rows
 
-    def ranked(self, most: int) -> pd.DataFrame:
-        """The top of the ranking, without rows that are not in doubt."""
-        return self.ranking[self.ranking["prior"] > 0].head(most if len(self.errors) else 0)
+    def ranked(self, most: int) -> list[dict[str, Any]]:
+        """The top of the ranking, without rows that are not in doubt.
+
+        Each has as `cause` its row of `top` for the error that it most likely causes, or None.
+        """
+        if not len(self.errors):
+            return []
+        ranked = self.ranking[self.ranking["prior"] > 0].head(most)
+        names, top = ranked.index.to_flat_index(), self._top(DEEPEST_LISTS)
+        likeliest = top[top["train_row"].isin(names)].sort_values("p_cause", ascending=False, kind="stable")
+        causes = {row["train_row"]: row for row in likeliest.drop_duplicates("train_row").to_dict("records")}
+        return [
+            row | {"train_row": name, "cause": None if row["random"] else causes.get(name)}
+            for name, row in zip(names, ranked.to_dict("records"), strict=True)
+        ]
+
+    def why(self, listed: dict[str, Any]) -> list[Tie]:
+        """For a row of `top`."""
+        return self.sources.why(listed["test_row"], listed["train_row"], listed["label"] == listed["expected"])
+
+    @cached_property
+    def shared(self) -> Shared:
+        return shared_by_suspects(self.sources.train.contents, self.sources.labels, self.ranking)
 
     def add_checks(self, errors: Iterable[ShownError], worlds: int) -> None:
         if checks := [self.result.check(worlds, [shown.name]) for shown in errors]:
@@ -80,14 +110,21 @@ class Findings:
         """For each row of `top`, the position of its error."""
         return np.asarray(self.errors.index.to_flat_index().get_indexer(self.top["test_row"]))
 
+    @cached_property
+    def _records(self) -> list[tuple[dict[str, Any], list[dict[str, Any]]]]:
+        records: list[tuple[Any, list[Any]]] = [(error, []) for error in self.errors.to_dict("records")]
+        for owner, listed in zip(self.owners, self.top.to_dict("records"), strict=True):
+            records[owner][1].append(listed)
+        return records
+
     def shown_error(self, position: int) -> ShownError:
-        name, error = self.errors.index[position], self.errors.iloc[position]
+        name, (error, listed) = self.errors.index[position], self._records[position]
         check = self.check.loc[name] if name in self.check.index else None
         suspects = None if pd.isna(error["suspects"]) else int(error["suspects"])
-        return ShownError(name, error, self.top[self.owners == position], check, suspects)
+        return ShownError(name, error, listed, check, suspects)
 
-    def clearest(self, most: int) -> list[ShownError]:
-        """First the errors in which one label is most likely to be wrong and the cause: blame x p_fixed."""
+    def clearest(self, most: int | None = None) -> list[ShownError]:
+        """First the errors in which one label is most likely to be wrong and a cause."""
         clearness = np.zeros(len(self.errors))
-        np.maximum.at(clearness, self.owners, self.top["blame"] * self.top["p_fixed"])
+        np.maximum.at(clearness, self.owners, self.top["p_cause"])
         return [self.shown_error(int(k)) for k in np.argsort(-clearness.astype(np.float32), kind="stable")[:most]]

@@ -2,46 +2,96 @@
 
 import json
 import math
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from psi_exact.analysis.outcome import Change
 from psi_exact.base.saving import VERIFIED_COLUMNS, inert
+from psi_exact.report import wording
 from psi_exact.report.findings import Findings
 
-NEW_LABEL = VERIFIED_COLUMNS[-1]
+NEW_LABEL, FINGERPRINT = VERIFIED_COLUMNS[-2:]
 
 
-def write_csv(path: Path, findings: Findings, train: Any, _: Any) -> None:
-    top = findings.top
+def write_csv(path: Path, findings: Findings) -> None:
+    top, train = findings.top, findings.sources.train
     errors = _errors(findings)
     details = errors[errors.columns.difference(top.columns, sort=False)].iloc[findings.owners]
-    contents = train.loc[top["train_row"]].add_prefix("train.")
+    contents = train.contents.loc[top["train_row"]].add_prefix("train.")
+    fingerprints = {name: train.fingerprint_of(train.position(name)) for name in set(top["train_row"])}
+    details = details.assign(
+        why=[wording.why(findings.why(row)) for row in top.to_dict("records")],
+        **{FINGERPRINT: [fingerprints[name] for name in top["train_row"]]},
+    )
     table = pd.concat([part.set_axis(top.index) for part in (top, details, contents)], axis=1)
     table.insert(table.columns.get_loc("suggested") + 1, NEW_LABEL, "")
     table.astype(object).map(inert).to_csv(path, index=False, lineterminator="\r\n", compression=None)
 
 
-def write_json(path: Path, findings: Findings, train: Any, test: Any) -> None:
+def write_json(path: Path, findings: Findings) -> None:
+    train, test = findings.sources.train.contents, findings.sources.test.contents
     top, errors = findings.top, _errors(findings)
     described = [
         {"test_row": name, **error, "contents": contents, "labels": []}
         for name, error, contents in zip(errors.index, _records(errors), _records(test.loc[errors.index]), strict=True)
     ]
     labels = _records(top.drop(columns=["test_row", *errors.columns], errors="ignore"))
-    for owner, label, contents in zip(findings.owners, labels, _records(train.loc[top["train_row"]]), strict=True):
-        described[owner]["labels"].append(label | {"contents": contents})
+    ties, rows = map(findings.why, top.to_dict("records")), _records(train.loc[top["train_row"]])
+    for owner, label, of_label, contents in zip(findings.owners, labels, ties, rows, strict=True):
+        why = {"why": wording.why(of_label), "ties": [tie.stated for tie in of_label]}
+        described[owner]["labels"].append(label | why | {"contents": contents})
     ranking = _records(findings.ranking.rename_axis("train_row").reset_index())
     skipped = [
         {"test_row": one.test_row, "reason": one.refusal.worded(findings.spell)} for one in findings.result.refusals
     ]
-    document = {"errors": described, "skipped": _records(pd.DataFrame(skipped)), "ranking": ranking}
+    document = {
+        "wrong_labels": asdict(findings.result.wrong_labels),
+        "outcome": _outcome(findings),
+        "shared": _shared(findings),
+        "errors": described,
+        "skipped": _records(pd.DataFrame(skipped)),
+        "ranking": ranking,
+    }
     with path.open("w", encoding="utf-8") as file:
         json.dump(document, file, ensure_ascii=False, allow_nan=False, indent=1)
 
 
 WRITERS = {".csv": write_csv, ".json": write_json}
+
+
+def _outcome(findings: Findings) -> dict[str, Any] | None:
+    if not len(findings.result.verified) and not findings.result.has_holdout:
+        return None
+    outcome = findings.result.outcome
+    held = outcome.holdout
+    holdout = held and _change(held) | {"gain": held.gain, "low": held.low, "high": held.high}
+    counts = {"checked": outcome.checked, "corrected": outcome.corrected}
+    return counts | _change(outcome) | {"holdout": holdout, "checking_pays": findings.result.payoff.pays}
+
+
+def _change(change: Change) -> dict[str, Any]:
+    return {
+        "rows": change.rows,
+        "fixed": change.fixed.tolist(),
+        "broken": change.broken.tolist(),
+        "accuracy_before": change.accuracy_before,
+        "accuracy_after": change.accuracy_after,
+    }
+
+
+def _shared(findings: Findings) -> list[dict[str, Any]]:
+    shared = findings.shared
+    return [
+        {
+            "description": pattern.description,
+            "among_suspects": pattern.suspects / shared.n_suspects,
+            "among_others": pattern.others / shared.n_others,
+        }
+        for pattern in shared.patterns
+    ]
 
 
 def _errors(findings: Findings) -> Any:

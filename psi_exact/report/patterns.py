@@ -30,9 +30,20 @@ class Pattern:
     others: int
 
 
-def suspects_of(ranking: Any) -> Any:
-    """The top of the ranking: as many rows as the prior expects to be wrong, and at most a fifth."""
-    return ranking.index[: min(round(ranking["prior"].sum()), len(ranking) // 5, (ranking["blame"] > 0).sum())]
+@dataclass(frozen=True)
+class Shared:
+    n_suspects: int
+    n_others: int
+    patterns: list[Pattern]
+
+
+def shared_by_suspects(contents: Any, labels: Any, ranking: Any) -> Shared:
+    """The suspects top the ranking: as many rows as the prior expects to be wrong, and at most a fifth."""
+    n_suspects = int(min(round(ranking["prior"].sum()), len(ranking) // 5, (ranking["blame"] > 0).sum()))
+    names = ranking.index.to_flat_index()
+    suspects, unverified = names[~ranking["random"].to_numpy()][:n_suspects], contents.index.isin(names)
+    patterns = common_patterns(contents[unverified], labels[unverified], suspects)
+    return Shared(len(suspects), len(ranking) - len(suspects), patterns)
 
 
 def common_patterns(contents: Any, labels: Any, suspects: Any) -> list[Pattern]:

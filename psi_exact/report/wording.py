@@ -1,21 +1,25 @@
 """The sentences about an error, which the terminal and the page share."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from psi_exact.analysis.repair import Repair, Repairs
 from psi_exact.analysis.trials import RANDOM_TRIALS
-from psi_exact.analysis.verdicts import MANY
+from psi_exact.analysis.verdicts import MANY, UNDECIDED
 from psi_exact.base.errors import some
-from psi_exact.report.findings import Findings, ShownError
+from psi_exact.report.findings import ShownError
+from psi_exact.report.ties import HIGH, LOW, NEAR, OPPOSITE, SAME, WORD, Tie
 
 CHANCE_DOMINATES = 0.5  # below this fidelity
 MOST_CHANGES = 12  # that a sentence lists
-MOST_REASONS = 10  # for skipped rows; errors past the budget may each have their own
+MOST_CHARACTERS = 40  # of a value in a sentence
 LOG_OF_SMALLEST = -700  # below about this, a probability is 0 as a float
-ENGINE_NAMES = {"sdd": "PySDD", "lifted": "the lifted engine", "diagram": "the diagram engine"}
+ENGINE_NAMES = {"sdd": "PySDD", "lifted": "a Fourier transform", "diagram": "a decision diagram"}
+SCORES = ("p_cause", "prior", "ps", "posterior", "blame")
+TIE_PHRASES = {SAME: "{} = {}", HIGH: "a high {}", LOW: "a low {}", NEAR: "{} near {}"}
 
 
 class Remark(NamedTuple):
@@ -34,6 +38,13 @@ def figure(value: float) -> str:
     return ">0.999" if 0.9995 <= value < 1 else f"{value:.3f}"
 
 
+def chance(value: float) -> str:
+    """As a percentage, without rounding a small chance to none or a large one to certainty."""
+    if 0 < value < 0.01:
+        return "<0.1%" if value < 0.001 else f"{value:.1%}"
+    return ">99%" if 0.995 <= value < 1 else f"{value:.0%}"
+
+
 def p_fixed(error: Any) -> str:
     if -math.inf < error["log_p_fixed"] < LOG_OF_SMALLEST:
         return f"about 1e{error['log_p_fixed'] / math.log(10):.0f}"
@@ -45,38 +56,55 @@ def heading(shown: ShownError) -> str:
 
 
 def remarks(shown: ShownError) -> list[Remark]:
-    """The verdict first, unless chance dominates; then what the scores can be trusted for."""
-    found = [*_chance(shown.error), Remark("verdict", _verdict(shown.error)), _exactness(shown)]
+    """The verdict first, unless chance dominates; then whatever casts doubt on the scores."""
+    found = [*_by_chance(shown.error), Remark("verdict", _verdict(shown.error))]
+    if shown.error["engine"] == "sampling":
+        found.append(Remark("warning", "NOT EXACT: these scores are estimates from sampled worlds."))
     if shown.error["test_label_suspect"]:
-        found.append(Remark("warning", "The test row's own label looks wrong. Check it first."))
+        found.append(Remark("own-label", "The test row's own label looks wrong. Check it first."))
     if shown.check is not None:
         found.append(_agreement(shown.check))
-    if not len(shown.listed):
-        found.append(Remark("quiet", "No label has any blame for it."))
+    if not shown.listed:
+        found.append(Remark("quiet", "No label can cause it."))
     return found
 
 
-def overall_warnings(findings: Findings) -> list[str]:
-    found = []
-    if (findings.errors["engine"] == "sampling").any():
-        found.append("All scores here, and the ranking made from them, are estimates from sampling.")
-    if n_poor := int(findings.check["poor"].sum()) if len(findings.check) else 0:
-        found.append(
-            f"Agreement with real refits is poor for {n_poor:,} of {counted(len(findings.check), 'checked error')}. "
-            "--suspects, or suspects= in Python, scores a shortlist by real refits."
-        )
-    return found + _skipped(findings)
+def advice(listed: dict[str, Any]) -> str:
+    """For the first of an error's rows of `top`."""
+    likely = "is probably" if listed["prior"] > 0.5 else "may be"
+    return f"Check row {listed['train_row']} first: it says {listed['label']} and {likely} {listed['suggested']}."
 
 
-def _skipped(findings: Findings) -> list[str]:
-    reasons = list(findings.skipped.items())
-    found = [
-        f"Skipped {counted(len(rows), 'test row')} ({some(rows, MOST_CHANGES)}): {reason}"
-        for reason, rows in reasons[:MOST_REASONS]
-    ]
-    if rest := [row for _, rows in reasons[MOST_REASONS:] for row in rows]:
-        found.append(f"Skipped {counted(len(rest), 'more test row')} ({some(rest, MOST_CHANGES)}).")
-    return found
+def why(ties: Sequence[Tie]) -> str:
+    if not ties:
+        return "No word or column stands out as its tie to the test row."
+    if ties[0].kind == OPPOSITE:
+        return f"It pulls from the other side: it differs from the test row in {_and([tie.column for tie in ties])}."
+    shared = [TIE_PHRASES[tie.kind].format(tie.column, _short(tie.value)) for tie in ties if tie.kind != WORD]
+    if words := [f'"{word}"' for word in dict.fromkeys(tie.value for tie in ties if tie.kind == WORD)]:
+        shared.append(f"the word{'s' * (len(words) > 1)} {', '.join(words)}")
+    return f"Like the test row, it has {_and(shared)}."
+
+
+def _short(value: str) -> str:
+    return value[:MOST_CHARACTERS] + "…" * (len(value) > MOST_CHARACTERS) or "(empty)"
+
+
+def _and(items: Sequence[object]) -> str:
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def shown_repairs(repairs: Repairs | str) -> list[Repair]:
+    """The confirmed repair, and a likelier one if there is one; or else the first that was tried."""
+    if isinstance(repairs, str) or repairs.smallest is None:
+        return []
+    if repairs.grown is None:
+        return [repairs.smallest]
+    likelier = repairs.most_probable
+    if likelier and likelier.confirmed and _changes(likelier) != _changes(repairs.grown):
+        return [repairs.grown, likelier]
+    return [repairs.grown]
 
 
 def repair_sentences(repairs: Repairs | str) -> list[str]:
@@ -87,14 +115,11 @@ def repair_sentences(repairs: Repairs | str) -> list[str]:
         return ["Repair: no change of labels that this prior allows fixes the network that was scored."]
     if repairs.grown is None:
         n_refits = counted(repairs.refits, "refit")
-        return [f"No repair was confirmed in {n_refits}. The first tried: {_described(repairs.smallest)}"]
-    sentences = [f"Repair: {_described(repairs.grown)}"]
+        return [f"No repair was confirmed in {n_refits}. The first tried: {described(repairs.smallest)}"]
+    sentences = [f"Repair: {described(repairs.grown)}"]
     if repairs.by_chance is not None:
         sentences.append(_luck(repairs.by_chance, "that repair"))
-    likelier = repairs.most_probable
-    if likelier and likelier.confirmed and _changes(likelier) != _changes(repairs.grown):
-        sentences.append(f"Most probable repair: {_described(likelier)}")
-    return sentences
+    return sentences + [f"Most probable repair: {described(likelier)}" for likelier in shown_repairs(repairs)[1:]]
 
 
 def _luck(by_chance: float, subject: str) -> str:
@@ -107,7 +132,7 @@ def _changes(repair: Repair) -> dict[Any, Any]:
     return dict(repair.changes["suggested"].items())
 
 
-def _described(repair: Repair) -> str:
+def described(repair: Repair) -> str:
     changes = [f"row {row} to {label}" for row, label in _changes(repair).items()]
     rest = f" and {len(changes) - MOST_CHANGES:,} more" if len(changes) > MOST_CHANGES else ""
     outcome = "fixes the error" if repair.confirmed else "does NOT fix the error"
@@ -117,9 +142,9 @@ def _described(repair: Repair) -> str:
     return f"change {counted(len(changes), 'label')} ({listed}). A real refit {outcome}.{sides}"
 
 
-def _chance(error: Any) -> list[Remark]:
+def _by_chance(error: Any) -> list[Remark]:
     if error["by_chance"] > 0:
-        return [Remark("warning", _luck(error["by_chance"], "the blame below"))]
+        return [Remark("warning", _luck(error["by_chance"], "the scores below"))]
     if error["fidelity"] < CHANCE_DOMINATES:
         sentence = (
             f"Mostly chance: the labels' own effects explain only {_percent(error['fidelity'])} of how this prediction "
@@ -135,24 +160,38 @@ def _percent(share: float) -> str:
 
 
 def _verdict(error: Any) -> str:
-    equals = "estimated at" if error["engine"] == "sampling" else "="
-    sentence = f"Verdict: {error['verdict']} (p_fixed {equals} {p_fixed(error)})."
+    verb = "is estimated at" if error["engine"] == "sampling" else "is"
+    sentence = f"Verdict: {error['verdict']}. The chance that the true labels fix it {verb} {chance(error['p_fixed'])}."
     if error["verdict"] == MANY and pd.notna(error["checks"]):
         sentence += f" Expect to check about {counted(error['checks'], 'label')}."
+    if error["verdict"] == UNDECIDED and pd.notna(error["checks_to_settle"]):
+        sentence += f" About {counted(error['checks_to_settle'], 'check')} would settle it."
     return sentence
 
 
-def _exactness(shown: ShownError) -> Remark:
-    error = shown.error
+def exactness(shown_errors: Sequence[ShownError]) -> list[str]:
+    """What these errors' scores are exact for: one sentence for each way in which they were scored."""
+    alike: dict[tuple[Any, ...], list[ShownError]] = {}
+    for shown in shown_errors:
+        alike.setdefault((shown.error["exact_for"], shown.error["engine"]), []).append(shown)
+    if len(alike) == 1:
+        return [_exactness(shown_errors)]
+    return [f"Test rows {some([shown.name for shown in group])}: {_exactness(group)}" for group in alike.values()]
+
+
+def _exactness(alike: Sequence[ShownError]) -> str:
+    error, suspects = alike[0].error, alike[0].suspects
     if error["exact_for"] != "refit":
-        subject = f"a gray box that explains {_percent(error['fidelity'])} of how real refits vary"
-    elif shown.suspects:
-        subject = f"refits of the model with all but {counted(shown.suspects, 'suspect')} held as labelled"
+        fidelities = [shown.error["fidelity"] for shown in alike]
+        shares = " to ".join(dict.fromkeys(map(_percent, (min(fidelities), max(fidelities)))))
+        subject = f"a stand-in for retraining that explains {shares} of how real refits vary"
+    elif suspects:
+        subject = f"refits of the model with all but {counted(suspects, 'suspect')} held as labelled"
     else:
         subject = "refits of the model"
     if error["engine"] == "sampling":
-        return Remark("warning", f"NOT EXACT: these scores are estimates from sampled worlds, for {subject}.")
-    return Remark("quiet", f"Exact for {subject}, counted by {ENGINE_NAMES[error['engine']]}.")
+        return f"Estimated from sampled worlds, for {subject}."
+    return f"Exact for {subject}, counted by {ENGINE_NAMES[error['engine']]}."
 
 
 def _agreement(check: Any) -> Remark:

@@ -1,15 +1,14 @@
-"""The page in a real browser, and the other ways to look at a result."""
+"""The ways to look at a result that need no browser."""
 
 import io
-import os
-import shutil
+import json
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from command import AWKWARD_CLASSES, AWKWARD_IDS, QUICK, SAVED_BY_THE_PAGE, VOTES, awkward, explain, listed, saved
-from playwright.sync_api import sync_playwright
+from bs4 import BeautifulSoup
+from command import explain, page_data, saved
 from sklearn.naive_bayes import BernoulliNB
 
 import psi_exact
@@ -19,107 +18,17 @@ from psi_exact.report.patterns import common_patterns
 matplotlib.use("agg")
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        assert not os.environ.get("CI"), "CI must test the page, and Chromium is not on PATH"
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def open_report(browser, tmp_path):
-    """Opens the command's report. Any console message, script error, alert or request fails the test."""
-    context, faults, path = browser.new_context(offline=True), [], tmp_path / "report.html"
-
-    def open_report(*arguments, width=1200):
-        assert explain(*arguments, "--report", path).code == 0
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
-        page.on("dialog", lambda dialog: (dialog.type == "beforeunload" or faults.append(dialog), dialog.accept()))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    context.close()
-    assert faults == []
-
-
-def save(page, path):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save verified.csv").click()
-    download.value.save_as(path)
-    return path
-
-
-@pytest.mark.parametrize("width", [360, 1200])
-def test_the_page_shows_each_errors_labels_beside_the_test_row(open_report, width, tmp_path):
-    page, out = open_report(*VOTES, *QUICK, width=width), listed(tmp_path, *VOTES, *QUICK)
-    train, test = (pd.read_csv(path).drop(columns="label") for path in VOTES)
-    assert page.evaluate("document.documentElement.scrollWidth") == width
-    assert page.locator(".case").count() == out["test_row"].nunique()
-    for row, lines in out.groupby("test_row"):
-        case = page.locator(".case", has_text=f"Test row {row}:")
-        blame = lines["blame"].astype(float)
-        assert case.locator(".scores tbody th").all_text_contents() == lines["train_row"].tolist()
-        assert case.locator("[data-name=blame]").all_text_contents() == [wording.figure(value) for value in blame]
-        bars = case.locator(".bar i").evaluate_all("bars => bars.map(bar => parseFloat(bar.style.width))")
-        np.testing.assert_allclose(bars, 100 * blame, atol=0.051)
-        contents = np.vstack([test.loc[int(row)], train.loc[lines["train_row"].astype(int)]])
-        assert case.locator(".contents td").all_text_contents() == contents.ravel().tolist()
-
-
-def test_marks_are_shared_kept_over_a_reload_and_saved(open_report, tmp_path):
-    page = open_report(*VOTES, *QUICK)
-    assert page.get_by_role("button").is_disabled()
-    under_errors = page.locator(".scores tbody th").all_text_contents()
-    ranked = page.locator(".ranking tbody th").all_text_contents()
-    first, second, third = sorted(ranked, key=lambda row: row not in under_errors)[:3]
-    labels = pd.read_csv(VOTES[0])["label"]
-    for row, choice in ((first, 2), (second, 1), (third, 1), (third, 0)):
-        page.locator(f'.ranking select[data-row="{row}"]').select_option(index=choice)
-    page.reload()
-    assert page.get_by_role("status").inner_text() == "2 checked, 1 changed"
-    assert page.locator(f'.case select.marked[data-row="{first}"]').count() > 0
-    file = pd.read_csv(save(page, tmp_path / "verified.csv"), index_col="train_row")
-    assert file["label"].to_dict() == labels[[int(first), int(second)]].to_dict()
-    assert (file["label"] != file["verified_label"]).to_dict() == {int(first): True, int(second): False}
-
-
-def test_text_stays_text_in_the_page(open_report, tmp_path):
-    page = open_report(*saved(tmp_path, *awkward()), "--id", "name", "--prior", "0.2", "--top", "9")
-    assert set(page.locator(".scores tbody th").all_text_contents()) == set(AWKWARD_IDS)
-    assert "<script>alert(2)</script>" in page.locator(".contents td").all_text_contents()
-    assert f"keep {AWKWARD_CLASSES[0]}" in page.locator("option").all_text_contents()
-    assert (page.locator("script").count(), page.locator("img, main b").count()) == (2, 0)
-
-
-def test_awkward_ids_go_through_the_page_and_back_round_after_round(open_report, tmp_path):
-    options = [*saved(tmp_path, *awkward()), "--id", "name", "--prior", "0.2", "--top", "9"]
-    page = open_report(*options)
-    for row in range(4):
-        page.locator(f'.ranking select[data-row="{row}"]').select_option(index=1)
-    first = save(page, tmp_path / "first.csv")
-    page = open_report(*options, "--verified", first)
-    assert set(page.locator(".ranking tbody th").all_text_contents()) == set(AWKWARD_IDS[4:])
-    for row in range(4, 9):
-        page.locator(f'.ranking select[data-row="{row}"]').select_option(index=1 + (row == 6))
-    second = save(page, tmp_path / "second.csv")
-    assert second.read_bytes() == SAVED_BY_THE_PAGE.read_bytes()
-
-
-def test_the_page_gives_each_errors_repair(result):
-    page = result.to_html()
-    for row in result.errors.index:
-        grown = result.repair(row).grown
-        section = page.partition(f"Test row <bdi>{row}</bdi>")[2].partition("</section>")[0]
-        assert f"change {len(grown.changes)} label" in section
-        assert "A real refit fixes the error" in section
+def test_the_page_gives_each_errors_repair_with_its_rows(result):
+    content = page_data(result.to_html())["content"]
+    assert sorted(int(error["name"]) for error in content["errors"]) == result.errors.index.tolist()
+    for error in content["errors"]:
+        grown = result.repair(int(error["name"])).grown
+        assert f"change {len(grown.changes)} label" in error["repair"]["sentences"][0]
+        rows = [content["rows"][str(entry["row"])] for entry in error["repair"]["rows"]]
+        assert [int(row["name"]) for row in rows][: len(grown.changes)] == grown.changes.index.tolist()
+        assert [list(map(int, row["cells"])) for row in rows] == [
+            result.training_data[int(row["name"])].tolist() for row in rows
+        ]
 
 
 def test_a_bad_batch_is_named(tmp_path):
@@ -141,8 +50,10 @@ def test_a_bad_batch_is_named(tmp_path):
         "--report",
         tmp_path / "report.html",
     ]
-    assert explain(*saved(tmp_path, table[:400], table[400:]), *options).code == 0
-    assert "batch is c" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    ran = explain(*saved(tmp_path, table[:400], table[400:]), *options, "--out", tmp_path / "out.json")
+    assert "batch is c" in ran.out.partition("Test row")[0]
+    assert "batch is c" in page_data((tmp_path / "report.html").read_text(encoding="utf-8"))["content"]["shared"][0]
+    assert json.loads((tmp_path / "out.json").read_text())["shared"][0]["description"] == "batch is c"
 
 
 def test_patterns_are_found_in_ranges_and_stretches_but_not_in_noise():
@@ -168,24 +79,42 @@ def result(votes):
 def test_to_html_writes_what_it_returns(result, tmp_path):
     page = result.to_html(tmp_path / "page.html", errors=2, checked=result.check(10))
     assert (tmp_path / "page.html").read_text(encoding="utf-8") == page
-    assert (page.count('class="case"'), page.count("of 10 worlds")) == (2, 2)
+    assert (page.count('"repair":'), page.count("of 10 worlds")) == (2, len(result.errors))
 
 
-def test_the_plot_draws_the_blame_and_no_formula(result):
+def test_the_plot_draws_each_chance_on_the_whole_scale_and_no_formula(result):
     row = result.errors.index[1]
     figure = result.plot(row, top=4)
-    assert [bar.get_width() for bar in figure.axes[0].patches] == result.blame[row].nlargest(4).tolist()
+    causes = result.blame[row].nlargest(4) * result.errors["p_fixed"][row]
+    assert [bar.get_width() for bar in figure.axes[0].patches] == pytest.approx(causes.tolist())
+    assert figure.axes[0].get_xlim() == (0, 1)
     figure.savefig(io.BytesIO())
     assert len(result.plot(errors=3).axes) == 3
     with pytest.raises(psi_exact.InputError, match="not among the errors"):
         result.plot(-1)
 
 
-def test_the_notebook_display_escapes_text(result):
-    assert "&lt;i&gt;" in result._repr_html_()
-    assert "<i>" not in result._repr_html_()
+def test_a_notebook_shows_results_and_repairs_with_their_rows_and_text_as_text(result):
+    repairs = result.repair(result.errors.index[0])
+    for shown in (result, repairs, repairs.grown):
+        assert "&lt;i&gt;" in shown._repr_html_()
+        assert "<i>" not in shown._repr_html_()
+        table = BeautifulSoup(shown._repr_html_(), "html.parser").table
+        header, *_, last = ([cell.text for cell in line.children] for line in table("tr"))
+        cells = {int(name[7:]): int(cell) for name, cell in zip(header, last, strict=True) if name[:7] == "column "}
+        assert len(cells) == 12
+        assert cells == {k: result.training_data[int(last[0]), k] for k in cells}
+
+
+def test_a_notebook_shows_rows_whose_names_repeat(votes):
+    X = pd.DataFrame(votes[0], np.arange(160) // 2)
+    result = psi_exact.explain(BernoulliNB(), X, *votes[1:], prior=0.1, resolution=50)
+    assert "top(3)" in result._repr_html_()
+    assert "Repair" in result.repair(result.errors.index[0])._repr_html_()
 
 
 def test_a_figure_is_never_rounded_to_certainty():
     assert [wording.figure(x) for x in (0, 3e-9, 0.25, 0.9999, 1)] == ["0.000", "3.0e-09", "0.250", ">0.999", "1.000"]
+    chances = [wording.chance(x) for x in (0, 3e-9, 0.004, 0.25, 0.996, 1)]
+    assert chances == ["0%", "<0.1%", "0.4%", "25%", ">99%", "100%"]
     assert wording.p_fixed({"p_fixed": 0.0, "log_p_fixed": -1000 * np.log(10)}) == "about 1e-1000"

@@ -1,6 +1,7 @@
 """Running the command in tests."""
 
 import io
+import json
 import shutil
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -56,6 +57,11 @@ def refusal(*arguments, code=2):
     ran = explain(*arguments)
     assert (ran.code, ran.out) == (code, "")
     return ran.err
+
+
+def page_data(page):
+    """What a report's script draws."""
+    return json.loads(page.partition('type="application/json">')[2].partition("</script>")[0])
 
 
 def saved(folder, *tables):

@@ -1,0 +1,129 @@
+"""One sitting: it takes answers at once, and keeps the scores following them."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+import cloudpickle
+
+from psi_exact.base.errors import InputError, PsiError
+from psi_exact.live.answers import Answers
+from psi_exact.live.scorer import Scorer
+from psi_exact.live.worker import Worker
+from psi_exact.report.page_data import Data, setup
+
+
+class Review:
+    """Each answer raises the `version`. One worker scores everything behind the answers, and one the errors in view.
+
+    `conclude` is given the corrected labels when the person finishes, and says what it did with them.
+    """
+
+    def __init__(self, scorer: Scorer, answers: Answers, conclude: Callable[[Any], list[str]]) -> None:
+        self.spell, self._sources, self._answers, self._conclude = scorer.spell, scorer.sources, answers, conclude
+        self._test_rows = {str(name): name for name in self._sources.test.contents.index}
+        self._classes = {name: k for k, name in enumerate(self._sources.classes)}
+        self._changed = threading.Condition()
+        self._version = self._tried = 0
+        self._round: Data = {"scored": 0, "content": scorer.content()}
+        self._setup, self._failure, self._is_closed = setup(self._sources), "", False
+        self._pickled = cloudpickle.dumps(scorer)
+        self.conclusion: list[str] = []
+
+    def __enter__(self) -> Self:
+        self._for_all, self._for_few = Worker(self._pickled), Worker(self._pickled)
+        threading.Thread(target=self._follow_answers, daemon=True).start()
+        threading.Thread(target=self._warm_up, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify_all()
+        self._for_all.close()
+        self._for_few.close()
+
+    def page_data(self) -> Data:
+        with self._changed:
+            live = {"answers": self.answers(), "scored": self._round["scored"]}
+            return {"setup": self._setup, "content": self._round["content"], "live": live}
+
+    def status(self) -> Data:
+        with self._changed:
+            failure = self._failure if self._tried == self._version else ""
+            return {"version": self._version, "scored": self._round["scored"], "failure": failure}
+
+    def round(self) -> Data:
+        """The page's `content`, and the version of the answers that it was `scored` for."""
+        return self._round
+
+    def answers(self) -> Data:
+        with self._changed:
+            findings = self._answers.findings
+            positions = self._sources.labels.index.get_indexer(list(findings)).tolist()
+            marks = [[row, self._classes[label]] for row, label in zip(positions, findings.values(), strict=True)]
+            return {"version": self._version, "marks": marks}
+
+    def answer(self, position: Any, choice: Any) -> Data:
+        """It returns once the answer is on disk. A `choice` of None undoes the row's finding."""
+        row = _one_of(self._sources.labels.index, position, "training row")
+        label = None if choice is None else _one_of(self._sources.classes, choice, "class")
+        with self._changed:
+            self._answers.record(row, label)
+            self._version += 1
+            self._changed.notify_all()
+            return self.answers()
+
+    def errors(self, names: Any, with_repairs: bool) -> Data:
+        if not isinstance(names, list) or not all(isinstance(name, str) and name in self._test_rows for name in names):
+            raise InputError(f"{names!r:.60} is not a list of test rows.")
+        version, findings = self._latest()
+        rows = [self._test_rows[name] for name in names]
+        return {"version": version, **self._for_few.call("errors", findings, rows, with_repairs)}
+
+    def finish(self) -> Data:
+        """The corrected labels do not wait for the scores, and do not depend on them."""
+        version, findings = self._latest()
+        labels = self._sources.labels.copy()
+        if findings:
+            labels.loc[list(findings)] = list(findings.values())
+        sentences = self._conclude(labels)
+        with self._changed:
+            self._changed.wait_for(lambda: self._tried >= version or self._is_closed)
+            outcome = (
+                [f"They could not be scored. {self._failure}"] if self._failure else self._round["content"]["progress"]
+            )
+            self.conclusion = [*outcome, *sentences]
+            return {"sentences": sentences, **self._round}
+
+    def _latest(self) -> tuple[int, dict[Hashable, Any]]:
+        with self._changed:
+            return self._version, self._answers.findings
+
+    def _warm_up(self) -> None:
+        """So that the first answer does not wait for the worker to load its libraries and its data."""
+        with suppress(PsiError):
+            self.errors([error["name"] for error in self._round["content"]["errors"][:1]], False)
+
+    def _follow_answers(self) -> None:
+        """A round is never abandoned, or a quick person would never see one end. The next takes all new answers."""
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._tried < self._version or self._is_closed)
+                if self._is_closed:
+                    return
+                version, findings = self._latest()
+            try:
+                scored, failure = {"scored": version, "content": self._for_all.call("content", findings)}, ""
+            except PsiError as refusal:
+                scored, failure = self._round, refusal.worded(self.spell)
+            with self._changed:
+                self._round, self._failure, self._tried = scored, failure, version
+                self._changed.notify_all()
+
+
+def _one_of(items: Sequence[Any], number: Any, noun: str) -> Any:
+    if type(number) is not int or not 0 <= number < len(items):
+        raise InputError(f"There is no {noun} number {number!r:.60}.")
+    return items[number]

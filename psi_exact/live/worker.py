@@ -1,0 +1,68 @@
+"""Scoring in a process of its own. PySDD holds the interpreter, and in a thread it would make answers wait."""
+
+import multiprocessing
+import threading
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+import psutil
+
+from psi_exact.base.errors import PsiError, TooLargeError
+
+
+class Worker:
+    """Calls the methods of a pickled object, one at a time. A process that has died is replaced at the next call."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled, self._turn = pickled, threading.Lock()
+        self._is_closed = False
+        self._start()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")  # forking a process that has threads can deadlock
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=[theirs])
+        self._process.start()
+        theirs.close()
+        self._has_object = False
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        with self._turn:
+            if not self._process.is_alive() and not self._is_closed:
+                self._start()
+            try:
+                if not self._has_object:
+                    self._pipe.send_bytes(self._pickled)
+                    self._has_object = True
+                self._pipe.send((method, arguments))
+                reply = self._pipe.recv()
+            except (EOFError, OSError):
+                raise TooLargeError("The scoring ended abruptly, perhaps for lack of memory.") from None
+        if isinstance(reply, PsiError):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        self._is_closed = True
+        with suppress(psutil.NoSuchProcess):
+            for helper in (
+                psutil.Process(self._process.pid).children(recursive=True) if self._process.is_alive() else ()
+            ):
+                helper.kill()
+        self._process.kill()
+        self._process.join()
+
+
+def _serve(pipe: Any) -> None:
+    """It ends when the pipe does, so it cannot outlive a review that is killed."""
+    warnings.simplefilter("ignore")  # they were said when the review began
+    with suppress(EOFError, OSError):
+        served = cloudpickle.loads(pipe.recv_bytes())
+        while True:
+            method, arguments = pipe.recv()
+            try:
+                pipe.send(getattr(served, method)(*arguments))
+            except PsiError as refusal:
+                pipe.send(refusal.bare())

@@ -1,0 +1,180 @@
+// The review: one suspect at a time, beside the error that it bears on.
+
+const card = {
+  entry: null, // stays until it is answered, whatever new scores come, so that no key lands on an unseen row
+  error: null, // the name of the one error under review, or null for the whole ranking
+  skipped: new Set(),
+  history: [], // what undo takes back
+  isBusy: false,
+};
+
+const isOpen = ({ row }) => !store.marks.has(row) && !card.skipped.has(row);
+
+// With the newest scores of its error, which may be ahead of the ranking's.
+function latest(entry) {
+  return { ...entry, ...state.errors.get(entry.error)?.suspects?.find(({ row }) => row === entry.row) };
+}
+
+// The ranking may be some answers behind, so a spot check's turn is counted here too.
+function nextEntry() {
+  if (card.error !== null) return state.errors.get(card.error)?.suspects?.find(isOpen);
+  const { ranking } = state.content;
+  const spotCheck = ranking.find((entry) => entry.random && isOpen(entry));
+  const isDue = spotCheck && (store.marks.size + 1) % setup.spotCheckEvery === 0;
+  return isDue ? spotCheck : (ranking.find((entry) => !entry.random && isOpen(entry)) ?? spotCheck);
+}
+
+function showCard(entry) {
+  card.entry = entry;
+  opened.delete("card all");
+  drawCard();
+  const overshoot = byId("panel-review").getBoundingClientRect().top - Math.max(byId("toolbar").getBoundingClientRect().bottom, 0);
+  if (overshoot < 0) scrollBy(0, overshoot);
+}
+
+// The next row only comes once the answer is kept.
+async function answer(choice) {
+  const { entry } = card;
+  if (!entry || card.isBusy) return;
+  const step = { entry, before: store.marks.get(entry.row) ?? null, choice };
+  if (choice === null) card.skipped.add(entry.row);
+  else if (!(await whileBusy(mark(entry.row, choice)))) return;
+  card.history.push(step);
+  showCard(nextEntry());
+  if (live) rescore([card.entry?.error, entry.error]);
+}
+
+// Before this page's first answer come the findings of earlier sittings.
+async function undo() {
+  const earlier = [...store.marks.keys()].findLast((row) => rows.get(row)?.cells);
+  const step = card.history.at(-1) ?? (earlier !== undefined && { entry: { row: earlier }, before: null });
+  if (!step || card.isBusy) return;
+  if (step.choice !== null && !(await whileBusy(mark(step.entry.row, step.before)))) return;
+  card.history.pop();
+  card.skipped.delete(step.entry.row);
+  showCard(step.entry);
+  if (live) rescore([step.entry.error]);
+}
+
+async function whileBusy(work) {
+  card.isBusy = true;
+  const isDone = await work;
+  card.isBusy = false;
+  return isDone;
+}
+
+function reviewError(name) {
+  card.error = name;
+  location.hash = "review";
+  showCard(nextEntry());
+  if (live) rescore([card.entry?.error]);
+}
+
+function onKey(event) {
+  const isTyping = event.target instanceof HTMLInputElement;
+  if (state.panel !== "review" || isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const key = event.key.toLowerCase();
+  const choice = setup.classes.findIndex((one) => one.key === key);
+  const act = choice >= 0 ? () => answer(choice) : { s: () => answer(null), u: undo, "/": focusClassFilter }[key];
+  if (!act) return;
+  event.preventDefault();
+  act();
+}
+
+const focusClassFilter = () => byId("class-filter")?.focus();
+
+// For the classes that are left over when the keys run out.
+function classFilter(buttons) {
+  const oninput = ({ target }) => {
+    const typed = target.value.toLowerCase();
+    buttons.forEach((one, k) => (one.hidden = !className(k).toLowerCase().includes(typed)));
+  };
+  const onkeydown = ({ key, target }) => {
+    const left = buttons.filter((one) => !one.hidden);
+    const named = buttons.find((_, k) => className(k).toLowerCase() === target.value.toLowerCase());
+    if (key === "Enter") (named ?? (left.length === 1 ? left[0] : null))?.click();
+  };
+  const placeholder = "/ finds a class, Enter picks it";
+  return element("input", { id: "class-filter", type: "search", placeholder, "aria-label": "Find a class", oninput, onkeydown });
+}
+
+const undoButton = () => button("", "undo", undo, element("kbd", {}, "u"), "undo");
+
+function cardHead(entry) {
+  const suggested = entry.random ? undefined : entry.suggested;
+  const buttons = [...setup.classes.keys()].map((k) => choiceButton(entry.row, k, "card", suggested, answer, true));
+  return element(
+    "div.head",
+    {},
+    rowTitle(entry.row, "h2"),
+    element("div.steps", {}, button("", "skip", () => answer(null), element("kbd", {}, "s"), "skip"), undoButton()),
+    setup.classes.some(({ key }) => !key) && classFilter(buttons),
+    element("div.choices", { role: "group", "aria-label": "Its true label" }, buttons),
+  );
+}
+
+function errorInView(entry) {
+  const error = state.errors.get(entry.error);
+  if (isRight(entry.error)) return element("p.right", {}, "The model now gets test row ", isolated(entry.error), " right.");
+  if (!error) return null;
+  return [
+    element("h3", {}, errorHeading(error)),
+    error.place && element("p.quiet", {}, error.place),
+    remarks(error),
+    button("link", "card error", () => showError(error.name), "See all its suspects"),
+  ];
+}
+
+function lastStep() {
+  const step = card.history.at(-1);
+  if (!step) return card.entry && element("p.last", {}, "Read the row, and choose its true label.");
+  const { name, label } = rows.get(step.entry.row);
+  const did = step.choice === null ? "skipped" : [step.choice === label ? "kept as " : "changed to ", isolated(className(step.choice))];
+  const fixed = isRight(step.entry.error) && element("span.right", {}, " Test row ", isolated(step.entry.error), " is now right.");
+  return element("p.last", {}, "Last: row ", isolated(name), " ", did, ".", fixed);
+}
+
+function endOfList() {
+  const again = () => {
+    card.skipped.clear();
+    showCard(nextEntry());
+  };
+  let text = "You have been through the list. Save your findings, and run again with them for new suspects.";
+  if (card.error !== null) text = isRight(card.error) ? "This error is fixed." : "This error has no more suspects listed.";
+  else if (!state.errors.size) text = NO_ERRORS;
+  else if (live) text = state.scored < store.version ? "Finding more suspects…" : "No suspect is left. Press Finish.";
+  return element(
+    "div.box",
+    {},
+    element("p", {}, text),
+    card.skipped.size > 0 && button("", "again", again, `Go through ${counted(card.skipped.size, "skipped row")}`),
+    store.marks.size + card.history.length > 0 && undoButton(),
+  );
+}
+
+let drawnHead = {}; // new scores leave it alone, so that a click or a typed class is not lost
+
+function drawCard() {
+  card.entry ??= nextEntry();
+  const entry = card.entry && latest(card.entry);
+  const only = card.error !== null && [
+    element("p", {}, "Reviewing the suspects of test row ", isolated(card.error), " only. ", button("link", "all", () => reviewError(null), "Review all errors")),
+  ];
+  fill(byId("card-scope"), only);
+  fill(byId("card-last"), lastStep());
+  if (drawnHead.of !== card.entry || !entry) {
+    drawnHead = { of: card.entry };
+    fill(byId("card"), entry ? [sticky(cardHead(entry), "--head"), element("div", { id: "card-body" })] : endOfList());
+  }
+  if (!entry) return;
+  const error = state.errors.get(entry.error);
+  const isStale = entry.error !== undefined && !error;
+  const about = isStale ? { ...entry, cause: undefined, why: undefined } : entry;
+  const aside = present([errorInView(entry)]);
+  fill(
+    byId("card-body"),
+    element("div.grounds", {}, grounds(about, true)),
+    aside.length > 0 && element("aside", {}, aside),
+    element("div.cells", {}, comparison(entry, error, "card all")),
+  );
+}

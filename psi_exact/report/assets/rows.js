@@ -1,0 +1,149 @@
+// One training row: its label, the buttons that mark it, and its contents beside a test row's.
+
+const FEW_CLASSES = 4; // that all get a button in a list
+const FIRST_COLUMNS = 16; // of a comparison; the rest are a click away
+const GLIMPSE_COLUMNS = 5;
+const GLIMPSE_CHARACTERS = 300;
+
+const className = (k) => setup.classes[k].name;
+
+function choiceButton(position, k, key, suggested, choose, withKey = false) {
+  const isKept = k === rows.get(position).label;
+  const made = button(
+    `choice.${k === suggested ? "suggested" : ""}`,
+    `${key} ${k}`,
+    () => choose(k),
+    withKey && setup.classes[k].key && element("kbd", {}, setup.classes[k].key),
+    element("span", {}, isKept ? "keep " : "change to ", isolated(className(k))),
+  );
+  Object.assign(made.dataset, { row: position, choice: k });
+  showChoice(made);
+  return made;
+}
+
+function showChoice(choice) {
+  choice.setAttribute("aria-pressed", store.marks.get(Number(choice.dataset.row)) === Number(choice.dataset.choice));
+}
+
+// Buttons and not a menu, in which an arrow key would change the finding. Pressing the chosen one again withdraws it.
+function choices(position, suggested, key) {
+  const { label, name } = rows.get(position);
+  const choose = (k) => mark(position, store.marks.get(position) === k ? null : k);
+  const make = (k) => choiceButton(position, k, key, suggested, choose);
+  const all = [...setup.classes.keys()];
+  const first = new Set(present([label, suggested, store.marks.get(position), all.length <= FEW_CLASSES && all]));
+  const others = all.filter((k) => !first.has(k));
+  return element(
+    "div.choices",
+    { role: "group", "aria-label": `True label of row ${name}` },
+    [...first].map(make),
+    others.length > 0 && disclosure("others", `${key} others`, "another class", () => others.map(make)),
+  );
+}
+
+function rowTitle(position, tag, noun = "Row") {
+  const { name, place, label } = rows.get(position);
+  return element(
+    "div.title",
+    {},
+    element(tag, {}, `${noun} `, isolated(name, "name"), " says ", isolated(className(label), "label")),
+    place && element("span.quiet", {}, place),
+  );
+}
+
+function bar(suspect) {
+  const filled = element("i", { style: `width: ${suspect.bar}%` });
+  return element("span.chance", { title: suspect.scores }, element("span.bar", {}, filled), element("b", {}, suspect.cause));
+}
+
+// How sure we are, and why. An entry is a suspect of one error, or a row of the ranking or of a repair.
+function grounds(entry, namesError) {
+  if (entry.random) {
+    return element("p", {}, element("b.tag", {}, "spot check"), " Drawn at random, to measure how many labels are wrong.");
+  }
+  const suggested = entry.suggested !== undefined && isolated(className(entry.suggested), "label");
+  const error = namesError ? ["the error on test\u00a0row\u00a0", isolated(entry.error)] : "this error";
+  return [
+    entry.cause && element("p", {}, bar(entry), " chance that it is wrong and causes ", error, "."),
+    entry.wrong && element("p", {}, `${entry.wrong} chance that it is wrong. Suggested: `, suggested, "."),
+    entry.why && element("p.why", {}, entry.why),
+  ];
+}
+
+// The ties first, then the telling columns. Last and folded away are those that hold only their usual value.
+function columnOrder(entry, compared) {
+  const ties = entry.columns ?? [];
+  const isUsual = (k) => !ties.includes(k) && compared.every((cells) => [setup.columns[k].usual, ""].includes(cells[k]));
+  const telling = [...setup.columns.keys()].sort((a, b) => setup.columns[b].telling - setup.columns[a].telling);
+  const all = [...new Set([...ties, ...telling])];
+  return { telling: all.filter((k) => !isUsual(k)), usual: all.filter(isUsual) };
+}
+
+function withWordsMarked(text, words) {
+  if (!words?.length) return text;
+  const letter = "[\\p{Lu}\\p{Ll}\\p{N}_]"; // scripts without case may have no spaces between their words either
+  const spelt = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")).join("|");
+  const parts = text.split(new RegExp(`(?<!${letter})(${spelt})(?!${letter})`, "iu"));
+  return parts.map((part, k) => (k % 2 ? element("mark", {}, part) : part));
+}
+
+// Columns run down the page, so that no width of table or of screen needs scrolling sideways.
+function comparison(entry, error, key) {
+  const { name, cells, label } = rows.get(entry.row);
+  const sides = [{ cells, title: ["training row ", isolated(name)], label: className(label) }];
+  if (error?.cells) {
+    sides.push({ cells: error.cells, title: ["test row ", isolated(error.name)], label: className(error.expected) });
+  }
+  return cellTable(entry, sides, key);
+}
+
+function cellTable(entry, sides, key) {
+  const order = columnOrder(entry, sides.map(({ cells }) => cells));
+  const nFirst = order.telling.length ? Math.min(order.telling.length, FIRST_COLUMNS) : FIRST_COLUMNS;
+  const all = [...order.telling, ...order.usual];
+  const line = (k) => {
+    const isTie = entry.columns?.includes(k);
+    const words = isTie ? entry.words : [];
+    const isText = sides.some(({ cells }) => cells[k].length > GLIMPSE_CHARACTERS / 4);
+    const texts = sides.map(({ cells }) => element("td", { dir: "auto" }, withWordsMarked(cells[k], words)));
+    const classes = `${isTie && !isText ? "tie" : ""}.${isText ? "text" : ""}`;
+    return element(`tr.${classes}`, {}, element("th", { scope: "row" }, setup.columns[k].name), texts);
+  };
+  const heads = sides.map(({ title, label }) => element("th", { scope: "col" }, title, " (", isolated(label), ")"));
+  const head = element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "column"), heads));
+  const body = element("tbody", {}, (opened.has(key) ? all : all.slice(0, nFirst)).map(line));
+  const table = element(`table.sides-${sides.length}`, {}, head, body);
+  if (opened.has(key) || all.length <= nFirst) return table;
+  const showAll = ({ currentTarget }) => {
+    opened.add(key);
+    currentTarget.remove();
+    body.append(...all.slice(nFirst).map(line));
+  };
+  const allUsual = nFirst >= order.telling.length ? ", with only their usual values" : "";
+  return [table, button("link", key, showAll, `Show ${counted(all.length - nFirst, "more column")}${allUsual}`)];
+}
+
+function glimpse(entry, cells) {
+  const { telling, usual } = columnOrder(entry, [cells]);
+  const shown = (telling.length ? telling : usual).slice(0, GLIMPSE_COLUMNS).map((k) => {
+    const text = cells[k].length > GLIMPSE_CHARACTERS ? `${cells[k].slice(0, GLIMPSE_CHARACTERS)}…` : cells[k];
+    const value = element("bdi", {}, withWordsMarked(text, entry.columns?.includes(k) ? entry.words : []));
+    return element("span", {}, element("span.quiet", {}, setup.columns[k].name), " ", value);
+  });
+  return element("p.glimpse", {}, shown);
+}
+
+// A row in a list. `key` tells it from the same row elsewhere in the page.
+function listedRow(entry, error, key, namesError = false) {
+  const { cells } = rows.get(entry.row);
+  const head = element("div.head", {}, rowTitle(entry.row, "b"), choices(entry.row, entry.suggested, key));
+  const details = () => [comparison(entry, error, `${key} all`), entry.scores && element("p.quiet", {}, entry.scores)];
+  return element(
+    "article.row",
+    {},
+    sticky(head, "--head"),
+    grounds(entry, namesError),
+    cells && glimpse(entry, cells),
+    cells && disclosure("whole", key, error?.cells ? "Compare with the test row" : "Show the whole row", details),
+  );
+}

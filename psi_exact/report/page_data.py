@@ -1,0 +1,194 @@
+"""A result as the page's script takes it. Training rows go by position, classes by number, and errors by name."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from psi_exact.analysis import spot_checks
+from psi_exact.analysis.repair import Repairs
+from psi_exact.base.saving import VERIFIED_COLUMNS, inert
+from psi_exact.report import summary, wording
+from psi_exact.report.contents import cell_text
+from psi_exact.report.findings import Findings, ShownError
+from psi_exact.report.sources import Rows, Sources
+from psi_exact.report.ties import SAMPLE_ROWS, WORD, is_text
+
+# These keep the page quick to open.
+RANKED_ROWS = 200
+MOST_CHARACTERS = 20_000  # of one cell
+MOST_IN_PAGE = 8_000_000  # characters of all cells. Past this, further errors are listed without their rows.
+
+USUAL = 4  # times as common as any other: such a value, like the 0 of a count, is not worth a look
+KEYS = "1234567890abcdefghijklmnopqrtvwxyz"  # without s and u, which skip and undo
+
+Data = dict[str, Any]
+
+
+def setup(sources: Sources) -> Data:
+    """What no finding changes."""
+    train, names = sources.train, list(map(str, sources.classes))
+    return {
+        "digest": sources.digest,
+        "files": list(dict.fromkeys(filter(None, (train.file, sources.test.file)))),
+        "header": VERIFIED_COLUMNS if train.fingerprint else VERIFIED_COLUMNS[:-1],
+        "classes": [
+            {"name": name, "saved": inert(name), "key": key} for name, key in zip(names, _keys(names), strict=True)
+        ],
+        "columns": _columns(sources),
+        "spotCheckEvery": spot_checks.EVERY,
+    }
+
+
+def _keys(classes: list[str]) -> list[str]:
+    """A class that is named by one digit or letter has that key. Any other key for the class 0 would mislead."""
+    free = iter(key for key in KEYS if key not in classes)
+    return [name if len(name) == 1 and name in KEYS else next(free, "") for name in classes]
+
+
+def _columns(sources: Sources) -> list[Data]:
+    """Texts are the most `telling`, and then the columns that say most about the label."""
+    contents, relevance = sources.train.contents, sources.ties.relevance
+    columns = []
+    for name, sample in contents.iloc[:: 1 + len(contents) // SAMPLE_ROWS].items():
+        cells = list(map(cell_text, sample))
+        shares = pd.Series(cells).value_counts(normalize=True)
+        stands_out = len(shares) == 1 or shares.iloc[0] >= USUAL * shares.iloc[1]
+        usual = shares.index[0] if stands_out else None
+        columns.append({"name": str(name), "usual": usual, "telling": is_text(cells) + relevance.get(name, 0)})
+    return columns
+
+
+class PageData:
+    """Gathers the rows that the page names as it goes."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._sources = findings, findings.sources
+        self._classes = {name: k for k, name in enumerate(self._sources.classes)}
+        self._column_numbers = {name: k for k, name in enumerate(self._sources.train.contents.columns)}
+        self._rows: dict[int, Data] = {}
+        self._characters = 0
+
+    def whole(self, facts: Sequence[str], n_detailed: int) -> Data:
+        """`facts` has a headline first. The first `n_detailed` errors have their rows whatever the page's size."""
+        findings, result = self._findings, self._findings.result
+        ranked, errors = findings.ranked(RANKED_ROWS), findings.clearest()
+        ranking = list(map(self._ranked, ranked))
+        needed = {shown.name for shown in errors[:n_detailed]} | {
+            row["cause"]["test_row"] for row in ranked if row["cause"]
+        }
+        verified = [
+            [self._row(name), self._classes[label]] for name, label in result.verified["verified_label"].items()
+        ]
+        return {
+            "headline": facts[0],
+            "facts": facts[1:],
+            "prospects": summary.prospects(findings),
+            "progress": summary.progress(findings),
+            "warnings": summary.warnings(findings),
+            "shared": summary.in_common(findings.shared),
+            "outcome": self._outcome() if verified else None,
+            "verified": verified,
+            "ranking": ranking,
+            "errors": [self._error(shown, shown.name in needed or self._characters < MOST_IN_PAGE) for shown in errors],
+            "skipped": self._skipped,
+            "detailed": n_detailed,
+            "rows": self._rows,
+        }
+
+    def errors(self) -> Data:
+        """Only the errors and their rows, which needs no ranking."""
+        errors = [self._error(shown, True) for shown in self._findings.clearest()]
+        return {"errors": errors, "skipped": self._skipped, "rows": self._rows}
+
+    @property
+    def _skipped(self) -> list[str]:
+        return list(map(str, self._findings.result.skipped.index))
+
+    def _outcome(self) -> Data:
+        outcome = self._findings.result.outcome
+        return {
+            "fixed": list(map(str, outcome.fixed)),
+            "broken": list(map(str, outcome.broken)),
+            "pays": self._findings.result.payoff.pays,
+        }
+
+    def _ranked(self, row: Data) -> Data:
+        entry: Data = {"row": self._row(row["train_row"]), "suggested": self._classes[row["suggested"]]}
+        entry |= {"wrong": wording.chance(row["prior"]), "random": bool(row["random"])}
+        return entry | self._suspect(row["cause"]) if row["cause"] else entry
+
+    def _error(self, shown: ShownError, with_rows: bool) -> Data:
+        error, test = shown.error, self._sources.test
+        position = test.position(shown.name)
+        entry = {
+            "name": str(shown.name),
+            "place": test.place(position),
+            "expected": self._classes[error["expected"]],
+            "predicted": self._classes[error["predicted"]],
+            "verdict": error["verdict"],
+            "fixable": wording.chance(error["p_fixed"]),
+            "remarks": [remark._asdict() for remark in wording.remarks(shown)],
+            "method": f"{wording.exactness([shown])[0]} p_fixed is {wording.p_fixed(error)}.",
+        }
+        if with_rows:
+            entry["cells"] = self._cells(test, position)
+            entry["own"] = self._row(shown.name) if test is self._sources.train else None
+            entry["suspects"] = list(map(self._suspect, shown.listed))
+        if shown.name in self._findings.repairs:
+            entry["repair"] = self._repair(self._findings.repairs[shown.name])
+        return entry
+
+    def _suspect(self, listed: Data) -> Data:
+        ties = self._findings.why(listed)
+        return {
+            "row": self._row(listed["train_row"]),
+            "error": str(listed["test_row"]),
+            "suggested": self._classes[listed["suggested"]],
+            "wrong": wording.chance(listed["prior"]),
+            "cause": wording.chance(listed["p_cause"]),
+            "bar": round(100 * listed["p_cause"], 1),
+            "scores": ", ".join(f"{name} {wording.figure(listed[name])}" for name in wording.SCORES),
+            "why": wording.why(ties),
+            "columns": list(dict.fromkeys(self._column_numbers[tie.column] for tie in ties)),
+            "words": [tie.value for tie in ties if tie.kind == WORD],
+        }
+
+    def _repair(self, repairs: Repairs | str) -> Data:
+        rows = {
+            name: {"row": self._row(name), "suggested": self._classes[label]}
+            for repair in wording.shown_repairs(repairs)
+            for name, label in repair.changes["suggested"].items()
+        }
+        return {"sentences": wording.repair_sentences(repairs), "rows": list(rows.values())}
+
+    def _row(self, name: Hashable) -> int:
+        train = self._sources.train
+        if (position := train.position(name)) not in self._rows:
+            self._rows[position] = {
+                "name": str(name),
+                "saved": inert(str(name)),
+                "fingerprint": train.fingerprint_of(position),
+                "label": self._classes[self._sources.labels.iloc[position]],
+                "place": train.place(position),
+                "cells": self._cells(train, position),
+            }
+        return position
+
+    @cached_property
+    def _test_columns(self) -> Sequence[int]:
+        """Where the test rows have each column of the training rows, or -1."""
+        ours, theirs = self._sources.train.contents.columns, self._sources.test.contents.columns
+        return list(theirs.get_indexer(ours)) if theirs.is_unique else range(len(ours))
+
+    def _cells(self, rows: Rows, position: int) -> list[str]:
+        cells = [_cut(cell_text(cell)) for cell in rows.cells(position)]
+        if rows is not self._sources.train:
+            cells = [cells[k] if k >= 0 else "" for k in self._test_columns]
+        self._characters += sum(map(len, cells)) + len('"",') * len(cells)
+        return cells
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]}…"

@@ -1,0 +1,98 @@
+"""The rows that a result is about, and where they came from."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import joblib
+import pandas as pd
+from scipy import sparse
+
+from psi_exact.analysis.explanation import Explanation
+from psi_exact.learners.inputs import require_own_names, take_rows
+from psi_exact.report.contents import as_table
+from psi_exact.report.ties import Tie, Ties
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`contents` has the cells to show, and `values` the features among them: a DataFrame or a sparse matrix.
+
+    Rows from a `file` have their `lines` in it, which the file counts in its `unit`, and a `fingerprint` that
+    is made from their cells by column.
+    """
+
+    contents: pd.DataFrame
+    values: Any
+    file: str | None = None
+    lines: Any = None
+    unit: str = "line"
+    fingerprint: Callable[[Mapping[str, str]], str] | None = None
+
+    @classmethod
+    def of(cls, X: Any, index: pd.Index) -> Self:
+        contents = as_table(X, index.to_flat_index())
+        return cls(contents, sparse.csr_array(X) if sparse.issparse(X) else contents)
+
+    def position(self, name: Hashable) -> int:
+        return int(self.contents.index.get_loc(name))
+
+    def cells(self, position: int) -> list[Any]:
+        return list(self.contents.iloc[[position]].to_numpy(object)[0])
+
+    def fingerprint_of(self, position: int) -> str | None:
+        return self.fingerprint and self.fingerprint(dict(zip(self.contents, self.cells(position), strict=True)))
+
+    def place(self, position: int) -> str:
+        return "" if self.file is None else f"{self.file}, {self.unit} {self.lines[position]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """`labels` are the training labels before any correction. With one table alone, `test` is `train`."""
+
+    train: Rows
+    test: Rows
+    labels: pd.Series
+
+    @classmethod
+    def of(cls, result: Explanation, is_one_table: bool = False) -> Self:
+        """For a result from Python, which has only the rows as the model takes them."""
+        require_own_names(result.labels.index, "training")
+        labels, verified = result.labels.set_axis(result.labels.index.to_flat_index()), result.verified
+        labels = labels.mask(labels.index.isin(verified.index.to_flat_index()), _flat(verified["label"]))
+        train = Rows.of(result.training_data, labels.index)
+        test = train if is_one_table else Rows.of(result.error_data, result.error_index)
+        return cls(train, test, labels.astype(result.labels.dtype))
+
+    @cached_property
+    def classes(self) -> list[Any]:
+        return sorted(self.labels.unique().tolist())
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for the same training rows and labels, whatever the options of the run."""
+        contents = self.train.contents
+        return str(joblib.hash([contents.index.tolist(), contents.to_numpy(), self.labels.tolist()]))
+
+    @cached_property
+    def ties(self) -> Ties:
+        return Ties(self.train.values, self.labels, self.train.contents.columns)
+
+    def why(self, test_row: Hashable, train_row: Hashable, is_opposite: bool) -> list[Tie]:
+        profiles = (self._profile(self.train, train_row), self._profile(self.test, test_row))
+        return self.ties.between(*profiles, is_opposite)
+
+    @cached_property
+    def _profiles(self) -> dict[tuple[bool, Hashable], Any]:
+        return {}
+
+    def _profile(self, rows: Rows, name: Hashable) -> Any:
+        if (key := (rows is self.train, name)) not in self._profiles:
+            self._profiles[key] = self.ties.profile(take_rows(rows.values, [rows.position(name)]))
+        return self._profiles[key]
+
+
+def _flat(cells: pd.Series) -> pd.Series:
+    return cells.set_axis(cells.index.to_flat_index())

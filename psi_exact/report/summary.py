@@ -1,0 +1,128 @@
+"""The sentences about a whole result, which the terminal, the page and the notebook share."""
+
+from collections.abc import Sequence
+
+from psi_exact.analysis.outcome import Gain, Outcome
+from psi_exact.analysis.payoff import Payoff
+from psi_exact.base.errors import Option, some
+from psi_exact.report.findings import Findings
+from psi_exact.report.patterns import Shared
+from psi_exact.report.wording import chance, counted
+
+MOST_ROWS = 8  # that a sentence lists
+MOST_REASONS = 10  # for skipped rows; errors past the budget may each have their own
+
+
+def prospects(findings: Findings) -> list[str]:
+    """How many labels are wrong, and what the true ones would fix."""
+    result, errors = findings.result, findings.errors
+    found = []
+    if n_unchecked := len(result.labels) - len(result.verified):
+        wrong = result.wrong_labels
+        among = counted(n_unchecked, "unchecked label" if len(result.verified) else "training label")
+        found.append(
+            f"About {_amount(wrong.expected)} of the {among} are wrong (90% interval: {wrong.low:,.0f} to "
+            f"{wrong.high:,.0f})."
+        )
+    if len(errors) == 1:
+        found.append(f"The chance that the true labels fix the error is {chance(errors['p_fixed'].iloc[0])}.")
+    elif len(errors):
+        fixable = errors["p_fixed"].sum()
+        amount = f"about {_amount(fixable)}" if fixable >= 1 else "less than 1"
+        found.append(f"Expect the true labels to fix {amount} of the {len(errors):,} errors.")
+    return found
+
+
+def _amount(expected: float) -> str:
+    return f"{expected:.1f}" if expected < 1 else f"{expected:,.0f}"
+
+
+def progress(findings: Findings) -> list[str]:
+    """What the findings so far have done, and whether to go on."""
+    found = corrections(findings)
+    return [*found, _payoff(findings.result.payoff)] if len(findings.result.verified) else found
+
+
+def corrections(findings: Findings) -> list[str]:
+    result = findings.result
+    if not len(result.verified) and not result.has_holdout:
+        return []
+    outcome = result.outcome
+    found = [_checked(outcome)] if outcome.checked else []
+    if outcome.holdout and not outcome.corrected:
+        rows, accuracy = counted(outcome.holdout.rows, "held-out row"), outcome.holdout.accuracy_before
+        found.append(f"On {rows}, accuracy is {accuracy:.1%} before any correction.")
+    elif outcome.holdout:
+        found.append(_gain(outcome.holdout))
+    elif outcome.corrected:
+        holdout = findings.spell(Option("holdout"))
+        found.append(f"These test rows steered the review, so they overstate the gain. {holdout} measures it.")
+    return found
+
+
+def _checked(outcome: Outcome) -> str:
+    checked = f"Verified: {counted(outcome.checked, 'label')}, {outcome.corrected:,} corrected."
+    if not outcome.corrected:
+        return checked
+    return f"{checked} That fixed {counted(len(outcome.fixed), 'test row')} and broke {len(outcome.broken):,}."
+
+
+def _gain(holdout: Gain) -> str:
+    moral = (
+        "a real gain" if holdout.low > 0 else "a real loss" if holdout.high < 0 else "too little to tell from chance"
+    )
+    return (
+        f"On {counted(holdout.rows, 'held-out row')}, accuracy went from {holdout.accuracy_before:.1%} to "
+        f"{holdout.accuracy_after:.1%}: {100 * holdout.gain:+.1f} points (95% interval: {100 * holdout.low:+.1f} to "
+        f"{100 * holdout.high:+.1f}), which is {moral}."
+    )
+
+
+def _payoff(payoff: Payoff) -> str:
+    if not payoff.next_checks:
+        return "No label is left to check."
+    if not payoff.open_errors:
+        return "Checking has stopped paying: no error is left that wrong labels are likely to cause."
+    return (
+        f"Checking {'still pays' if payoff.pays else 'has stopped paying'}: the last "
+        f"{counted(payoff.last_checks, 'check')} found {counted(payoff.last_wrong, 'wrong label')}, and the next "
+        f"{payoff.next_checks:,} should find about {_amount(payoff.next_wrong)}."
+    )
+
+
+def flipped_rows(findings: Findings) -> list[str]:
+    if not len(findings.result.verified):
+        return []
+    outcome = findings.result.outcome
+    flipped = {"Fixed": outcome.fixed, "Broken": outcome.broken}
+    return [f"{name} test rows: {some(rows.tolist(), MOST_ROWS)}" for name, rows in flipped.items() if len(rows)]
+
+
+def in_common(shared: Shared) -> list[str]:
+    return [
+        f"{pattern.description}: {pattern.suspects / shared.n_suspects:.0%} of the top "
+        f"{counted(shared.n_suspects, 'suspect')}, {pattern.others / shared.n_others:.0%} of the other rows"
+        for pattern in shared.patterns
+    ]
+
+
+def warnings(findings: Findings) -> list[str]:
+    found = []
+    if (findings.errors["engine"] == "sampling").any():
+        found.append("All scores here, and the ranking made from them, are estimates from sampling.")
+    if n_poor := int(findings.check["poor"].sum()) if len(findings.check) else 0:
+        found.append(
+            f"Agreement with real refits is poor for {n_poor:,} of {counted(len(findings.check), 'checked error')}. "
+            f"{findings.spell(Option('suspects'))} scores a shortlist by real refits."
+        )
+    return found + _skipped(list(findings.skipped.items()))
+
+
+def _skipped(reasons: Sequence[tuple[str, Sequence[object]]]) -> list[str]:
+    found = [
+        f"Skipped {counted(len(rows), 'test row')} ({some(rows, MOST_ROWS)}): {reason}"
+        for reason, rows in reasons[:MOST_REASONS]
+    ]
+    if rest := [row for _, rows in reasons[MOST_REASONS:] for row in rows]:
+        found.append(f"Skipped {counted(len(rest), 'more test row')} ({some(rest, MOST_ROWS)}).")
+    return found

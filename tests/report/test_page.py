@@ -1,0 +1,285 @@
+"""The page in a real browser: offline, and live against the real command."""
+
+import os
+import re
+import shutil
+import subprocess
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from command import AWKWARD_CLASSES, AWKWARD_IDS, INSTALLED, QUICK, SAVED_BY_THE_PAGE, awkward, explain, refusal, saved
+from playwright.sync_api import expect, sync_playwright
+from sklearn.naive_bayes import CategoricalNB
+
+PATIENCE = 30_000  # milliseconds, for a machine that is busy with other tests
+LONG_CLASSES = [f"a long name of a class, which only differs at its end: {end}" for end in ("one", "two")]
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        assert not os.environ.get("CI"), "CI must test the page, and Chromium is not on PATH"
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens an address in a new tab. A script error, an alert or a request to anywhere else fails the test."""
+    context, faults = browser.new_context(), []
+    context.set_default_timeout(PATIENCE)
+
+    def visit(address, width=1200):
+        page, home = context.new_page(), re.match(r"file:.*html|http://[^/]+/", address)[0]
+        page.set_viewport_size({"width": width, "height": 700})
+        page.on("console", lambda message: "ERR_CONNECTION" in message.text or faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))
+        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.accept()))
+        page.goto(address)
+        return page
+
+    yield visit
+    context.close()
+    assert faults == []
+
+
+def report(path, *arguments):
+    ran = explain(*arguments, "--report", path)
+    assert ran.code == 0, ran.err
+    return path.as_uri()
+
+
+def tab(page, name):
+    page.get_by_role("link", name=name).click()
+    (panel := page.locator(f"#panel-{name.lower()}")).wait_for()
+    return panel
+
+
+def pressed(part):
+    return part.locator("[aria-pressed=true]").evaluate_all("all => all.map(one => Number(one.dataset.row))")
+
+
+def answer(page, key):
+    """Returns the row that was in view, once another is."""
+    name = page.locator("#card h2 .name")
+    row = name.inner_text()
+    page.keyboard.press(key)
+    expect(name).not_to_have_text(row)
+    return int(row)
+
+
+def save(page, path):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save verified.csv").click()
+    download.value.save_as(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    """A report of more errors than one list shows, on rows of mostly zeros, with a description in column 71."""
+    random, folder = np.random.default_rng(0), tmp_path_factory.mktemp("wide")
+    table = pd.DataFrame((random.random((130, 70)) < 0.06) * 3).add_prefix("count ")
+    table["description"] = [f"Item {k}\nsecond line" for k in range(130)]
+    table["label"] = random.choice(LONG_CLASSES, 130)
+    options = [*saved(folder, table[:50], table[50:]), "--ignore", "description", "--model", "ridge", *QUICK]
+    address = report(folder / "report.html", *options, "--show", "1", "--out", folder / "out.csv")
+    return address, table, pd.read_csv(folder / "out.csv")
+
+
+def test_every_error_can_be_found_with_its_suspects_and_repair(wide, visit):
+    address, _, out = wide
+    page = visit(address)
+    assert not re.search("gray|rival|engine|blame|p_fixed", page.locator("body").inner_text())
+    errors = tab(page, "Errors")
+    first = errors.locator(".case").first
+    first.locator("summary").click()
+    first.get_by_text("See and mark").click()
+    repair = first.locator(".repair")
+    repair.get_by_role("button", name="change to").last.click()
+    named = re.findall(r"row (\d+) to", repair.inner_text())
+    assert repair.locator(".name").all_inner_texts() == list(dict.fromkeys(named))
+    assert pressed(repair) == [int(repair.locator(".name").last.inner_text())]
+
+    shown = errors.locator(".heading .name").all_inner_texts()
+    unshown = next(row for row in out["test_row"] if str(row) not in shown)
+    errors.get_by_role("searchbox").fill(str(unshown))
+    first.locator("summary").click()
+    lines = out[out["test_row"] == unshown]
+    expect(first.locator(".row .name")).to_have_text(lines["train_row"].astype(str).tolist())
+    bars = first.locator(".row .bar i").evaluate_all("bars => bars.map(bar => parseFloat(bar.style.width))")
+    np.testing.assert_allclose(bars, 100 * lines["blame"] * lines["p_fixed"], atol=0.051)
+    assert first.locator(".why").all_inner_texts() == lines["why"].tolist()
+    assert f"test.csv, line {2 + 2 * unshown}" in first.inner_text()
+
+
+def test_a_row_is_read_and_marked_on_a_phone_and_printed_whole(wide, visit):
+    address, table, out = wide
+    page = visit(address, width=390)
+    card = page.locator("#card")
+    row = int(card.locator("h2 .name").inner_text())
+    test_row = 50 + int(card.locator("aside .name").inner_text())
+    assert f"train.csv, line {2 + 2 * row}" in card.inner_text()
+    filled = table.loc[[row, test_row]].filter(like="count").any()
+    assert set(card.locator("tbody th").all_inner_texts()) == {"description", *filled.index[filled]}
+    assert f"Item {row}\nsecond line" in card.locator("td").all_inner_texts()
+    card.get_by_role("button", name="more columns").click()
+    assert card.locator("tbody tr").count() == 71
+    card.locator("tbody tr").nth(50).scroll_into_view_if_needed()
+    for part in (card.locator("thead"), *(card.get_by_role("button", name=name) for name in LONG_CLASSES)):
+        expect(part).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+    page.set_viewport_size({"width": 900, "height": 500})
+    ranking = tab(page, "Ranking")
+    ranking.locator(".choice").nth(16).focus()
+    for key in ["ArrowRight", "ArrowDown", *["Shift+Tab"] * 12, "Tab"]:
+        page.keyboard.press(key)
+        assert key.startswith("Arrow") or page.evaluate(IS_FOCUS_IN_SIGHT)
+    assert pressed(ranking) == []
+
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    assert page.locator(".case:visible").count() == out["test_row"].nunique()
+    assert page.evaluate("[...document.querySelectorAll('body *')].every(one => one.scrollWidth <= innerWidth)")
+
+
+IS_FOCUS_IN_SIGHT = """() => {
+    const { x, y, width, height } = document.activeElement.getBoundingClientRect();
+    return document.activeElement.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}"""
+
+
+def spoilt(seed, n_rows):
+    """Each feature is mostly the class. A fifth of the first 24 labels are wrong. Only the features follow `seed`."""
+    truth = np.arange(n_rows) % 2
+    table = pd.DataFrame(np.where((np.random.default_rng(seed).random((n_rows, 5)) < 0.3) ^ truth[:, None], "y", "n"))
+    is_wrong = np.isin(np.arange(n_rows), [0, 2, 4, 6, 9])
+    return table.add_prefix("vote ").assign(label=truth ^ is_wrong), truth
+
+
+def test_marks_outlast_tabs_and_reruns_and_stay_with_their_table(visit, tmp_path):
+    table, _ = spoilt(0, 50)
+    options = [*saved(tmp_path, table[:24], table[24:]), *QUICK]
+    address = report(tmp_path / "report.html", *options, "--show", "1")
+    first, second = visit(address), visit(address)
+    rows = [answer(first, key) for key in "010"]
+    expect(second.get_by_role("status")).to_contain_text("3 checked")
+    rows.append(answer(second, "1"))
+    expect(first.get_by_role("status")).to_contain_text("4 checked")
+    first.reload()
+    assert first.get_by_role("status").inner_text().endswith("not saved")
+    file = pd.read_csv(verified := save(first, tmp_path / "verified.csv"), index_col="train_row")
+    assert file["verified_label"].to_dict() == dict(zip(rows, [0, 1, 0, 1], strict=True))
+    assert first.get_by_role("status").inner_text().endswith("· saved")
+
+    rerun = visit(report(tmp_path / "rerun.html", *options, "--show", "2", "--top", "1"))
+    assert pressed(tab(rerun, "Findings")) == rows[::-1]
+
+    later = visit(report(tmp_path / "later.html", *options, "--verified", verified))
+    assert "That fixed" in later.locator("header").inner_text()
+    tab(later, "Findings").locator(f"[aria-pressed=true][data-row='{rows[1]}']").click()
+    assert set(pd.read_csv(save(later, tmp_path / "later.csv"))["train_row"]) == set(rows) - {rows[1]}
+
+    other, _ = spoilt(1, 50)
+    saved(tmp_path, other[:24], other[24:])
+    assert visit(report(tmp_path / "report.html", *options)).get_by_role("status").inner_text().startswith("0 checked")
+    assert "another training file" in refusal(*options, "--verified", verified)
+
+
+def test_awkward_text_stays_text_and_goes_through_the_page_and_back(visit, tmp_path):
+    options = [*saved(tmp_path, *awkward()), "--id", "name", "--prior", "0.2", "--top", "9"]
+    page = visit(report(tmp_path / "report.html", *options))
+    ranking = tab(page, "Ranking")
+    expect(ranking.locator(".title .name")).to_have_count(len(AWKWARD_IDS))
+    assert set(ranking.locator(".title .name").all_text_contents()) == set(AWKWARD_IDS)
+    assert "<script>alert(2)</script>" in ranking.locator(".glimpse bdi").all_text_contents()
+    assert f"keep {AWKWARD_CLASSES[0]}" in ranking.locator(".choice").all_text_contents()
+    assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
+    for row in range(9):
+        ranking.locator(f".choice[data-row='{row}']").nth(int(row == 6)).dispatch_event("click")
+    file = save(page, tmp_path / "verified.csv")
+    assert re.sub(rb',fingerprint|,"r[0-9a-f]{8}"', b"", file.read_bytes()) == SAVED_BY_THE_PAGE.read_bytes()
+    assert "Verified: 9 labels, 1 corrected" in explain(*options, "--verified", file).out
+
+
+def test_with_one_file_an_errors_own_label_is_marked_and_its_warning_goes(visit, tmp_path):
+    table = pd.DataFrame({"x": np.arange(40) % 2 * 5 + np.arange(40) / 99, "label": np.arange(40) % 2})
+    table.loc[7, "label"] = 0
+    options = [*saved(tmp_path, table), "--model", "ridge", "--folds", "2", "--show", "1", *QUICK[2:]]
+    page = visit(report(tmp_path / "report.html", *options))
+    error = tab(page, "Errors").locator(".case", has_text="Test row 7:")
+    error.locator("summary").click()
+    expect(error).to_contain_text("Check it first")
+    error.locator(".own").get_by_role("button", name="keep 0").click()
+    expect(error).not_to_contain_text("Check it first")
+    assert "Check it first" not in explain(*options, "--verified", save(page, tmp_path / "verified.csv")).words
+
+
+@contextmanager
+def reviewing(*arguments):
+    command = [INSTALLED, "review", "--label", "label", *map(str, arguments)]
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, next(found[0] for line in process.stdout if (found := re.search(r"http\S+", line)))
+        finally:
+            if process.poll() is None:
+                process.terminate()
+
+
+def test_a_killed_review_resumes_and_ends_in_a_corrected_file(visit, tmp_path):
+    table, truth = spoilt(0, 120)
+    table[60:].to_csv(tmp_path / "holdout.csv", index=False)
+    options = [*saved(tmp_path, table[:24], table[24:60]), "--holdout", tmp_path / "holdout.csv", *QUICK]
+
+    def judge(page):
+        return answer(page, str(truth[int(page.locator("#card h2 .name").inner_text())]))
+
+    with reviewing(*options) as (process, address):
+        page = visit(address)
+        rows = [judge(page), judge(page)]
+        family = [process, *process.children(recursive=True)]
+        for member in family:
+            member.kill()
+        in_view = page.locator("#card h2").inner_text()
+        page.keyboard.press("0")
+        expect(page.get_by_role("alert")).to_contain_text("NOT saved")
+        assert page.locator("#card h2").inner_text() == in_view
+
+    with reviewing(*options) as (process, address):
+        page = visit(address)
+        assert pressed(tab(page, "Findings")) == rows[::-1]
+        tab(page, "Review")
+        answer(page, "u")
+        assert pd.read_csv(tmp_path / "train.verified.csv")["train_row"].tolist() == rows[:1]
+        skipped = answer(page, "s")
+        rows = [rows[0], *(judge(page) for _ in range(12))]
+        assert skipped not in rows
+
+        labels = table["label"][:24].mask(table.index[:24].isin(rows), truth[:24])
+        X = table.drop(columns="label") == "y"
+        before, after = (CategoricalNB().fit(X[:24], y).predict(X) == truth for y in (table["label"][:24], labels))
+        fixed, broken = (after & ~before)[24:60].sum(), (before & ~after)[24:60].sum()
+        gain = f"accuracy went from {before[60:].mean():.1%} to {after[60:].mean():.1%}"
+        expect(page.locator("header")).to_contain_text(re.compile(f"Verified: 13 .* fixed {fixed} .* broke {broken}"))
+        assert (fixed > 0, gain in page.locator("header").inner_text()) == (True, True)
+        errors = tab(page, "Errors")
+        expect(errors.locator(".heading .name")).to_have_count(int((~after[24:60]).sum()))
+        assert set(map(int, errors.locator(".heading .name").all_inner_texts())) == set(np.flatnonzero(~after[24:60]))
+        errors.locator(".case summary").first.click()
+        errors.get_by_role("button", name="Find a repair").click()
+        expect(errors.locator(".repair")).to_contain_text("Find a repair again")
+
+        workers = process.children(recursive=True)
+        page.get_by_role("button", name="Finish").click()
+        expect(page.get_by_role("alert")).to_contain_text("The review has ended")
+        assert (gain in process.stdout.read(), process.wait()) == (True, 0)
+        assert (tmp_path / "train.corrected.csv").read_text() == table[:24].assign(label=labels).to_csv(index=False)
+        assert [one for one in psutil.wait_procs(workers, 1)[1] if one.status() != psutil.STATUS_ZOMBIE] == []

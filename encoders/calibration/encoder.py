@@ -15,8 +15,8 @@ from psi_exact.encoders.calibration.refits import REFITS, Refit, SharedRefits
 from psi_exact.encoders.calibration.rounding import (
     RESOLUTION,
     calibrated_rule,
+    coarse_resolution,
     plain_rule,
-    resolution_with_residual,
     with_bystanders_pooled,
 )
 from psi_exact.encoders.gray.averaging import Averaging
@@ -145,7 +145,7 @@ class GrayEncoder:
         weights = mixture(tallies, leads, np.array([self._deviation(table) for table in tables]))
         effects = np.tensordot(weights, tables, 1)
         line = fit_line(weights @ tallies, leads, signed[0], self._deviation(effects), int(np.count_nonzero(weights)))
-        resolution = self._resolution or resolution_with_residual(prior)
+        resolution = self._resolution or coarse_resolution(len(prior.rows))
         rule = calibrated_rule(line.slope * effects, line.residual, signed[0], prior, resolution)
         return _Made(rule, line.fidelity if refits else math.nan, resolution, effects)
 

@@ -16,7 +16,7 @@ from psi_exact.networks.rule import Rule
 from psi_exact.networks.threshold import Threshold
 
 RESOLUTION = 4000  # units per standard deviation, at which rounding moves a score by about 0.001
-UNITS_PER_LABEL = 20  # for a typical label's effect, where a residual blurs anything finer
+UNITS_PER_LABEL = 20  # for a typical label's effect, where a residual or a shared cause blurs anything finer
 LEAST_RESOLUTION = 500
 WIDEST_EFFECT = 2  # in standard deviations; under a tiny prior the scale follows the effects instead
 MOST_LEAN = 0.9  # below 1, so that no effect changes its sign
@@ -27,9 +27,9 @@ REACH = 6  # standard deviations of the tally that the cuts cover
 LEAST_CHANCE = 1e-4  # of either outcome once a label changes: a few dozen refits can vouch for no less
 
 
-def resolution_with_residual(prior: Prior) -> int:
+def coarse_resolution(n_effects: float) -> int:
     """The standard deviation of a sum of n effects is about the square root of n times one of them."""
-    return int(np.clip(UNITS_PER_LABEL * math.sqrt(len(prior.rows)), LEAST_RESOLUTION, RESOLUTION))
+    return int(np.clip(UNITS_PER_LABEL * math.sqrt(n_effects), LEAST_RESOLUTION, RESOLUTION))
 
 
 def plain_rule(margin: Margin, query: Query, prior: Prior, resolution: int) -> tuple[Threshold, bool]:

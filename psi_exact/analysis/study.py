@@ -15,6 +15,7 @@ from psi_exact.analysis.skipping import Skipped
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.parallel import on_one_thread
+from psi_exact.encoders.calibration.rounding import coarse_resolution
 from psi_exact.encoders.encoder import Encoder, explained_model
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners import inputs
@@ -138,6 +139,7 @@ def _study(given: Given) -> Study:
         with on_one_thread():
             revision = revised(given.opinion, verified, settings.noise_rate, training.seed)
         prior = by_value(revision.by_class, training.observed)
+        options = replace(options, resolution=options.resolution or coarse_resolution(revision.wrong_labels.expected))
     prior[:, verified >= 0] = np.eye(len(prior))[:, :1]
 
     close_calls, stride = closest_calls(tests, len(error_rows))

@@ -77,16 +77,17 @@ class LocalCause:
         return bool(_is_tested(softmax(self._log_chances)))
 
     def added_to(self, network: Network) -> Network:
-        """With the cause as a root of three states, placed where the strength decides this error."""
+        """With the cause as a root of three states: none, just enough to decide this error, and typically ample."""
         p_fixed = np.maximum.accumulate(self._tally.p_fixed())
         rise = p_fixed - p_fixed[0]
         progress = rise / rise[-1] if rise[-1] > LEAST_RISE else np.linspace(0, 1, len(STRENGTHS))
-        strengths = np.interp(STAGES, progress, STRENGTHS) * (STAGES > 0)
         # Each strength's chance is divided between the two states around it, so that P(fixed) stays as it is.
-        shares = [np.interp(progress, STAGES, state) for state in np.eye(len(STAGES))]
+        shares = [np.interp(progress, STAGES, state) for state in np.eye(len(STAGES))] * softmax(self._log_chances)
+        strengths = np.interp(STAGES, progress, STRENGTHS) * (STAGES > 0)
+        strengths[-1] = max(strengths[-1], STRENGTHS[np.searchsorted(shares[-1].cumsum(), shares[-1].sum() / 2)])
         taken = _taken(self._pushes * network.covered.all(axis=0), strengths).T[:, None]
         priors = (1 - taken) * network.prior + taken * self._if_taken
-        return network.with_shared_cause(shares @ softmax(self._log_chances), priors)
+        return network.with_shared_cause(shares.sum(axis=1), priors)
 
     def if_found_right(self, rows: Array) -> tuple[Array, Array]:
         """About P(fixed), and `is_tested`: now, and after each of `rows` in turn is checked and found right."""

@@ -45,6 +45,15 @@ def log_minus(top: Array, bottom: Array) -> Array:
     return np.asarray(top + log(np.where(top > bottom, -np.expm1(log_ratio(bottom, top)), 0.0)))
 
 
+def _sum(terms: Array) -> Array:
+    return np.asarray(terms[0] if len(terms) == 1 else np.add.reduce(terms))
+
+
+def _ratio(top: Array, bottom: Array | float) -> Array:
+    """A conditional probability, whose top is 0 where its bottom is."""
+    return np.asarray(np.minimum(top / np.maximum(bottom, UNDERFLOW), 1))
+
+
 def log_of_fraction(probability: Fraction) -> float:
     """To full precision, also near 1 and below the smallest float."""
     if probability > 0.5:
@@ -83,6 +92,7 @@ class Arithmetic(Semiring):
 POSSIBILITIES = Semiring(bool, False, True, np.logical_and, np.logical_or.reduce)
 LEAST_COSTS = Semiring(float, math.inf, 0.0, np.add, np.minimum.reduce)
 LOGS = Arithmetic(float, -math.inf, 0.0, np.add, log_sum, log, np.exp, np.logaddexp, log_minus, log_ratio)
+FLOATS = Arithmetic(float, 0.0, 1.0, np.multiply, _sum, np.asarray, np.asarray, np.add, np.subtract, _ratio)
 RATIONALS = Arithmetic(
     dtype=object,
     zero=0,

@@ -6,8 +6,8 @@ from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, Option, UnsupportedError, require_choice
 from psi_exact.engines.diagrams.marginals import counts_in_arrays
 from psi_exact.engines.diagrams.rational import rational_scores
-from psi_exact.engines.lifted.marginals import lifted_marginals
-from psi_exact.engines.lifted.residual import residual_marginals
+from psi_exact.engines.lifted.marginals import lifted_joint
+from psi_exact.engines.lifted.residual import residual_joint
 from psi_exact.engines.sampling.sampler import SAMPLES, sample_network
 from psi_exact.engines.sdd.circuit import ARITHMETICS, compile, require_network
 from psi_exact.networks.laws import SharedCause
@@ -78,5 +78,5 @@ def _joint(rule: Rule, law: SharedCause, engine: str, budget: Budget) -> Joint:
     if engine == "diagram" or (threshold := rule.plain_threshold) is None:
         return counts_in_arrays(rule, len(law.prior), budget).joint(law)
     if rule.residuals:
-        return Joint.of(residual_marginals(ResidualThreshold(threshold, *rule.residuals), law, budget), law)
-    return Joint.of(lifted_marginals(threshold, law, budget), law)
+        return residual_joint(ResidualThreshold(threshold, *rule.residuals), law, budget)
+    return lifted_joint(threshold, law, budget)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from psi_exact.base.arrays import LOGS, RATIONALS, Arithmetic, Array, log_of_fraction
+from psi_exact.base.arrays import LOGS, RATIONALS, Arithmetic, Array, log, log_of_fraction
 from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.priors import class_of
 
@@ -20,7 +20,7 @@ LONGEST_TIE = 1000  # steps of that size in a run of ties
 
 @dataclass(frozen=True, eq=False)
 class Marginals:
-    """Logarithms of probabilities, or else fractions. `fixed` does not depend on rows outside `rows`.
+    """Logarithms of probabilities, or else floats or fractions. `fixed` does not depend on rows outside `rows`.
 
     They hold under independent labels, as in one state of a shared cause.
     The arrays have a column for each of `rows`, and the two-dimensional ones a line for each value but 0.
@@ -38,6 +38,13 @@ class Marginals:
         none = numbers.zeros((n_values - 1, 0))
         yes, no = (numbers.one, numbers.zero) if fixed else (numbers.zero, numbers.one)
         return cls(yes, no, np.empty(0, dtype=np.intp), none, none[0], none)
+
+    def in_logs(self) -> "Marginals":
+        """From plain floats."""
+        fixed, unfixed = log(np.array([self.fixed, self.unfixed]))
+        return Marginals(
+            fixed, unfixed, self.rows, *map(log, (self.fixed_if_changed, self.unfixed_if_kept, self.decides))
+        )
 
     def on(self, rows: Array) -> "Marginals":
         """With a column for each of `rows`, which include its own."""
@@ -72,6 +79,7 @@ class Joint:
     kept_and_unfixed: Array
     unmoved: Array  # `posterior` as a plain number, for every training row; it counts outside `rows`
     cause_given_fixed: Array | None = None
+    numbers: Arithmetic = LOGS
 
     @classmethod
     def of(cls, found: Sequence[Marginals], cause: SharedCause, numbers: Arithmetic = LOGS) -> "Joint":
@@ -91,6 +99,7 @@ class Joint:
             *summed_over_states(found, weights, chances[:, None], cause.prior.take(rows, axis=1), numbers),
             unmoved=np.minimum(given_fixed @ cause.priors[:, 1:].sum(axis=1), 1),
             cause_given_fixed=None if cause.is_independent else given_fixed,
+            numbers=numbers,
         )
 
 
@@ -159,12 +168,14 @@ def scores_from(found: Marginals, prior: Array, observed: Array, classes: Array,
 
 
 def joint_scores(joint: Joint, observed: Array, classes: Array, engine: str) -> Scores:
+    as_logs = np.asarray if joint.numbers is LOGS else log
+    fixed, unfixed = as_logs(np.array([joint.fixed, joint.unfixed])).tolist()
     # Near 1, only the complement has the digits.
-    log_p_fixed = math.log1p(-math.exp(joint.unfixed)) + 0.0 if joint.unfixed < -1 else float(joint.fixed)
-    scores, log_blame, value = _defined(joint, log_p_fixed, LOGS, TIE)
+    log_p_fixed = math.log1p(-math.exp(unfixed)) + 0.0 if unfixed < -1 else fixed
+    scores, blame, value = _defined(joint, log_p_fixed if joint.numbers is LOGS else joint.fixed, joint.numbers, TIE)
     return Scores(
         **scores,
-        log_blame=log_blame,
+        log_blame=as_logs(blame),
         suggested=classes[class_of(value, observed)],
         log_p_fixed=log_p_fixed,
         engine=engine,
@@ -202,7 +213,7 @@ def _defined(joint: Joint, p_fixed: Any, numbers: Arithmetic, tie: float) -> tup
     blame = per_row(numbers.ratio(cause, p_fixed), numbers.zero)
     value = np.ones(n_rows, dtype=np.intp)
     if len(causes) > 1:
-        value[rows] += np.argmax(causes >= causes.max(axis=0) - tie, axis=0)
+        value[rows] += np.argmax(causes >= numbers.times(causes.max(axis=0), numbers.encode(np.array(1 - tie))), axis=0)
     scores = {
         "ps": share(cause, joint.wrong_and_fixed),
         "pn": share(joint.kept_and_decides, joint.kept_and_unfixed),

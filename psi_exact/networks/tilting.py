@@ -60,19 +60,18 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
     return Tilt(rate, chances, mode, log_norms, variances)
 
 
-def reach(weights: Array, tilted: Tilt, ranges: Array, least_deviation: float) -> Array:
+def reach(weights: Array, chances: Array, variances: Array, ranges: Array, least_deviation: float) -> Array:
     """How far the sum strays below and above its mean, but for a negligible chance.
 
     This is Chernoff's bound, with the widest rows taken as they are and the others by Bennett's inequality. The
     rates that it tries suit a sum that spreads by `least_deviation` or more.
     """
-    others, widest = np.split(
-        np.argpartition(ranges, max(len(ranges) - WIDEST_ROWS - 1, 0)), [max(len(ranges) - WIDEST_ROWS, 0)]
-    )
-    bound, variance = float(ranges[others].max(initial=1)), float(tilted.variances[others].sum())
-    chances = tilted.chances[:, widest]
+    n_others = len(ranges) - WIDEST_ROWS
+    bound = float(np.partition(ranges, n_others - 1)[n_others - 1]) if n_others > 0 else 0.0
+    widest, variance = np.flatnonzero(ranges > bound), float(variances @ (ranges <= bound))
+    bound, chances = max(bound, 1), chances[:, widest]
     offsets = weights[:, widest] - (chances * weights[:, widest]).sum(axis=0)
-    rates = TRIAL_RATES / math.sqrt(tilted.variances.sum() + least_deviation**2)
+    rates = TRIAL_RATES / math.sqrt(variances.sum() + least_deviation**2)
     exponents = log(chances)[:, None, None] + np.array([-rates, rates])[..., None] * offsets[:, None, None]
     steps = np.minimum(rates * bound, LARGEST_LOG)
     cumulants = log_sum(exponents).sum(axis=-1) + variance * (np.expm1(steps) - steps) / bound**2
@@ -95,42 +94,52 @@ def extremes(weights: Array, prior: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """The `size` cells that hold the tilted sum. Of them, `length` count, from the sum `first` up."""
+    """The `size` cells that hold the sum. Of them, `length` count, from the sum `first` up."""
 
-    tilted: Tilt
     size: int
     first: int
     length: int
 
 
-def window_for(weights: Array, prior: Array, threshold: int) -> Window | None:
+@dataclass(frozen=True, eq=False)
+class TiltedWindow(Window):
+    tilted: Tilt
+
+
+def window_for(weights: Array, prior: Array, threshold: int) -> TiltedWindow | None:
     """For a threshold above the mean. None where no world that has a chance reaches it."""
     lowest, highest = extremes(weights, prior)
     if not lowest.sum() < threshold <= highest.sum():
         return None
     tilted = tilt(weights, prior, threshold - 0.5)
-    low, high = _likely_sums(weights, tilted, lowest, highest, least_deviation=0.5)
+    mean = float(np.einsum("vr,vr->", tilted.chances, weights))
+    low, high = _likely_sums(
+        mean, reach(weights, tilted.chances, tilted.variances, highest - lowest, 0.5), lowest, highest
+    )
     low, high = min(low, threshold), max(high, threshold)
     widest = int(np.ptp(weights, axis=0).max())  # forcing a row moves the sum by up to this
-    return Window(tilted, 1 << (high - low + 2 * widest + 1).bit_length(), threshold, high + widest - threshold + 1)
+    return TiltedWindow(
+        1 << (high - low + 2 * widest + 1).bit_length(), threshold, high + widest - threshold + 1, tilted
+    )
+
+
+def moments(weights: Array, prior: Array) -> tuple[float, Array]:
+    """The sum's mean, and each row's variance."""
+    means = np.einsum("vr,vr->r", prior, weights)
+    return float(means.sum()), np.einsum("vr,vr->r", prior, (weights - means) ** 2)
 
 
 def untilted_window(weights: Array, prior: Array, forced_rows: int = 1) -> Window:
     """Every sum that is likely under the prior itself, with any `forced_rows` forced to any values."""
-    untilted = tilt(weights, prior, -math.inf)
-    widest = int(np.ptp(weights, axis=0).max())
+    lowest, highest = weights.min(axis=0), weights.max(axis=0)
+    (mean, variances), ranges = moments(weights, prior), highest - lowest
+    widest = int(ranges.max())
     # Under a tiny prior the variance is tiny too, but the sum still moves by whole weights.
-    low, high = _likely_sums(
-        weights, untilted, *extremes(weights, prior), least_deviation=(widest + 1) / STEP_IN_DEVIATIONS
-    )
-    margin = forced_rows * widest
-    size = 1 << (high - low + 2 * margin + 1).bit_length()
-    return Window(untilted, size, low - margin, size)
+    strays = reach(weights, prior, variances, ranges, (widest + 1) / STEP_IN_DEVIATIONS)
+    low, high = _likely_sums(mean, strays, lowest, highest)
+    length = high - low + 2 * forced_rows * widest + 1
+    return Window(1 << length.bit_length(), low - forced_rows * widest, length)
 
 
-def _likely_sums(
-    weights: Array, tilted: Tilt, lowest: Array, highest: Array, least_deviation: float
-) -> tuple[int, int]:
-    mean = float(np.einsum("vr,vr->", tilted.chances, weights))
-    below, above = reach(weights, tilted, highest - lowest, least_deviation) + 1
-    return max(int(lowest.sum()), int(mean - below)), min(int(highest.sum()), int(mean + above))
+def _likely_sums(mean: float, strays: Array, lowest: Array, highest: Array) -> tuple[int, int]:
+    return max(int(lowest.sum()), int(mean - strays[0] - 1)), min(int(highest.sum()), int(mean + strays[1] + 1))

@@ -14,6 +14,7 @@ import psi_exact
 from psi_exact import encoders
 from psi_exact.base.budget import Budget
 from psi_exact.engines.lifted import residual as lifted
+from psi_exact.engines.lifted.untilted import UntiltedSum
 from psi_exact.networks.priors import class_table
 from psi_exact.networks.residual import Residual
 from psi_exact.networks.scores import scores_from
@@ -27,7 +28,10 @@ def by_definition(network, fixed, prior):
 def by_transform(network):
     """Small networks go to the diagram, so the transform is called by itself."""
     rule = network.rule.simplified(network.prior)
-    found = len(rule.rows) and lifted.by_transform(rule, network.prior[:, rule.rows], Budget())
+    found = len(rule.rows) and lifted.by_transform(
+        rule, UntiltedSum(rule.plain.weights), network.prior[:, rule.rows], Budget()
+    )
+    found = found and found.in_logs()
     return found and scores_from(found, network.prior, network.observed, network.classes, "")
 
 

@@ -12,13 +12,14 @@ from psi_exact.base.budget import Budget
 from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.diagrams.marginals import DiagramCounts, counts_in_arrays
 from psi_exact.engines.lifted.tails import PRODUCTS_PER_VALUE, Tails, equal_rows, one_tail, recounted, upper_tails
+from psi_exact.engines.lifted.untilted import untilted_joint
 from psi_exact.networks.laws import SharedCause
-from psi_exact.networks.scores import Marginals
+from psi_exact.networks.scores import Joint, Marginals
 from psi_exact.networks.threshold import Threshold
 from psi_exact.networks.tilting import extremes, rarer_side
 
 PROMISED = 1e-9  # no score is further from the truth
-SHARP = 2e-12  # nor is a small diagram counted, if the transform is this close
+SHARP = 1e-11  # nor is a small diagram counted, if the transform is this close
 FEW_ROWS = 16  # their diagram is quicker than a transform
 MANY_ROWS = 100  # from here on, splitting into cases is quicker than the diagram
 MOST_SPLITS = 6  # each doubles the work
@@ -35,10 +36,17 @@ class _Estimate:
     is_sharp: bool  # tiny scores too are accurate relative to their own size
 
 
-def lifted_marginals(rule: Threshold, cause: SharedCause, budget: Budget) -> list[Marginals]:
-    """In each state of `cause`. A score is then a ratio of sums, which is no further off than its worst state's."""
+def lifted_joint(rule: Threshold, cause: SharedCause, budget: Budget) -> Joint:
+    """Untilted where that is enough. Else each state is counted for itself, and no score is worse than its worst."""
+    rule = rule.simplified(cause.prior)
+    if len(rule.rows) > FEW_ROWS and rule.weights.dtype != object:
+        has_diagram = _has_small_diagram(rule)
+        with suppress(TooLargeError):
+            found = untilted_joint(rule, cause, SHARP if has_diagram else PROMISED, budget)
+            if found and (found[1] or not has_diagram):
+                return found[0]
     counts = _Counts(rule, cause.prior, budget, MOST_SPLITS)
-    return [counts.marginals(prior) for prior in cause.priors]
+    return Joint.of([counts.marginals(prior) for prior in cause.priors], cause)
 
 
 class _Counts:

@@ -5,10 +5,10 @@ some of the worlds. Value 0 is the observed one, and weighs 0. Sums wrap around.
 """
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work, require_memory
-from psi_exact.engines.lifted.products import mixed_in, paired
 from psi_exact.engines.lifted.series import LARGEST_ODDS_RELATIVE, Series
 from psi_exact.engines.lifted.spectrum import SHIFTS_PER_PRODUCT
 
@@ -38,12 +38,16 @@ def tails_with_a_change(weights: Array, prior: Array, h: Array, start: int, budg
 
 
 def _by_shifting(weights: Array, prior: Array, changed: Array, unchanged: Array, start: int) -> tuple[Array, Array]:
-    """As `products.by_shifting`, with the chance that the rows so far are all as observed kept apart."""
+    """`changed` with these rows added to its sum, and their leave-one-out tails.
+
+    A row's tails are a product of two arrays: the table with the rows before it, and the distribution of those after.
+    The chance that the rows so far are all as observed is kept apart.
+    """
 
     def with_row(table: Array, none: float, base: Array, shifts: Array, row: int) -> tuple[Array, float]:
         kept, *changes = prior[:, row].tolist()
-        first_change = mixed_in(base, shifts.tolist(), [0, *changes])
-        return mixed_in(table, shifts.tolist(), [kept, *changes]) + none * first_change, none * kept
+        first_change = _mixed_in(base, shifts.tolist(), [0, *changes])
+        return _mixed_in(table, shifts.tolist(), [kept, *changes]) + none * first_change, none * kept
 
     befores = [(changed, 1.0)]
     for row in range(weights.shape[1]):
@@ -54,7 +58,24 @@ def _by_shifting(weights: Array, prior: Array, changed: Array, unchanged: Array,
     after, none_after = np.zeros(len(whole)), 1.0
     for row in reversed(range(weights.shape[1])):
         (before, none_before), shifts = befores.pop(), weights[:, row]
-        tails[:, row] = paired(after + none_after * at_start, before, shifts)
-        tails[:, row] += none_before * paired(after, unchanged, shifts)
+        tails[:, row] = _paired(after + none_after * at_start, before, shifts)
+        tails[:, row] += none_before * _paired(after, unchanged, shifts)
         after, none_after = with_row(after, none_after, at_start, -shifts, row)
     return whole, tails
+
+
+def _paired(after: Array, before: Array, shifts: Array) -> Array:
+    """The product of `after` with `before` rolled by each shift."""
+    size = len(before)
+    return np.array([after[k:] @ before[: size - k] + after[:k] @ before[size - k :] for k in (shifts % size).tolist()])
+
+
+def _mixed_in(cells: Array, shifts: list[int], chances: list[float]) -> Array:
+    """The sum of `cells` rolled by each shift, times its chance. The first shift is 0."""
+    mixed, size = cells * chances[0], len(cells)
+    for shift, chance in zip(shifts[1:], chances[1:], strict=True):
+        if chance:
+            shift %= size
+            daxpy(cells[: size - shift], mixed[shift:], a=chance)
+            mixed[:shift] += chance * cells[size - shift :]
+    return mixed

@@ -12,7 +12,7 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import TINY, Array
 
 CELLS_AT_ONCE = 2**15  # stays in the processor's cache
 MOST_KEPT_TERMS = 2**20  # more are made twice, which saves their memory
@@ -45,12 +45,12 @@ def _powers(bases: Array, highest: int) -> Array:
 
 
 class Series:
-    """The rows whose series have at most `most_terms`. The rest are `left_out`. Value 0 is each row's likeliest."""
+    """The rows whose series have at most `most_terms`. The rest are `left_out`, as is any whose value 0 is unlikely."""
 
     def __init__(
         self, weights: Array, chances: Array, most_terms: float, size: int, largest_odds: Array = LARGEST_ODDS
     ) -> None:
-        odds, self._mask = chances[1:] / chances[0], size - 1
+        odds, self._mask = chances[1:] / np.maximum(chances[0], TINY), size - 1
         lengths = [length for order in ORDERS if (length := math.comb(order + len(odds), order)) <= most_terms]
         tiers = np.searchsorted(largest_odds[: len(lengths)], odds.sum(axis=0)).astype(np.uint8)
         self._ends = np.bincount(tiers, minlength=len(lengths) + 1).cumsum()[:-1].tolist()

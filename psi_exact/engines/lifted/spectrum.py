@@ -9,8 +9,8 @@ logarithms. Its round-off has three parts, each bounded through sizes(f), which 
    sum. In all: 4 * EPSILON * log2(n) * sum(sizes).
 3. The frequencies and the sums that are left out weigh a few times exp(-NEGLIGIBLE).
 
-Leaving a row out divides by p0 * (1 + u). The first part is relative, so it passes through unchanged. The others grow
-by the sum of the sizes of the series' coefficients, 1 / (p0 - (1 - p0)).
+Leaving a row out divides by its factor. The first part is relative, so it passes through unchanged. In a series the
+others grow by the sum of the sizes of the series' coefficients, 1 / (p0 - (1 - p0)).
 """
 
 import math
@@ -27,7 +27,9 @@ from psi_exact.networks.tilting import NEGLIGIBLE
 
 EPSILON = float(np.finfo(float).eps)
 SHIFTS_PER_PRODUCT = 16  # shifting a cell is this much cheaper than a product at a frequency, or a series term
-MOST_SHIFTED_CELLS = 2**26  # half a gigabyte of tables, one for each row
+DIRECT_PER_TERM = 16  # one value of a row, multiplied in at one frequency, is this much cheaper than a series term
+SHORTEST_SERIES = 16  # terms; where the frequencies cost less than this, no series pays
+SERIES_OVERHEAD = 20_000  # its fixed cost, in terms; its transforms add about one for each cell
 
 Kernel = Callable[[Array], Array]  # at these frequencies, the sum over j of h(j) / x^j
 
@@ -37,46 +39,42 @@ def leave_one_out_tails(
 ) -> tuple[float, float, Array, Array]:
     """With H(m) = E[h(S - m)], where `kernel_at` gives the transform of h: two results, each with its error.
 
-    The first is H(start). The second is H(start - weights[v, i]) for the sum S without row i. Value 0 is each
-    row's most likely, and weighs 0. Sums are taken modulo `size`, a power of two.
+    The first is H(start). The second is H(start - weights[v, i]) for the sum S without row i. Value 0 weighs 0, and
+    is best each row's most likely. Sums are taken modulo `size`, a power of two.
     """
     frequencies, loudness = _audible_frequencies(weights, chances, size)
-    per_value = min(len(frequencies), size / SHIFTS_PER_PRODUCT)
-    series = Series(weights, chances, 2 * per_value, size)
-    direct = series.left_out
-    shifts = per_value < len(frequencies) and len(direct) * size <= MOST_SHIFTED_CELLS
-    budget.require(
-        Work.PRODUCTS, len(weights) * (series.n_terms + len(direct) * (per_value if shifts else len(frequencies)))
-    )
-    if shifts and len(direct):
-        # The table is made before these rows can damp it.
-        frequencies, loudness = _audible_frequencies(weights[:, series.rows], chances[:, series.rows], size)
+    terms_per_row = len(frequencies) * len(weights) / DIRECT_PER_TERM
+    direct: Array | slice = slice(None)
+    series, n_direct = None, weights.shape[1]
+    if terms_per_row > SHORTEST_SERIES and terms_per_row * n_direct > SERIES_OVERHEAD + size:
+        series = Series(weights, chances, terms_per_row, size)
+        direct, n_direct = series.left_out, len(series.left_out)
+    budget.require(Work.PRODUCTS, (len(weights) * series.n_terms if series else 0) + n_direct * terms_per_row)
 
-    kernel = kernel_at(frequencies)
+    spectrum = kernel_at(frequencies)
     # Each frequency stands for its mirror image too.
     share = np.where(frequencies & (size // 2 - 1), 2 / size, 1 / size)
-    sizes = share * abs(kernel) * loudness
-    log_product, drift = transform_from_one(series.logarithm(), frequencies, sizes, large_mass)
-    spectrum, tails = np.exp(log_product) * kernel, np.empty(weights.shape)
-    if len(direct) and not shifts:
-        at_start = spectrum * share * (1 + turns(np.array([-start]), frequencies, size)[0])
+    sizes, drift = share * abs(spectrum) * loudness, np.zeros(len(frequencies))
+    at_start = share * (1 + turns(np.array([-start]), frequencies, size)[0])
+    tails, gain = np.empty(weights.shape), np.ones(weights.shape[1])
+    if series:
+        log_product, drift = transform_from_one(series.logarithm(), frequencies, sizes, large_mass)
+        spectrum = spectrum * np.exp(log_product)
+    if n_direct:
         product, tails[:, direct], direct_drift = products.by_frequency(
-            weights[:, direct], chances[:, direct], frequencies, at_start, size
+            weights[:, direct], chances[:, direct], frequencies, spectrum * at_start, size
         )
         spectrum, drift = spectrum * product, drift + direct_drift
-    whole = np.zeros(size // 2 + 1, dtype=complex)
-    whole[frequencies] = spectrum
-    table = np.fft.irfft(whole, size)
-    if len(direct) and shifts:
-        table, tails[:, direct] = products.by_shifting(weights[:, direct], chances[:, direct], table, start)
-        drift += len(direct)
-    tails[:, series.rows] = series.divided_out(table, start)
+    if series:
+        whole = np.zeros(size // 2 + 1, dtype=complex)
+        whole[frequencies] = spectrum
+        tails[:, series.rows] = series.divided_out(np.fft.irfft(whole, size), start)
+        gain[series.rows] = 1 / (2 * chances[0, series.rows] - 1)
 
     from_terms = 2 * EPSILON * float(sizes @ drift)
     from_transforms = 4 * EPSILON * math.log2(size) * float(sizes.sum()) + math.exp(3 - NEGLIGIBLE)
-    gain = np.ones(weights.shape[1])
-    gain[series.rows] = 1 / (2 * chances[0, series.rows] - 1)
-    return float(table[start % size]), from_terms + from_transforms, tails, from_terms + from_transforms * gain
+    total = float((spectrum * at_start).real.sum())
+    return total, from_terms + from_transforms, tails, from_terms + from_transforms * gain
 
 
 def _audible_frequencies(weights: Array, chances: Array, size: int) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.engines.lifted.roots import LARGE_MASS, window_kernel
 from psi_exact.engines.lifted.spectrum import Kernel, leave_one_out_tails
 from psi_exact.networks.plans import BYTES_PER_CELL
-from psi_exact.networks.tilting import Window, extremes, rarer_side, window_for
+from psi_exact.networks.tilting import TiltedWindow, Window, extremes, rarer_side, window_for
 
 LOG_ROUND_OFF = 1e-15  # of a logarithm, relative to its size: a few roundings
 PRODUCTS_PER_CELL, PRODUCTS_PER_VALUE = 10.0, 50.0  # a count's measured cost, in the budget's unit
@@ -77,7 +77,7 @@ def upper_tails(weights: Array, prior: Array, threshold: int, budget: Budget) ->
         return None
     tilted, size = window.tilted, window.size
     kernel = partial(window_kernel, rate=tilted.rate, window=window.length, size=size)
-    total, error, tails, row_errors = tails_in_window(weights, window, kernel, budget)
+    total, error, tails, row_errors = _tails_in_window(weights, window, kernel, budget)
     if total <= error:
         return None
     log_factors = tilted.rate * (all_weights - tilted.mode) - tilted.log_norms
@@ -94,8 +94,8 @@ def require_room(window: Window, budget: Budget) -> None:
     require_memory(BYTES_PER_CELL * window.size)
 
 
-def tails_in_window(
-    weights: Array, window: Window, kernel: Kernel, budget: Budget, large_mass: float = LARGE_MASS
+def _tails_in_window(
+    weights: Array, window: TiltedWindow, kernel: Kernel, budget: Budget
 ) -> tuple[float, float, Array, Array]:
     """`leave_one_out_tails` under the window's tilt and from its first sum, whichever values are the likeliest."""
     tilted = window.tilted
@@ -111,21 +111,34 @@ def tails_in_window(
 
     start = window.first - int(tilted.mode.sum())
     total, error, tails, row_errors = leave_one_out_tails(
-        swapped(weights - tilted.mode), swapped(tilted.chances), kernel, start, window.size, large_mass, budget
+        swapped(weights - tilted.mode), swapped(tilted.chances), kernel, start, window.size, LARGE_MASS, budget
     )
     return total, error, swapped(tails), row_errors
 
 
 def merge_equal_weights(weights: Array, prior: Array) -> tuple[Array, Array, Array]:
     """With one value for each distinct weight of a row, and the value that each given one became."""
-    if len(weights) == 2 and (weights[0] != weights[1]).all():
-        return weights, prior, np.arange(2)[:, None]
-    order = np.argsort(weights, axis=0)
-    ordered = np.take_along_axis(weights, order, axis=0)
-    merged = np.empty_like(order)
-    np.put_along_axis(merged, order, (np.diff(ordered, axis=0, prepend=ordered[:1]) != 0).cumsum(0), axis=0)
-    n_values, n_rows = int(merged.max()) + 1, weights.shape[1]
-    new_weights = np.zeros((n_values, n_rows), dtype=np.int64)
-    np.put_along_axis(new_weights, merged, weights, axis=0)
-    new_prior = np.bincount((merged * n_rows + np.arange(n_rows)).ravel(), prior.ravel(), n_values * n_rows)
-    return new_weights, new_prior.reshape(n_values, n_rows), merged
+    new_weights, merged = distinct_weights(weights)
+    return new_weights, merged_prior(prior, merged, len(new_weights)), merged
+
+
+def distinct_weights(weights: Array) -> tuple[Array, Array]:
+    """Each row's distinct weights, and the place of each given one among them: one column if all stay where they are."""
+    if len(weights) == 1 or (len(weights) == 2 and (weights[0] != weights[1]).all()):
+        return weights, np.arange(len(weights))[:, None]
+    # A gray box leaves a row four weights at most, however many classes there are, so this beats a sort.
+    found, merged, is_left = [], np.zeros(weights.shape, dtype=np.intp), np.ones(weights.shape, dtype=bool)
+    while (has_more := is_left.any(axis=0)).any():
+        found.append(weights.min(axis=0, where=is_left, initial=weights.max()) * has_more)
+        is_left &= weights != found[-1]
+        merged += is_left
+    return np.array(found), merged
+
+
+def merged_prior(prior: Array, merged: Array, n_values: int) -> Array:
+    if merged.shape != prior.shape:
+        return prior
+    n_rows = prior.shape[1]
+    return np.bincount((merged * n_rows + np.arange(n_rows)).ravel(), prior.ravel(), n_values * n_rows).reshape(
+        -1, n_rows
+    )

@@ -1,0 +1,92 @@
+"""The one loop that NumPy cannot do quickly: every row's factor at every frequency, multiplied in and divided out.
+
+A factor is 1 + d, where d sums chance x (x^weight - 1) over the row's changes. Complex numbers are held as two lines
+of floats, so that the loops over frequencies use vector instructions.
+"""
+
+import numpy as np
+from numba import njit
+
+from psi_exact.base.arrays import TINY, Array
+
+FAN = 16  # factors are multiplied in a tree of this many branches, so round-off does not grow with the rows
+LEVELS = 8  # of that tree, which then holds four billion rows
+FAR = 0.5  # a factor that strays further than this from 1 may be near 0
+
+compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+
+
+@compiled
+def _distance(d: Array, steps: Array, places: Array, chances: Array, row: int) -> None:
+    """Both passes must get the very same floats, since a factor near 0 is divided out. It is never 0 itself."""
+    for f in range(d.shape[1]):
+        d[0, f], d[1, f] = 0.0, TINY
+    for value in range(len(places)):
+        chance, place = chances[value, row], places[value, row]
+        for f in range(d.shape[1]):
+            d[0, f] += chance * steps[place, 0, f]
+            d[1, f] += chance * steps[place, 1, f]
+
+
+@compiled
+def _multiply_near_one(levels: Array, level: int, d: Array) -> None:
+    """Both are held as their distances from 1, which keeps their digits."""
+    for f in range(d.shape[1]):
+        real, imaginary = levels[level, 0, f], levels[level, 1, f]
+        levels[level, 0, f] = real + (d[0, f] + (real * d[0, f] - imaginary * d[1, f]))
+        levels[level, 1, f] = imaginary + (d[1, f] + (real * d[1, f] + imaginary * d[0, f]))
+
+
+@compiled
+def product(steps: Array, longest: Array, places: Array, chances: Array) -> tuple[Array, int]:
+    """Of all rows' factors; and how many were multiplied in as they are, at the cost of a rounding each.
+
+    `steps[place]` is x^weight - 1 for one weight, and `longest[place]` its largest size. `places` and `chances` are
+    changes x rows.
+    """
+    width = steps.shape[2]
+    d, levels, far = np.empty((2, width)), np.zeros((LEVELS, 2, width)), np.ones(width, dtype=np.complex128)
+    n_near = 0
+    for row in range(places.shape[1]):
+        _distance(d, steps, places, chances, row)
+        stray = 0.0
+        for value in range(len(places)):
+            stray += chances[value, row] * longest[places[value, row]]
+        if stray > FAR:
+            for f in range(width):
+                far[f] *= complex(1 + d[0, f], d[1, f])
+            continue
+        _multiply_near_one(levels, 0, d)
+        n_near += 1
+        level, count = 0, n_near
+        while count % FAN == 0:
+            _multiply_near_one(levels, level + 1, levels[level])
+            levels[level] = 0.0
+            level, count = level + 1, count // FAN
+    for level in range(LEVELS - 1):
+        _multiply_near_one(levels, level + 1, levels[level])
+    for f in range(width):
+        far[f] *= complex(1 + levels[-1, 0, f], levels[-1, 1, f])
+    return far, places.shape[1] - n_near
+
+
+@compiled
+def add_tails(tails: Array, terms: Array, steps: Array, places: Array, chances: Array) -> None:
+    """`terms` hold all rows' factors. Each row's is divided out, and each of its values put in its place."""
+    width = steps.shape[2]
+    d, without = np.empty((2, width)), np.empty((2, width))
+    for row in range(places.shape[1]):
+        _distance(d, steps, places, chances, row)
+        kept = 0.0
+        for f in range(width):
+            real, imaginary = 1 + d[0, f], d[1, f]
+            inverse = 1 / (real * real + imaginary * imaginary)
+            without[0, f] = (terms[0, f] * real + terms[1, f] * imaginary) * inverse
+            without[1, f] = (terms[1, f] * real - terms[0, f] * imaginary) * inverse
+            kept += without[0, f]
+        tails[0, row] += kept
+        for value in range(len(places)):
+            place, gap = places[value, row], 0.0
+            for f in range(width):
+                gap += without[0, f] * steps[place, 0, f] - without[1, f] * steps[place, 1, f]
+            tails[value + 1, row] += kept + gap

@@ -15,8 +15,8 @@ from sklearn.svm import LinearSVC
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.encoders.gray import losses
-from psi_exact.encoders.gray.margins import Formula, Margin, from_the_mean, log_odds_bias
-from psi_exact.encoders.gray.newton import Hessian, Problem, optimum
+from psi_exact.encoders.gray.margins import Effects, Formula, Margin, from_the_mean, log_odds_bias
+from psi_exact.encoders.gray.newton import TOLERANCE, Hessian, Problem, optimum
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.class_weights import ClassWeights
 from psi_exact.learners.inputs import as_floats, dense
@@ -24,6 +24,7 @@ from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
 
 KINDS = (LogisticRegression, RidgeClassifier, LinearSVC, SGDClassifier)
+ROUGH = 1e-3  # the tolerance of effects that are then fitted to refits, which scatter far more
 CURVES = {
     "hinge": losses.hinge,
     "log_loss": losses.logistic,
@@ -105,7 +106,10 @@ class LinearGray(Formula):
         self._is_joint = prior.n_classes == 2 or isinstance(model, LogisticRegression)
         self._fits: dict[int, _Fit] = {}
 
-    def margin(self, query: Query, contrast: Array) -> Margin:
+    def effects(self, query: Query, contrast: Array) -> list[Effects]:
+        return [Effects(self.margin(query, contrast, ROUGH).effects)]
+
+    def margin(self, query: Query, contrast: Array, tolerance: float = TOLERANCE) -> Margin:
         prior, x = self._prior.by_class, np.append(query.vector, self._constant)
         class_weights = self._class_weights.at(prior)[:, None]
         lead, effects = log_odds_bias(query), np.zeros(prior.shape)
@@ -113,7 +117,7 @@ class LinearGray(Formula):
             fit = self._fit(output)
             push = np.outer(contrast @ fit.outputs, x)
             lead += float((push * fit.coefficients).sum())
-            pulls = fit.pulls(fit.problem.scores(fit.hessian.solve(push))) * self._weights
+            pulls = fit.pulls(fit.problem.scores(fit.hessian.solve(push, tolerance))) * self._weights
             pulls *= np.where(fit.is_weighted, class_weights, 1)
             effects += self._class_weights.rebalanced(pulls, prior, pulls * fit.is_weighted)
         return from_the_mean(lead, effects, self._prior)

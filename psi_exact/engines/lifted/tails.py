@@ -123,7 +123,7 @@ def merge_equal_weights(weights: Array, prior: Array) -> tuple[Array, Array, Arr
 
 
 def distinct_weights(weights: Array) -> tuple[Array, Array]:
-    """Each row's distinct weights, and the place of each given one among them: one column if all stay where they are."""
+    """Each row's distinct weights, and each given one's place among them: one column if all stay in place."""
     if len(weights) == 1 or (len(weights) == 2 and (weights[0] != weights[1]).all()):
         return weights, np.arange(len(weights))[:, None]
     # A gray box leaves a row four weights at most, however many classes there are, so this beats a sort.

@@ -1,21 +1,25 @@
 """Scoring a network with the engine that suits it."""
 
+from contextlib import suppress
 from typing import Any
 
 from psi_exact.base.budget import Budget
-from psi_exact.base.errors import InputError, Option, UnsupportedError, require_choice
+from psi_exact.base.errors import InputError, Option, TooLargeError, UnsupportedError, require_choice
 from psi_exact.engines.diagrams.marginals import counts_in_arrays
 from psi_exact.engines.diagrams.rational import rational_scores
+from psi_exact.engines.diagrams.with_causes import CountsWithCauses
+from psi_exact.engines.lifted.groups import grouped_joint
 from psi_exact.engines.lifted.marginals import lifted_joint
 from psi_exact.engines.lifted.residual import residual_joint
 from psi_exact.engines.sampling.sampler import SAMPLES, sample_network
 from psi_exact.engines.sdd.circuit import ARITHMETICS, compile, require_network
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.groups import GroupedLaw
+from psi_exact.networks.laws import Law, SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.plans import ENGINES, chosen_engine
 from psi_exact.networks.residual_threshold import ResidualThreshold
-from psi_exact.networks.rule import Rule
 from psi_exact.networks.scores import Joint, Scores, joint_scores
+from psi_exact.networks.steps import StepCounter
 
 
 def score(
@@ -28,6 +32,7 @@ def score(
     samples: int | None = None,
     method: str | None = None,
     random_state: int = 0,
+    evidence: Any = None,
 ) -> Scores:
     """Every training row's scores in `network`. They are exact unless `engine` is "sampling".
 
@@ -44,6 +49,8 @@ def score(
         a float is taken as the decimal that it prints as. Fractions are always counted by "diagram".
     samples, method, random_state : for "sampling", the number of worlds (100,000), "importance" (the default)
         or "rejection", and the seed.
+    evidence : where labels have parents from `encoders.from_pgmpy`, a dict of the states that some nodes are known
+        to be in. The scores are then those of the law given that.
     """
     require_network(network)
     require_choice("engine", engine, ENGINES)
@@ -55,28 +62,44 @@ def score(
             Option("engine", "sampling"),
             ". The other engines draw no worlds.",
         )
+    law = network.law(prior, evidence)
     if arithmetic == "rational":
         if engine in ("lifted", "sampling"):
             raise UnsupportedError(
                 Option("engine", engine), " works in floats. Fractions need ", Option("engine", "auto"), "."
             )
-        fractions = network.law(prior, rational=True)
+        fractions = network.rational_law(prior)
         return rational_scores(network, network.diagram(budget), fractions, Budget.of(budget))
-    law = network.law(prior)
     if engine == "sampling":
-        method = "importance" if method is None else method
+        if evidence is not None:
+            raise UnsupportedError(Option("evidence"), " needs an exact engine, such as ", Option("engine", "sdd"), ".")
         return sample_network(network, law, SAMPLES if samples is None else samples, method, random_state)
-    engine, allowed = chosen_engine(network.rule, len(law.prior), engine), Budget.of(budget)
+    engine = chosen_engine(network.rule, len(law.prior), engine, has_parents=network.has_parents)
     if engine == "sdd":
         return compile(network, budget=budget).score_under(law)
     with network.advising():
-        joint = _joint(network.rule, law, engine, allowed)
+        count = _lifted if engine == "lifted" else _in_arrays
+        joint = count(network, law, Budget.of(budget))
     return joint_scores(joint, network.observed, network.classes, engine)
 
 
-def _joint(rule: Rule, law: SharedCause, engine: str, budget: Budget) -> Joint:
-    if engine == "diagram" or (threshold := rule.plain_threshold) is None:
-        return counts_in_arrays(rule, len(law.prior), budget).joint(law)
-    if rule.residuals:
-        return residual_joint(ResidualThreshold(threshold, *rule.residuals), law, budget)
-    return lifted_joint(threshold, law, budget)
+def _in_arrays(network: Network, law: Law, budget: Budget) -> Joint:
+    if network.has_parents:
+        return CountsWithCauses(network, network.rule.diagram(budget), StepCounter, budget).joint(law)
+    return counts_in_arrays(network.rule, len(law.prior), budget).joint(law)
+
+
+def _lifted(network: Network, law: Law, budget: Budget) -> Joint:
+    threshold, residuals = network.rule.plain_threshold, network.rule.residuals
+    assert threshold
+    rule = ResidualThreshold(threshold, *residuals) if residuals else threshold
+    joint = None
+    if isinstance(law, SharedCause):
+        joint = residual_joint(rule, law, budget) if isinstance(rule, ResidualThreshold) else lifted_joint(rule, law, budget)
+        if not network.groups:
+            return joint
+    assert network.groups
+    with suppress(TooLargeError):
+        if grouped := grouped_joint(rule, GroupedLaw.of(law, network.groups), budget, joint):
+            return grouped
+    return _in_arrays(network, law, budget)

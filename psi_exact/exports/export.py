@@ -11,6 +11,7 @@ from psi_exact.exports.to_cnf import cnf_text
 from psi_exact.exports.to_problog import problog_text
 from psi_exact.exports.to_xmlbif import xmlbif_text
 from psi_exact.exports.twin_network import QUERIES, TwinNetwork
+from psi_exact.networks.network import Network
 from psi_exact.validation.validating import as_case
 
 NETWORK_FORMATS = ("xmlbif", "cnf", "problog")
@@ -31,20 +32,22 @@ def export(
     query : for "cnf", the event to count. It is "fixed", or with `row`, "cause".
     """
     require_choice("format", format, FORMATS)
-    case = as_case(source.network if isinstance(source, Circuit) else source)
-    network, allowed = case.network, Budget.of(budget)
+    source, allowed = source.network if isinstance(source, Circuit) else source, Budget.of(budget)
+    # A case has the prior in decimals as it was written, but no case holds several causes.
+    is_whole = isinstance(source, Network) and not source.law().is_independent
+    network = source if is_whole else as_case(source).network
     if (row is not None and format not in NETWORK_FORMATS) or (query is not None and format != "cnf"):
         raise InputError(
             Option("row"), f" is for the formats {', '.join(NETWORK_FORMATS)}, and ", Option("query"), " is for cnf."
         )
-    if row is not None and (not isinstance(row, Integral) or not 0 <= row < len(case.observed)):
-        raise InputError(Option("row"), f" must be a training row from 0 to {len(case.observed) - 1}, not {row!r}.")
+    if row is not None and (not isinstance(row, Integral) or not 0 <= row < len(network.observed)):
+        raise InputError(Option("row"), f" must be a training row from 0 to {len(network.observed) - 1}, not {row!r}.")
     query = query or ("fixed" if row is None else "cause")
     require_choice("query", query, QUERIES)
     if row is None and query != "fixed":
         raise InputError(f"The query {query} is about one training row. Say which row, with ", Option("row"), ".")
     if format == "json":
-        return case.to_json()
+        return as_case(source).to_json()
     twin = TwinNetwork.of(network.diagram(budget), network.law(), network.observed, row)
     require_choice("query", query, twin.queries)
     nodes = len(network.classes) / 2 * sum(diagram.size for diagram in twin.events.values())

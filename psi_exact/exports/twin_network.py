@@ -9,7 +9,7 @@ import numpy as np
 
 from psi_exact.base.arrays import Array
 from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.laws import Law
 from psi_exact.networks.nodes import Nodes
 from psi_exact.networks.priors import class_table
 from psi_exact.networks.residual import residual_names
@@ -52,12 +52,12 @@ class TwinNetwork:
     """
 
     events: dict[str, Diagram]
-    law: SharedCause
+    law: Law
     classes: Array
     row: int | None
 
     @classmethod
-    def of(cls, diagram: Diagram, law: SharedCause, observed: Array, row: int | None) -> "TwinNetwork":
+    def of(cls, diagram: Diagram, law: Law, observed: Array, row: int | None) -> "TwinNetwork":
         """With `row`, it also has the events that this label is wrong, and fixed(Y[row:=y]).
 
         Where labels share causes, a wrong label cannot stand for an intervention, so fixed(Y[row:=other]) is added.

@@ -1,5 +1,6 @@
 """The joint law of the labels. They may share causes, and never cause each other."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,8 +18,52 @@ CAUSE = "shared_cause"  # its name in other tools
 LEAST_FLOAT = float(np.finfo(float).smallest_subnormal)
 
 
+class Law(ABC):
+    """Given all their causes, the labels are independent."""
+
+    @property
+    @abstractmethod
+    def prior(self) -> Array:
+        """Each label's own law, values x rows."""
+
+    @property
+    def is_independent(self) -> bool:
+        return False
+
+    @property
+    def n_states(self) -> int:
+        """Of the shared cause, each of which takes a count of its own."""
+        return 1
+
+    @property
+    def most_open_states(self) -> int:
+        """The joint states of further causes that a count must follow at once."""
+        return 1
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """`count` worlds x rows of values."""
+        return draw(self.prior, count, rng) if self.is_independent else self.draw_with_states(count, rng)[1]
+
+    @abstractmethod
+    def draw_with_states(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Each world's state of the shared cause, which is 0 if there is none, and the worlds."""
+
+    @abstractmethod
+    def given_causes(
+        self, count: int, rng: np.random.Generator, *, evenly: bool
+    ) -> Iterator[tuple[int, Array, int, float]]:
+        """The causes of `count` worlds. A shared cause may be drawn more `evenly`, so that its rare states are seen.
+
+        Each item is that cause's state, the labels' prior, its number of worlds, and the log weight of each of those.
+        """
+
+    @abstractmethod
+    def nodes(self, rows: Sequence[int]) -> Nodes:
+        """The labels of `rows` and their causes."""
+
+
 @dataclass(frozen=True, eq=False)
-class SharedCause:
+class SharedCause(Law):
     """One root whose **states** have these `chances`. Given the state, the labels are independent.
 
     `priors` is states x values x rows. Both arrays hold floats, or both fractions. One state is no cause at all.
@@ -56,7 +101,6 @@ class SharedCause:
 
     @cached_property
     def prior(self) -> Array:
-        """Each label's own law, values x rows."""
         if self.is_independent:
             return np.asarray(self.priors[0])
         mean = np.tensordot(self.chances, self.priors, 1)
@@ -69,12 +113,11 @@ class SharedCause:
     def is_independent(self) -> bool:
         return len(self.chances) == 1
 
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """`count` worlds x rows of values."""
-        return draw(self.prior, count, rng) if self.is_independent else self.draw_with_states(count, rng)[1]
+    @property
+    def n_states(self) -> int:
+        return len(self.chances)
 
     def draw_with_states(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Each world's state, and the worlds."""
         states = rng.choice(len(self.chances), count, p=self.chances)
         parts = [draw(prior, int((states == state).sum()), rng) for state, prior in enumerate(self.priors)]
         return states, np.vstack(parts)[states.argsort(kind="stable").argsort()]
@@ -82,10 +125,6 @@ class SharedCause:
     def given_causes(
         self, count: int, rng: np.random.Generator, *, evenly: bool
     ) -> Iterator[tuple[int, Array, int, float]]:
-        """The causes of `count` worlds, drawn by their chances, or more `evenly` so that rare states are seen.
-
-        Each item is a state, the labels' prior in it, its number of worlds, and the log weight of each of those.
-        """
         often = (self.chances + (self.chances > 0) / np.count_nonzero(self.chances)) / 2 if evenly else self.chances
         for state, n_worlds in enumerate(rng.multinomial(count, often).tolist()):
             if n_worlds:

@@ -3,18 +3,22 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from psi_exact.base.errors import Option, UnsupportedError, require_choice
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.laws import Law, SharedCause
 from psi_exact.networks.rule import Rule
 from psi_exact.networks.worlds import count_worlds
 
 ENGINES = ("auto", "sdd", "lifted", "diagram", "sampling")
 MOST_WORLDS_FOR_SDD = 2**10  # past this, the lifted engine is the quicker
 MOST_EDGES_FOR_SDD = 6_000_000  # with its twin, about 4 GB
+MOST_EDGES_FOR_APPLY = 4_000  # past this, NumPy is many times quicker than `apply`
 
 # Measured peaks.
 BYTES_PER_VALUE = 200  # of each row, in the lifted engine and in the scores
 BYTES_PER_CELL = 100  # of the lifted engine's arrays
+BYTES_PER_SUM = 60  # of the whole range of a sum with groups, in each state of a shared cause
 BYTES_PER_ELEMENT = 190  # of a circuit, once PySDD has loaded it
 BYTES_PER_EDGE = 20  # of a diagram that is counted in NumPy
 TWIN_SHARE = 3  # a twin circuit has been seen at 0 to 5 times the size of the first
@@ -34,14 +38,15 @@ class Plan:
         return f"{self.engine}: {self.labels:,} labels, {self.size:,} {self.unit}, about {self.memory / 1e6:,.0f} MB"
 
 
-def chosen_engine(rule: Rule, n_values: int, engine: str) -> str:
+def chosen_engine(rule: Rule, n_values: int, engine: str, *, has_parents: bool) -> str:
     require_choice("engine", engine, ENGINES)
     has_tally = rule.plain_threshold is not None
     if engine == "auto" and has_tally:
         states = math.prod(len(residual.offsets) for residual in rule.residuals)
         return "lifted" if states * count_worlds(n_values, len(rule.rows)) > MOST_WORLDS_FOR_SDD else "sdd"
     if engine == "auto":
-        return "diagram" if n_values * rule.size > MOST_EDGES_FOR_SDD else "sdd"
+        most_edges = MOST_EDGES_FOR_APPLY if has_parents else MOST_EDGES_FOR_SDD
+        return "diagram" if n_values * rule.size > most_edges else "sdd"
     if engine == "lifted" and not has_tally:
         raise UnsupportedError(
             "The lifted engine needs one tally and a threshold, and this network is not of that form. Use ",
@@ -53,17 +58,23 @@ def chosen_engine(rule: Rule, n_values: int, engine: str) -> str:
     return engine
 
 
-def plan(rule: Rule, law: SharedCause, engine: str) -> Plan:
+def plan(rule: Rule, law: Law, engine: str, *, has_parents: bool) -> Plan:
     """The states of a shared cause are counted one after another, so the size is that of the largest count."""
     prior, n_values = law.prior, len(law.prior)
-    engine, per_row = chosen_engine(rule, n_values, engine), BYTES_PER_VALUE * law.priors.size
+    engine = chosen_engine(rule, n_values, engine, has_parents=has_parents)
+    per_row = BYTES_PER_VALUE * law.n_states * law.most_open_states * prior.size
     if engine == "sampling":
         return Plan(engine, len(rule.label_rows), len(rule.label_rows), "labels drawn a world", per_row)
     simple = rule.simplified(prior if engine == "lifted" else None)
-    labels, nodes = len(simple.label_rows), simple.most_nodes()
-    if engine == "lifted" and 0 < (cells := max(simple.array_cells(state) or 0 for state in law.priors)) < nodes:
-        return Plan(engine, labels, cells, "array cells", per_row + BYTES_PER_CELL * cells)
+    labels, nodes = len(simple.label_rows), simple.most_nodes() * law.most_open_states
+    if engine == "lifted" and has_parents and (threshold := simple.plain_threshold):
+        sums = int(np.ptp(threshold.weights, axis=0).sum())
+        return Plan(engine, labels, sums, "array cells", per_row + BYTES_PER_SUM * law.n_states * sums)
+    if engine == "lifted" and isinstance(law, SharedCause):
+        cells = max(simple.array_cells(state) or 0 for state in law.priors)
+        if 0 < cells < nodes:
+            return Plan(engine, labels, cells, "array cells", per_row + BYTES_PER_CELL * cells)
     per_node = BYTES_PER_ELEMENT * (n_values + (n_values > 2)) if engine == "sdd" else BYTES_PER_EDGE * n_values
     copies = 1 if simple.is_ordered else 1 + TWIN_SHARE
-    unit = "diagram nodes" if simple.plain_threshold is None else "diagram nodes at most"
+    unit = "diagram nodes" if simple.plain_threshold is None and not has_parents else "diagram nodes at most"
     return Plan(engine, labels, nodes, unit, per_row + copies * per_node * nodes)

@@ -45,6 +45,12 @@ def in_doubt(prior: Array) -> Array:
     return np.asarray(prior[1:].any(axis=0))
 
 
+def changes_of(prior: Array) -> tuple[Array, Array]:
+    """Each label's chance of being wrong, and the proportions of its other values."""
+    p_wrong = prior[1:].sum(axis=0)
+    return p_wrong, prior[1:] / np.where(p_wrong > 0, p_wrong, 1)
+
+
 def read_prior(prior: Any, observed: Array, classes: Array, *, rational: bool = False) -> Array:
     """P(true label) as values x rows, from a number, one per row, a dict by class, or rows x classes."""
     n_rows, n_classes = len(observed), len(classes)

@@ -1,15 +1,15 @@
 """The five scores, from the few probabilities that an engine computes."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
 
-from psi_exact.base.arrays import LOGS, RATIONALS, Arithmetic, Array, log, log_of_fraction
+from psi_exact.base.arrays import LOGS, RATIONALS, Arithmetic, Array, log, log_of_fraction, log_ratio
 from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.priors import class_of
 
@@ -80,6 +80,8 @@ class Joint:
     unmoved: Array  # `posterior` as a plain number, for every training row; it counts outside `rows`
     cause_given_fixed: Array | None = None
     numbers: Arithmetic = LOGS
+    parents_given_fixed: dict[Hashable, dict[Any, float]] | None = None
+    groups: tuple[Array, Array] | None = None  # logs of P(fixed, not once it is restored), P(fixed, a label wrong)
 
     @classmethod
     def of(cls, found: Sequence[Marginals], cause: SharedCause, numbers: Arithmetic = LOGS) -> "Joint":
@@ -130,7 +132,8 @@ class Scores:
 
     `log_blame` keeps the order of labels whose `blame` is below the smallest float. `suggested` holds class
     names, and `engine` says which engine counted. `cause_given_fixed` is P(state given fixed) for each state of the
-    labels' shared cause, if they have one.
+    labels' shared cause, and `parents_given_fixed` the same by name for the causes in a user's own network.
+    `group_ps` and `group_blame` have an entry for each group. Each of these four is None where it does not apply.
     """
 
     is_estimate: ClassVar[bool] = False
@@ -144,7 +147,11 @@ class Scores:
     suggested: Array
     log_p_fixed: float
     engine: str
-    cause_given_fixed: Array | None = field(default=None, kw_only=True)
+    _: KW_ONLY
+    cause_given_fixed: Array | None = None
+    parents_given_fixed: dict[Hashable, dict[Any, float]] | None = None
+    group_ps: Array | None = None
+    group_blame: Array | None = None
 
     @property
     def p_fixed(self) -> float:
@@ -180,6 +187,9 @@ def joint_scores(joint: Joint, observed: Array, classes: Array, engine: str) -> 
         log_p_fixed=log_p_fixed,
         engine=engine,
         cause_given_fixed=joint.cause_given_fixed,
+        parents_given_fixed=joint.parents_given_fixed,
+        group_ps=None if joint.groups is None else np.exp(log_ratio(*joint.groups)),
+        group_blame=None if joint.groups is None else np.exp(log_ratio(joint.groups[0], log_p_fixed)),
     )
 
 
@@ -197,7 +207,7 @@ def rational_joint_scores(joint: Joint, observed: Array, classes: Array) -> Rati
     )
 
 
-def _defined(joint: Joint, p_fixed: Any, numbers: Arithmetic, tie: float) -> tuple[dict[str, Array], Array, Array]:
+def _defined(joint: Joint, p_fixed: Any, numbers: Arithmetic, tie: float) -> tuple[dict[str, Any], Array, Array]:
     """The five scores by their definitions; `blame` as `numbers` hold it; and each row's suggested value."""
     rows, n_rows, causes = joint.rows, len(joint.unmoved), joint.causes
     cause = numbers.total(causes)

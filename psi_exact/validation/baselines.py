@@ -9,6 +9,7 @@ from scipy.special import log_ndtr
 
 from psi_exact.base.arrays import TINY, Array, log_minus
 from psi_exact.engines.choice import score as score_network
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.scores import Joint, Marginals, Scores, joint_scores
 from psi_exact.networks.threshold import Threshold
 from psi_exact.validation.case import Case
@@ -31,7 +32,7 @@ def _sampled(method: str, case: Case, samples: int, seed: int) -> Scores:
 
 def normal_approximation(case: Case, rule: Threshold) -> Scores:
     """The scores if the other rows' sum were normal in each state of any shared cause."""
-    network, law = case.network, case.network.law()
+    network, law = case.network, case.network.cause or SharedCause.none(case.network.prior)
     found = [_if_normal(rule, prior[:, rule.rows]) for prior in law.priors]
     return joint_scores(Joint.of(found, law), network.observed, network.classes, "normal")
 

@@ -15,6 +15,7 @@ from psi_exact.base.errors import InputError, Option, TooLargeError, Unsupported
 from psi_exact.engines.choice import score
 from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.sdd.circuit import require_network
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import by_class, class_of, class_table
 from psi_exact.networks.residual import Residual
@@ -52,7 +53,7 @@ class Case:
         self.tags = [str(tag) for tag in (tags if isinstance(tags, list) else [tags])]
         self.observed = self.network.observed
         self.prior = by_class(self.network.prior, self.observed).T
-        law = self.network.law()
+        law = self.network.cause or SharedCause.none(self.network.prior)
         priors = np.array([by_class(prior, self.observed).T for prior in law.priors])
         self.cause = None if law.is_independent else CaseCause(law.chances, priors)
         self.doubt: Array = (1 - self._law.prior[0]).astype(float)
@@ -68,7 +69,7 @@ class Case:
         require_network(network)
         rival = network.rival if isinstance(network.rival, int | float | None) else str(network.rival)
         made = {"exact_for": network.exact_for, "rival": rival, "resolution": network.resolution}
-        law = network.law(prior, rational=True)
+        law = network.rational_law(prior)
         problem = case_format.written_problem(network, law)
         header = {"format": case_format.FORMAT, "version": case_format.least_version(network, law)}
         return cls(header | about | {key: value for key, value in made.items() if value is not None} | problem)

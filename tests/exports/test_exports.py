@@ -122,7 +122,7 @@ def some_worlds(case):
     return np.random.default_rng(0).integers(n_classes, size=(40, n_rows))
 
 
-@pytest.mark.parametrize("name", [*SMALL, *RESIDUALS])
+@pytest.mark.parametrize("name", [*SMALL, *RESIDUALS, *CAUSES])
 def test_the_sdd_files_hold_the_circuit(name, tmp_path):
     case, path = case_for(name), tmp_path / "circuit.sdd"
     (tmp_path / "case.json").write_text(case.to_json())
@@ -135,7 +135,7 @@ def test_the_sdd_files_hold_the_circuit(name, tmp_path):
     count = counter.propagate()
     del counter
     assert count == pytest.approx(float(case.exact.p_fixed), rel=1e-12)
-    if case.residuals:  # the walk below knows labels only
+    if case.residuals or case.cause:  # the walk below knows labels only
         return
 
     meanings = np.array(re.findall(r"literal (\S+) says row (\d+) is of class (\d+)", text), dtype=int)

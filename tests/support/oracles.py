@@ -283,3 +283,28 @@ def under_a_law(fixed, observed, law, residual=None, groups=()):
         "group_ps": each(len(groups), "group cause", "group wrong and fixed"),
         "group_blame": each(len(groups), "group cause"),
     }
+
+
+def grouped_law(chances, priors, p_bad, odds, observed, of_row):
+    """Each world's chance, where a bad group has `odds` times a good one's odds, and their mean is the prior."""
+
+    def in_group(row, i, is_bad):
+        wrong, q, ratio = sum(p for c, p in enumerate(row) if c != observed[i]), p_bad[of_row[i]], odds[of_row[i]]
+        if not wrong or not row[observed[i]]:
+            return row
+        low, high = -200.0, 200.0
+        for _ in range(100):
+            middle = (low + high) / 2
+            mean = (1 - q) / (1 + math.exp(-middle)) + q / (1 + math.exp(-middle) / ratio)
+            low, high = (middle, high) if mean < wrong else (low, middle)
+        own = math.exp(low) * ratio**is_bad
+        return [(1 if c == observed[i] else own * p / wrong) / (1 + own) for c, p in enumerate(row)]
+
+    split = [[[in_group(row, i, bad) for bad in (0, 1)] for i, row in enumerate(np.array(p, float))] for p in priors]
+    states = [
+        (chance * math.prod(q if is_bad else 1 - q for q, is_bad in zip(p_bad, bad, strict=True)), rows, bad)
+        for chance, rows in zip(chances, split, strict=True)
+        for bad in itertools.product((0, 1), repeat=len(p_bad))
+    ]
+    tables = [[row[bad[group]] for row, group in zip(rows, of_row, strict=True)] for _, rows, bad in states]
+    return mixture([chance for chance, *_ in states], tables)

@@ -1,6 +1,7 @@
 """Which counts on a diagram give the marginals, whatever does the counting."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from psi_exact.engines.diagrams.counting import ArrayCounter, Counter
 from psi_exact.engines.diagrams.twin import BREAKS, FIXES, twin_diagram
 from psi_exact.networks.coins import with_coins
 from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.laws import Law, SharedCause
 from psi_exact.networks.rule import Rule
 from psi_exact.networks.scores import Joint, Marginals
 
@@ -30,9 +31,10 @@ class DiagramCounts:
     """
 
     def __init__(
-        self, diagram: Diagram, n_values: int, make_counter: CounterMaker, budget: Budget, numbers: Arithmetic = LOGS
+        self, diagram: Diagram, coins: Array, make_counter: CounterMaker, budget: Budget, numbers: Arithmetic = LOGS
     ) -> None:
-        diagram, self._coins = diagram.in_coins(n_values)
+        """`diagram` and `coins` are from `Diagram.in_coins`."""
+        self._coins = coins
         self._diagram, self._make_counter, self._budget, self._numbers = diagram, make_counter, budget, numbers
         self._twin: Counter | None = None
         self._recount: tuple[Array, Counter | None] | None = None
@@ -50,44 +52,50 @@ class DiagramCounts:
                 self._twin = make_counter(twin, budget)
         self._counter = make_counter(diagram, budget)
 
-    def joint(self, cause: SharedCause) -> Joint:
-        """One count for each state, which only sets other weights."""
+    def joint(self, cause: Law) -> Joint:
+        """One count for each state of a shared cause, which only sets other weights."""
+        assert isinstance(cause, SharedCause)
         return Joint.of([self.marginals(prior, cause.prior) for prior in cause.priors], cause, self._numbers)
 
     def marginals(self, whole_prior: Array, asked: Array) -> Marginals:
         """They hold for every value that has a chance in `asked`, even one that has none in `whole_prior`."""
-        rows, n_values, numbers = self._diagram.rows, len(whole_prior), self._numbers
+        rows = self._diagram.rows
         if not len(rows):
-            return Marginals.constant(bool(self._diagram.root), n_values, numbers)
-        prior = with_coins(whole_prior, rows, self._coins)
-        fixed, fixed_if = self._counter.count(prior, 1)
-        if numbers.decode(fixed_if).max() < SAFE_COMPLEMENT:
+            return Marginals.constant(bool(self._diagram.root), len(whole_prior), self._numbers)
+        prior, is_asked = with_coins(whole_prior, rows, self._coins), with_coins(asked, rows, self._coins)[1:] > 0
+        found, labels = self.in_columns(prior, is_asked), rows >= 0
+        by_label = found.fixed_if_changed[:, labels], found.unfixed_if_kept[labels], found.decides[:, labels]
+        return Marginals(found.fixed, found.unfixed, rows[labels], *by_label)
+
+    def in_columns(self, weights: Any, is_asked: Array, layers: Array | None = None) -> Marginals:
+        """A column is a whole layer; or where the counter splits each layer's worlds, a part of that of `layers`."""
+        numbers, n_values, columns = self._numbers, len(is_asked) + 1, slice(None) if layers is None else layers
+        fixed, fixed_if = self._counter.count(weights, 1)
+        if layers is None and numbers.decode(fixed_if).max() < SAFE_COMPLEMENT:
             one: Array = np.full(1, numbers.one, dtype=numbers.dtype)
             unfixed, unfixed_if = numbers.minus(one, fixed)[0], numbers.minus(one, fixed_if)
         else:
-            unfixed, unfixed_if = self._counter.count(prior, 0)
-        rarer = numbers.zeros(self._questions.shape)
-        if self._twin:
-            rarer = self._twin.count(prior, 1)[1][n_values:]
+            unfixed, unfixed_if = self._counter.count(weights, 0)
+        rarer = self._twin.count(weights, 1)[1][n_values:] if self._twin else numbers.zeros(is_asked.shape)
 
         # Subtract on the side with the smaller terms.
         through_fixed = fixed_if[1:] <= unfixed_if[0]
         larger = np.where(through_fixed, fixed_if[1:], unfixed_if[0])
         smaller = np.where(through_fixed, fixed_if[0], unfixed_if[1:])
-        subtracted = self._questions == BREAKS
+        subtracted = self._questions[:, columns] == BREAKS
         terms = numbers.plus(larger, rarer)
         decides = np.where(subtracted, numbers.minus(terms, smaller), rarer)
 
-        is_asked = with_coins(asked, rows, self._coins)[1:] > 0
         if numbers is LOGS and (cancelled := subtracted & (decides < terms + CANCELLED) & is_asked).any():
             # The scores divide by no less than `larger`. Against that, round-off is harmless unless `rarer` dwarfs it.
             is_needed = bool((cancelled & (larger < terms + CANCELLED) & (larger > -np.inf)).any())
-            if direct := self._direct(cancelled, is_needed):
-                decides[cancelled] = direct.count(prior, 1)[1][n_values:][cancelled]
+            wanted = np.zeros(self._questions.shape, dtype=bool)
+            np.logical_or.at(wanted, (slice(None), columns), cancelled)
+            if direct := self._direct(wanted, is_needed):
+                decides[cancelled] = direct.count(weights, 1)[1][n_values:][cancelled]
             else:
                 decides[cancelled & ((decides < larger + ROUND_OFF) | (larger == -np.inf))] = -np.inf
-        labels = rows >= 0
-        return Marginals(fixed, unfixed, rows[labels], fixed_if[1:, labels], unfixed_if[0, labels], decides[:, labels])
+        return Marginals(fixed, unfixed, self._diagram.rows[columns], fixed_if[1:], unfixed_if[0], decides)
 
     def _direct(self, wanted: Array, is_needed: bool) -> Counter | None:
         """A twin query with no subtraction, if it is needed or quick. The last one is kept for the next prior."""
@@ -107,7 +115,7 @@ class DiagramCounts:
 
 def counts_in_arrays(rule: Rule, n_values: int, budget: Budget) -> DiagramCounts:
     """The circuit's queries without the circuit, in a tenth of its memory."""
-    return DiagramCounts(rule.diagram(budget), n_values, lambda part, _: ArrayCounter(part), budget)
+    return DiagramCounts(*rule.diagram(budget).in_coins(n_values), lambda part, _: ArrayCounter(part), budget)
 
 
 def _mostly_fixes(diagram: Diagram) -> Array:

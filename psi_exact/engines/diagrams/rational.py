@@ -22,7 +22,7 @@ NODES_PER_FRACTION = 50  # reducing a row's fractions, against visiting a node
 def rational_scores(network: Network, diagram: Diagram, law: SharedCause, budget: Budget) -> RationalScores:
     """`law` holds fractions, and `diagram` is the network's rule."""
     try:
-        joint = DiagramCounts(diagram, len(law.prior), RationalCounter, budget, RATIONALS).joint(law)
+        joint = DiagramCounts(*diagram.in_coins(len(law.prior)), RationalCounter, budget, RATIONALS).joint(law)
     except TooLargeError as error:
         explained = type(error)(*error.args, " Long fractions count as several nodes.")
         raise advised(explained, ("a prior with smaller denominators",), (Option("arithmetic", "float"),)) from None

@@ -14,6 +14,7 @@ from psi_exact.engines.diagrams.marginals import DiagramCounts, counts_in_arrays
 from psi_exact.engines.lifted.tails import PRODUCTS_PER_VALUE, Tails, equal_rows, one_tail, recounted, upper_tails
 from psi_exact.engines.lifted.untilted import untilted_joint
 from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.priors import changes_of
 from psi_exact.networks.scores import Joint, Marginals
 from psi_exact.networks.threshold import Threshold
 from psi_exact.networks.tilting import extremes, rarer_side
@@ -186,8 +187,7 @@ def _estimate(rule: Threshold, prior: Array, asked: Array, tails: Tails, fixed_i
 
     fixed_if, unfixed_if = (rare, common) if fixed_is_rare else (common, rare)
     # A label that is wrong has its values in this prior's proportions, and an intervention in those that are asked.
-    p_wrong = prior[1:].sum(axis=0)
-    shares, others = prior[1:] / np.where(p_wrong > 0, p_wrong, 1), asked[1:] / asked[1:].sum(axis=0)
+    (_, shares), (_, others) = changes_of(prior), changes_of(asked)
     gap_error, change_error = (shares * gap_errors).sum(axis=0), (shares * errors[1:]).sum(axis=0)
     smaller_total = math.exp(min(log_total, rest) - log_unit)
     in_ps = _over((2 * gap_error + change_error) * helps.any(axis=0), (shares * fixed_if[1:]).sum(axis=0))

@@ -10,10 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from psi_exact.base.arrays import TINY, UNDERFLOW, Array, log
+from psi_exact.base.errors import Option, UnsupportedError
 from psi_exact.engines.sampling.estimates import Estimate, Sample, interval
 from psi_exact.engines.sampling.proposals import proposal
 from psi_exact.networks.events import Event
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.laws import Law, SharedCause
+from psi_exact.networks.priors import changes_of
 from psi_exact.networks.scores import SCORE_NAMES
 from psi_exact.networks.worlds import batch_sizes, draw, log_ratios
 
@@ -69,8 +71,14 @@ class _Ratio:
         return Estimate(value, stderr, self._accepted, np.minimum(low, value), high, np.full(len(value), np.nan))
 
 
-def by_importance(event: Event, cause: SharedCause, samples: int, rng: np.random.Generator) -> Sample:
+def by_importance(event: Event, cause: Law, samples: int, rng: np.random.Generator) -> Sample:
     """Each state of a shared cause has a proposal of its own."""
+    if not isinstance(cause, SharedCause):
+        raise UnsupportedError(
+            "Importance sampling takes one shared cause at most, and these labels have several. Use ",
+            Option("method", "rejection"),
+            ".",
+        )
     sums = _Sums(event, cause)
     for state, whole_prior, count, log_weight in cause.given_causes(samples, rng, evenly=True):
         prior = event.column_prior(whole_prior)
@@ -89,14 +97,14 @@ class _Sums:
     def __init__(self, event: Event, cause: SharedCause) -> None:
         self._event, self._cause, self._prior = event, cause, event.column_prior(cause.prior)
         n_values, n_rows = self._prior.shape
-        self._p_wrong, self._others = _changes(self._prior)
+        self._p_wrong, self._others = changes_of(self._prior)
         self._ratios, self._p_fixed = {name: _Ratio(n_rows) for name in SCORE_NAMES}, _Ratio(1)
         self._unmoved, self._states = _Ratio(cause.prior.shape[1]), _Ratio(len(cause.chances))
         self._log_causes, self._n_fixed = np.full((n_values - 1, n_rows), -np.inf), 0
 
     def add(self, worlds: Array, own: Array, prior: Array, state: int, log_weight: float) -> None:
         """`worlds` were drawn in `state`, which has this `prior` and weight. `own` is each label's log tilt."""
-        event, ratios, (p_wrong, shares) = self._event, self._ratios, _changes(prior)
+        event, ratios, (p_wrong, shares) = self._event, self._ratios, changes_of(prior)
         whole = own.sum(axis=1, keepdims=True)
         self._add_outcomes(event.holds(worlds)[:, None], whole, state, log_weight)
 
@@ -146,12 +154,6 @@ class _Sums:
         # A state that no fixed world was seen in could still move the rows that it doubts more or less.
         unmoved = self._unmoved.estimate(UNSEEN_WORLDS * np.ptp(self._cause.priors[:, 0], axis=0))
         return replace(sample, unmoved=unmoved, cause_given_fixed=self._states.estimate().value)
-
-
-def _changes(prior: Array) -> tuple[Array, Array]:
-    """Each label's chance of being wrong, and the proportions of its other values."""
-    p_wrong = prior[1:].sum(axis=0)
-    return p_wrong, prior[1:] / np.where(p_wrong > 0, p_wrong, 1)
 
 
 def _weights(tilts: Array, counted: Array) -> tuple[_Terms, _Terms]:

@@ -5,12 +5,12 @@ import numpy as np
 from psi_exact.base.arrays import Array, log
 from psi_exact.engines.sampling.estimates import CONFIDENCE, Estimate, Sample, interval
 from psi_exact.networks.events import Event
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.laws import Law
 from psi_exact.networks.priors import in_doubt
 from psi_exact.networks.worlds import batch_sizes, draw
 
 
-def by_rejection(event: Event, law: SharedCause, samples: int, rng: np.random.Generator) -> Sample:
+def by_rejection(event: Event, law: Law, samples: int, rng: np.random.Generator) -> Sample:
     if not law.is_independent:
         return _with_shared_causes(event, law, samples, rng)
     prior = event.column_prior(law.prior)
@@ -44,14 +44,14 @@ def by_rejection(event: Event, law: SharedCause, samples: int, rng: np.random.Ge
     return Sample(estimates, p_fixed, float(log(p_fixed.value)[0]), log(causes[1:]), drawn, n_fixed)
 
 
-def _with_shared_causes(event: Event, law: SharedCause, samples: int, rng: np.random.Generator) -> Sample:
+def _with_shared_causes(event: Event, law: Law, samples: int, rng: np.random.Generator) -> Sample:
     """A wrong label is evidence on the others, so it cannot stand for an intervention: every label is forced too."""
     prior, is_label = event.column_prior(law.prior), event.rows >= 0
     (n_values, n_rows), is_doubted = prior.shape, in_doubt(prior) & is_label
     changes = np.where(is_doubted, prior[1:], 1)
     causes, unmoved = np.zeros((n_values - 1, n_rows), dtype=np.int64), np.zeros(law.prior.shape[1], dtype=np.int64)
     wrong_and_fixed, decisive, kept_and_decisive, kept_and_unfixed = np.zeros((4, n_rows), dtype=np.int64)
-    n_fixed, in_states = 0, np.zeros(len(law.chances))
+    n_fixed, in_states = 0, np.zeros(law.n_states)
     for size in batch_sizes(samples, max(n_rows, len(unmoved))):
         states, labels = law.draw_with_states(size, rng)
         worlds = draw(prior, size, rng)  # for the residuals' coins
@@ -79,7 +79,7 @@ def _with_shared_causes(event: Event, law: SharedCause, samples: int, rng: np.ra
         "blame": counted(causes.sum(axis=0), n_fixed),
     }
     p_fixed = counted(np.array([n_fixed]), samples)
-    given_fixed = counted(unmoved, n_fixed), in_states / max(n_fixed, 1)
+    given_fixed = counted(unmoved, n_fixed), in_states / max(n_fixed, 1) if law.n_states > 1 else None
     return Sample(estimates, p_fixed, float(log(p_fixed.value)[0]), log(causes), samples, n_fixed, *given_fixed)
 
 

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from psi_exact.engines.sampling.estimates import Sample, SampledScores
 from psi_exact.engines.sampling.importance import by_importance
 from psi_exact.engines.sampling.rejection import by_rejection
 from psi_exact.networks.events import Event
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.laws import Law, SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import class_of, in_doubt
 from psi_exact.networks.scores import SCORE_NAMES
@@ -24,14 +25,16 @@ SAMPLES = 100_000
 METHODS = {"importance": by_importance, "rejection": by_rejection}
 
 
-def sample_network(network: Network, law: SharedCause, samples: int, method: str, random_state: int) -> SampledScores:
+def sample_network(network: Network, law: Law, samples: int, method: str | None, random_state: int) -> SampledScores:
+    if method is None:
+        method = "importance" if isinstance(law, SharedCause) else "rejection"
     event = network.rule.event(law.prior)
     return _sampled(event, law, network.observed, network.classes, samples, method, random_state)
 
 
 def sample_function(
     fixed: Callable[[Array], Array],
-    law: SharedCause,
+    law: Law,
     observed: Array,
     classes: Array,
     *,
@@ -70,7 +73,7 @@ def _require_options(samples: object, method: object, random_state: object) -> N
 
 
 def _sampled(
-    event: Event, law: SharedCause, observed: Array, classes: Array, samples: int, method: str, random_state: int
+    event: Event, law: Law, observed: Array, classes: Array, samples: int, method: str, random_state: int
 ) -> SampledScores:
     _require_options(samples, method, random_state)
     sample = METHODS[method](event, law, int(samples), np.random.default_rng(random_state))
@@ -79,7 +82,7 @@ def _sampled(
             PastBudgetError("The budget allows too few refits for one world and its changed labels."), FEWER_LABELS
         )
     if not sample.accepted:
-        others = ', method="importance"' if method == "rejection" else ""
+        others = ', method="importance"' if method == "rejection" and isinstance(law, SharedCause) else ""
         warnings.warn(
             f"No world was accepted: none of the {sample.worlds:,} drawn was fixed. A score of 0 here means unknown. "
             f"Try more samples{others} or an exact engine.",
@@ -103,8 +106,9 @@ def _scores(
         estimates["posterior"] = sample.unmoved.only(idle).over(idle, estimates["posterior"])
     value = np.ones(len(observed), dtype=np.intp)
     value[rows[is_label]] += sample.log_causes.argmax(axis=0)[is_label]
+    values: dict[str, Any] = {name: estimate.value for name, estimate in estimates.items()}
     return SampledScores(
-        **{name: estimate.value for name, estimate in estimates.items()},
+        **values,
         log_blame=log(estimates["blame"].value),
         suggested=classes[class_of(value, observed)],
         log_p_fixed=sample.log_p_fixed,

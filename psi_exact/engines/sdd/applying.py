@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from pysdd.sdd import SddManager, Vtree
 
+from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.sdd.stack import on_a_deep_stack
@@ -39,6 +40,13 @@ class Applier:
             self._spend(3 * STEPS_PER_CALL)
             return (on & if_true) | (off & if_false)
         return self.disjoin(self.conjoin(on, if_true), self.conjoin(off, if_false))
+
+    def layer(self, variables: range, layer: Array, below: list[Any]) -> list[Any]:
+        """The nodes of a diagram's layer. The first of `variables` that is true picks a branch, and none picks 0."""
+        nodes = [below[child] for child in layer[0].tolist()]
+        for variable, children in zip(variables[::-1], layer[:0:-1].tolist(), strict=True):
+            nodes = [self.choice(variable, below[child], node) for child, node in zip(children, nodes, strict=True)]
+        return nodes
 
     def conjoin(self, first: Any, second: Any, most_steps: float = math.inf) -> Any:
         """`most_steps` is a bound that the caller knows, such as the number of worlds."""
@@ -79,7 +87,7 @@ class Applier:
 
 
 def applying(n_variables: int, budget: Budget, build: Callable[[Applier], T]) -> T:
-    """What `build` returns, which must be plain data: nodes are safe only on the stack that it runs on."""
+    """What `build` returns, which is plain data or a root for a `Weigher`: no `apply` is safe on another stack."""
     if n_variables > MOST_APPLIED_VARIABLES:
         raise TooLargeError(
             f"This needs {n_variables:,} SDD variables, and PySDD's apply is safe with {MOST_APPLIED_VARIABLES:,}."

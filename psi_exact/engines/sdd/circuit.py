@@ -9,9 +9,11 @@ from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, require_choice
 from psi_exact.engines.diagrams.marginals import DiagramCounts
 from psi_exact.engines.diagrams.rational import rational_scores
+from psi_exact.engines.diagrams.with_causes import CountsWithCauses
 from psi_exact.engines.sdd.counter import SddCounter
+from psi_exact.engines.sdd.with_causes import AppliedCounter
 from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.laws import Law
 from psi_exact.networks.network import Network
 from psi_exact.networks.residual import residual_names
 from psi_exact.networks.scores import Scores, joint_scores
@@ -25,18 +27,24 @@ class Circuit:
     def __init__(self, network: Network, diagram: Diagram, budget: Budget) -> None:
         self.network, self._diagram, self._budget = network, diagram, budget
         n_values = len(network.classes)
-        self._counts = DiagramCounts(
-            diagram, n_values, lambda part, allowed: SddCounter(part, n_values, allowed), budget
-        )
+        self._counts: DiagramCounts | CountsWithCauses
+        if network.has_parents:
+            self._counts = CountsWithCauses(network, diagram, AppliedCounter, budget)
+        else:
+            tossed, coins = diagram.in_coins(n_values)
+            self._counts = DiagramCounts(
+                tossed, coins, lambda part, allowed: SddCounter(part, n_values, allowed), budget
+            )
 
-    def score(self, prior: Any = None, *, arithmetic: str = "float") -> Scores:
-        """Scores under the network's own law, or with independent labels under `prior`."""
+    def score(self, prior: Any = None, *, evidence: Any = None, arithmetic: str = "float") -> Scores:
+        """Scores under the network's own law and any `evidence`, or with independent labels under `prior`."""
         require_choice("arithmetic", arithmetic, ARITHMETICS)
+        law = self.network.law(prior, evidence)
         if arithmetic == "rational":
-            return rational_scores(self.network, self._diagram, self.network.law(prior, rational=True), self._budget)
-        return self.score_under(self.network.law(prior))
+            return rational_scores(self.network, self._diagram, self.network.rational_law(prior), self._budget)
+        return self.score_under(law)
 
-    def score_under(self, law: SharedCause) -> Scores:
+    def score_under(self, law: Law) -> Scores:
         network = self.network
         with network.advising():
             joint = self._counts.joint(law)
@@ -53,7 +61,7 @@ def compile(network: Network, *, budget: float | None = None) -> Circuit:
 
     require_network(network)
     allowed, n_values = Budget.of(budget), len(network.classes)
-    bayesian = replace(network, cause=None).to_pgmpy(budget=budget)  # a cause only sets the weights
+    bayesian = replace(network, cause=None, groups=None, noise=None).to_pgmpy(budget=budget)  # causes join it later
     labels = {name: (row, np.arange(n_values)) for row, name in network.labels.items()}
     residuals = {name: network.rule.residuals[row] for row, name in residual_names(network.rule.residuals).items()}
     with network.advising():

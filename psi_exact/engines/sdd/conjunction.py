@@ -45,9 +45,7 @@ def _circuits(applier: Applier, diagram: Diagram, variables: dict[int, range]) -
     for row, layer in zip(diagram.rows[::-1].tolist(), diagram.layers[::-1], strict=True):
         if row < 0:
             return [nodes[child] for child in layer[:, 0].tolist()]
-        below, nodes = nodes, [nodes[child] for child in layer[0].tolist()]
-        for variable, children in zip(variables[row][::-1], layer[:0:-1].tolist(), strict=True):
-            nodes = [applier.choice(variable, below[child], node) for child, node in zip(children, nodes, strict=True)]
+        nodes = applier.layer(variables[row], layer, nodes)
     return [nodes[diagram.root]]
 
 

@@ -39,52 +39,64 @@ class SddCounter:
             vtree_path.write_text(vtree_text(layout))
             with sdd_path.open("wb") as file:
                 write_sdd(file, diagram, layout)
-            self.root = self._on_a_deep_stack(lambda: _load(vtree_path, sdd_path))
-        # Making a counter costs as much as a count, so it is kept. One that is collected as part of a reference
-        # cycle crashes: the finalizer holds it from outside any cycle, and lets it go first.
-        self._counters: dict[bool, Any] = {}
-        weakref.finalize(self, _release, self._counters, self.root)
+            # Loading applies only to merge one label's primes.
+            root = on_a_deep_stack(lambda: _load(vtree_path, sdd_path), layout.outcome, n_values)
+        self.weigher = Weigher(root, layout.outcome)
 
     def count(self, prior: Array, outcome: int) -> tuple[float, Array]:
-        weights = self._weights(prior, outcome)
+        weights, literals = self._weights(prior, outcome), self.layout.literals
         # Plain numbers are faster and keep more digits than logarithms, as long as they stay in range.
-        total, forced = self._on_a_deep_stack(lambda: self._propagate(weights, log_mode=False))
+        total, forced = self.weigher.propagate(weights, literals, log_mode=False)
         rarest_world = np.where(prior > 0, prior, 1).min(axis=0).prod()
         smallest = forced.min(where=self._possible[outcome], initial=1 if self.layout.is_twin else total)
         if np.isfinite(forced).all() and max(rarest_world, smallest) > SAFE_FROM_UNDERFLOW:
             return float(log(np.array(total))), log(forced)
-        return self._on_a_deep_stack(lambda: self._propagate(log(weights), log_mode=True))
-
-    def saved(self) -> tuple[str, str]:
-        """The circuit and its vtree, as the library writes them."""
-        with tempfile.TemporaryDirectory(prefix="psi-exact-") as folder:
-            sdd_path, vtree_path = Path(folder, "saved.sdd"), Path(folder, "saved.vtree")
-            self._on_a_deep_stack(lambda: self.root.save(os.fsencode(sdd_path)))
-            self._on_a_deep_stack(lambda: self.root.manager.vtree().save(os.fsencode(vtree_path)))
-            return sdd_path.read_text(), vtree_path.read_text()
+        return self.weigher.propagate(log(weights), literals, log_mode=True)
 
     def _weights(self, prior: Array, outcome: int) -> Array:
-        """In PySDD's order: literals -n to -1, then 1 to n."""
         layout, n = self.layout, self.layout.outcome
         weights = np.ones(2 * n + 1)
         weights[n + layout.literals[: layout.n_values]] = prior
         weights[n + layout.literals[layout.n_values :]] = 0
         weights[0 if outcome else -1] = 0
-        return np.delete(weights, n)
+        return weights
 
-    def _propagate(self, weights: Array, log_mode: bool) -> tuple[float, Array]:
-        counters = self._counters
-        if log_mode not in counters:
-            counters[log_mode] = self.root.wmc(log_mode=log_mode)
-        counters[log_mode].set_literal_weights_from_array(weights)
-        total, literals = float(counters[log_mode].propagate()), self.layout.literals
-        forced = np.full(literals.shape, -np.inf if log_mode else 0.0)
-        forced[literals != 0] = [counters[log_mode].literal_derivative(x) for x in literals[literals != 0].tolist()]
-        return total, forced
+
+class Weigher:
+    """A finished circuit, to be counted under any weights."""
+
+    def __init__(self, root: Any, n_variables: int) -> None:
+        self._root, self._n_variables = root, n_variables
+        # Making a counter costs as much as a count, so it is kept. One that is collected as part of a reference
+        # cycle crashes: the finalizer holds it from outside any cycle, and lets it go first.
+        self._counters: dict[bool, Any] = {}
+        weakref.finalize(self, _release, self._counters, root)
+
+    def propagate(self, weights: Array, literals: Array, *, log_mode: bool) -> tuple[float, Array]:
+        """The count and its derivatives by `literals`, which are 0 for a literal of 0. `weights` are for -n to n."""
+
+        def work() -> tuple[float, Array]:
+            counters = self._counters
+            if log_mode not in counters:
+                counters[log_mode] = self._root.wmc(log_mode=log_mode)
+            counters[log_mode].set_literal_weights_from_array(np.delete(weights, self._n_variables))
+            total, asked = float(counters[log_mode].propagate()), literals != 0
+            derivatives = np.full(literals.shape, -np.inf if log_mode else 0.0)
+            derivatives[asked] = [counters[log_mode].literal_derivative(x) for x in literals[asked].tolist()]
+            return total, derivatives
+
+        return self._on_a_deep_stack(work)
+
+    def saved(self) -> tuple[str, str]:
+        """The circuit and its vtree, as the library writes them."""
+        with tempfile.TemporaryDirectory(prefix="psi-exact-") as folder:
+            sdd_path, vtree_path = Path(folder, "saved.sdd"), Path(folder, "saved.vtree")
+            self._on_a_deep_stack(lambda: self._root.save(os.fsencode(sdd_path)))
+            self._on_a_deep_stack(lambda: self._root.manager.vtree().save(os.fsencode(vtree_path)))
+            return sdd_path.read_text(), vtree_path.read_text()
 
     def _on_a_deep_stack(self, work: Callable[[], T]) -> T:
-        """Loading applies only to merge one label's primes."""
-        return on_a_deep_stack(work, self.layout.outcome, self.layout.n_values)
+        return on_a_deep_stack(work, self._n_variables, 0)
 
 
 def _release(counters: dict[bool, Any], _root: Any) -> None:

@@ -1,0 +1,132 @@
+"""Groups of rows in every engine, against the definitions."""
+
+import numpy as np
+import pytest
+from oracles import as_expected, assert_scores, grouped_law, under_a_law
+from pgmpy.inference import VariableElimination
+from random_networks import (
+    floored,
+    many_valued,
+    random_network,
+    random_residual_network,
+    with_random_cause,
+    with_residual,
+)
+
+import psi_exact
+from psi_exact import encoders
+from psi_exact.engines import choice
+from psi_exact.engines.lifted import groups as lifted
+
+
+def assert_group_scores(found, expected, atol=1e-12):
+    assert_scores(found, expected, atol)
+    for name in ("group_ps", "group_blame"):
+        np.testing.assert_allclose(getattr(found, name), expected[name], rtol=0, atol=atol, err_msg=name)
+
+
+def with_groups(scores):
+    return as_expected(scores) | {"group_ps": scores.group_ps, "group_blame": scores.group_blame}
+
+
+def random_groups(seed):
+    """A network with groups, and its scores by their definitions under its own law and under a caller's prior."""
+    network, fixed, prior = (random_residual_network if seed % 4 == 3 else random_network)(seed // 2)
+    chances, priors = np.ones(1), np.array([prior], dtype=float)
+    if seed % 3:
+        network, chances, priors = with_random_cause(network, seed)
+    rng = np.random.default_rng(seed)
+    of_row = np.unique(rng.integers(3, size=len(prior)), return_inverse=True)[1]
+    p_bad, odds = rng.choice([0, 0.1, 0.3, 0.6, 1], of_row.max() + 1), rng.uniform(1, 20, of_row.max() + 1)
+    members = [np.flatnonzero(of_row == group).tolist() for group in range(len(p_bad))]
+    residual = next(((root.offsets, root.floats) for root in network.rule.residuals), None)
+
+    def defined(*law):
+        return under_a_law(fixed, network.observed, grouped_law(*law, network.observed, of_row), residual, members)
+
+    own = defined(chances.astype(float), priors.astype(float), p_bad, odds)
+    return network.with_groups(of_row, p_bad, odds), own, prior, defined([1], [prior], 0 * p_bad, odds)
+
+
+@pytest.fixture
+def no_way_out(monkeypatch):
+    """The lifted engine must count by itself."""
+    monkeypatch.setattr(choice, "_in_arrays", None)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_every_exact_engine_follows_the_definitions(seed):
+    network, own, prior, independent = random_groups(seed)
+    circuit = psi_exact.compile(network)
+    assert_group_scores(circuit.score(), own)
+    assert_group_scores(circuit.score(prior), independent)
+    for engine in ["diagram", *(["lifted"] if network.rule.plain_threshold else [])]:
+        assert_group_scores(psi_exact.score(network, engine=engine), own)
+        assert_group_scores(psi_exact.score(network, prior, engine), independent)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 7])
+def test_pgmpy_and_sampling_agree(seed):
+    network, own, *_ = random_groups(seed)
+    inference = VariableElimination(network.to_pgmpy())
+    assert inference.query(["fixed"]).values[1] == pytest.approx(own["p_fixed"], abs=1e-12)
+    for row, name in network.labels.items():
+        assert 1 - inference.query([name], {"fixed": True}).values[0] == pytest.approx(own["posterior"][row], abs=1e-12)
+    assert_scores(psi_exact.score(network, engine="sampling", samples=20_000), own, atol=0.06)
+
+
+def test_a_group_of_one_row_has_that_rows_ps():
+    scores = psi_exact.score(encoders.threshold([1, 1, 1], 2).with_groups([0, 1, 1]), [0.9, 0.8, 0.3])
+    assert scores.group_ps == pytest.approx([31 / 43, 1], abs=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("n_values", "need", "p_wrong", "has_residual"),
+    [(2, 12, 0.1, False), (3, 12, 0.1, False), (2, 60, 1e-4, False), (2, -15, 1e-4, False), (2, 5, 0.1, True)],
+)
+def test_the_two_engines_agree(n_values, need, p_wrong, has_residual, request, monkeypatch):
+    rng, n_rows = np.random.default_rng(need + 20), 16 if has_residual else 40
+    weights = rng.integers(-3, 7, size=(n_rows, n_values)) * (np.arange(n_values) > 0)
+    prior = rng.dirichlet(np.ones(n_values - 1), n_rows) * p_wrong * rng.random((n_rows, 1))
+    network = many_valued(weights, need, np.column_stack([1 - prior.sum(axis=1), prior]))
+    network = with_residual(network, floored(0, 2, count=6)) if has_residual else network
+    network = network.with_groups(np.arange(n_rows) % 4, [0.5, 0.01, 1e-9, 0.9], 7)
+    expected = psi_exact.score(network, engine="sdd" if n_values == 2 else "diagram")
+    request.getfixturevalue("no_way_out")
+    monkeypatch.setattr(lifted, "MOST_ROWS", 4)
+    assert_group_scores(psi_exact.score(network, engine="lifted"), with_groups(expected), atol=1e-11)
+
+
+@pytest.mark.parametrize("need", [4_000, 14_000])
+def test_groups_that_make_no_difference_give_the_rows_own_scores_at_scale(need, no_way_out):
+    weights = np.random.default_rng(0).integers(-20, 60, 2000)
+    plain = encoders.threshold(weights, need)
+    of_row = np.minimum(np.arange(2000), 2 + np.arange(2000) % 30)
+    scores, alone = psi_exact.score(plain.with_groups(of_row, 0.3, 1)), psi_exact.score(plain)
+    assert_scores(scores, as_expected(alone), atol=1e-10)
+    assert scores.group_ps[:2] == pytest.approx(alone.ps[:2], abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([0, 1],), "Each of the 3 rows"),
+        ((["a", "b", "a"],), "number of its group"),
+        (([0, 1, 1], [0.1] * 3, 5), "one for each of 2 groups"),
+        (([0, 1, 1], 0.1), "odds between 1"),
+    ],
+)
+def test_faulty_groups_are_refused(arguments, message):
+    with pytest.raises(psi_exact.InputError, match=message):
+        encoders.threshold([1, 1, 1], 2).with_groups(*arguments)
+
+
+def test_what_cannot_hold_several_causes_says_so():
+    network = encoders.threshold([1, 1, 1], 2).with_groups([0, 1, 1], 0.2, 5)
+    for call in (
+        lambda: psi_exact.score(network, arithmetic="rational"),
+        lambda: psi_exact.score(network, engine="sampling", method="importance"),
+        lambda: psi_exact.export(network, "json"),
+    ):
+        with pytest.raises(psi_exact.UnsupportedError, match="have several"):
+            call()

@@ -11,6 +11,7 @@ import pandas as pd
 
 from psi_exact.analysis.check import Check, check
 from psi_exact.analysis.explanation import Explanation
+from psi_exact.analysis.groups import no_groups
 from psi_exact.analysis.job import Job
 from psi_exact.analysis.jointly import JointScores, jointly
 from psi_exact.analysis.ranking import breaks, priority
@@ -50,6 +51,7 @@ class _Solved:
     summary: dict[str, Any]
     listed: dict[str, Array]
     scores: Scores | None
+    by_group: dict[str, Any]
 
 
 def _listed(scores: Scores, most: int) -> dict[str, Array]:
@@ -80,7 +82,9 @@ def _solve(job: Job, errors: Sequence[int]) -> tuple[list[_Solved | PsiError], A
             "fidelity": network.fidelity if network else 1.0,
         }
         kept = scores if len(job) * len(rows) <= MOST_KEPT_SCORES else None
-        solved.append(_Solved(summary, _listed(scores, KEPT_LABELS), kept))
+        solved.append(
+            _Solved(summary, _listed(scores, KEPT_LABELS), kept, {"ps": scores.group_ps, "blame": scores.group_blame})
+        )
         sums[0] += scores.blame
         sums[1 + np.searchsorted(classes, scores.suggested), rows] += scores.blame * scores.p_fixed
     return solved, sums
@@ -246,6 +250,21 @@ class Analysis(Explanation):
     def wrong_labels(self) -> WrongLabels:
         revision = self._study.revision
         return revision.wrong_labels if revision else independent_wrong_labels(self._p_wrong)
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        grouping, groups = self._study.given.grouping, self._job.groups
+        if not (grouping and groups):
+            return no_groups()
+        errors = sum((one.summary["p_fixed"] * one.by_group["blame"] for one in self._solved), np.zeros(groups.count))
+        return grouping.table(groups, self._p_wrong, errors)
+
+    @cached_property
+    def group_ps(self) -> pd.DataFrame:
+        if not (grouping := self._study.given.grouping):
+            return pd.DataFrame(index=no_groups().index, columns=self._errors.index, dtype=float)
+        columns = np.reshape([one.by_group["ps"] for one in self._solved], (-1, len(grouping.names)))
+        return pd.DataFrame(columns.T, grouping.names, self._errors.index)
 
     def repair(self, test_row: Hashable) -> Repairs:
         return repair(self._study, self._trials, self._scored[self._position(test_row)])

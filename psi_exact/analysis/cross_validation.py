@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn import config_context, get_config
 from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
+from psi_exact.analysis.groups import Grouping
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.study import Study, chosen_rows, prepare, read_verified
 from psi_exact.base.arrays import Array
@@ -41,7 +42,11 @@ class Folds:
         self._settings = replace(
             settings, prior=self._read_prior(settings.prior), trusted=inputs.private_copy(settings.trusted), rows=None
         )
-        self._splits = _splits(X, labels, cv, _read_groups(fold_by, X, index), settings.random_state)
+        self.grouping, kept_together = (
+            Grouping.read(settings.groups, X, index),
+            Grouping.read(fold_by, X, index, Option("fold_by")),
+        )
+        self._splits = _splits(X, labels, cv, kept_together.of_row if kept_together else None, settings.random_state)
         self._config = get_config()
         self._first_studies: dict[int, Study] = {}
 
@@ -84,6 +89,7 @@ class Folds:
             fit_params=inputs.take_fit_params(self._fit_params, len(labels), train),
             verified=verified if len(verified) else None,
             rows=rows,
+            groups=self.grouping.of_rows(train) if self.grouping else None,
         )
         fresh = seeds.seeded_clone(self._model, settings.random_state)
         X_train, X_test = inputs.take_rows(self.X, train), inputs.take_rows(self.X, test)
@@ -102,22 +108,6 @@ def _prior_of_fold(prior: Any, rows: Array, classes: list[Any]) -> Any:
         kept = prior.iloc[rows].loc[:, prior.columns.isin(classes)]
         return kept.div(kept.sum(axis=1), axis=0)
     return inputs.take_rows(prior, rows) if np.ndim(prior) else prior
-
-
-def _read_groups(fold_by: Any, X: Any, index: pd.Index) -> Array | None:
-    if fold_by is None:
-        return None
-    if not pd.api.types.is_list_like(fold_by):
-        if fold_by not in list(getattr(X, "columns", [])):
-            raise InputError(Option("fold_by"), f" names the column {fold_by!r}, which X does not have.")
-        fold_by = X[fold_by]
-    inputs.require_same_index(pd.Series(index=index), fold_by, "The rows and fold_by")
-    if np.shape(fold_by) != (len(index),):
-        raise InputError(Option("fold_by"), f" must give one group for each of the {len(index):,} rows.")
-    groups: Array = pd.factorize(np.asarray(fold_by, dtype=object))[0]
-    if (groups < 0).any():
-        raise InputError(Option("fold_by"), f" gives no group for rows {some(index[groups < 0].tolist())}.")
-    return groups
 
 
 def _splits(X: Any, labels: Array, cv: Any, groups: Array | None, seed: int) -> list[Split]:

@@ -112,6 +112,20 @@ class Explanation(ABC):
     def wrong_labels(self) -> WrongLabels:
         """How many of the unverified labels are wrong: `expected`, and a 90% interval from `low` to `high`."""
 
+    @property
+    @abstractmethod
+    def groups(self) -> pd.DataFrame:
+        """The groups, the most suspect first. It is empty if none were given.
+
+        The columns are `rows`; `p_bad`, which is NaN under a caller's prior; `expected_wrong` among the labels that
+        nobody has verified; and the number of `errors` that the group is expected to account for.
+        """
+
+    @property
+    @abstractmethod
+    def group_ps(self) -> pd.DataFrame:
+        """Groups x errors: the chance that restoring all of a group's labels restores the error."""
+
     @abstractmethod
     def network(self, test_row: Hashable) -> Network:
         """The network that one error's scores are exact for."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
@@ -15,6 +15,7 @@ from psi_exact.encoders.calibration.encoder import Encoded
 from psi_exact.encoders.encoder import Encoder
 from psi_exact.engines.choice import score
 from psi_exact.engines.sampling.sampler import sample_function
+from psi_exact.networks.groups import Groups
 from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import Scores, best_first
@@ -37,6 +38,7 @@ class Job:
     suspects: int | None = None
     samples: int | None = None
     findings: Findings | None = None
+    groups: Groups | None = None
 
     def __len__(self) -> int:
         return len(self.encoder.queries)
@@ -109,7 +111,7 @@ class Solution:
         return self.job.findings and LocalCause(self.job.findings, self._encoded.network, self._encoded.effects)
 
     def _with_cause(self, network: Network) -> Network:
-        return self._cause.added_to(network) if self._cause else network
+        return replace(self._cause.added_to(network) if self._cause else network, groups=self.job.groups)
 
     @cached_property
     def _gray_box(self) -> Network:

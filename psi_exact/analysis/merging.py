@@ -11,6 +11,7 @@ import pandas as pd
 
 from psi_exact.analysis.analysis import Analysis
 from psi_exact.analysis.explanation import Explanation, joined
+from psi_exact.analysis.groups import Grouping, no_groups
 from psi_exact.analysis.repair import Repairs
 from psi_exact.analysis.spot_checks import with_spot_checks
 from psi_exact.learners.inputs import take_rows
@@ -23,8 +24,10 @@ MERGES = {"label": "first", "suggested": "first", "prior": "mean", "priority": "
 class CrossAnalysis(Explanation):
     """The errors of each of the `folds` in turn. A row of the table is an error in at most one of them."""
 
-    def __init__(self, folds: Sequence[Analysis], X: Any, labels: pd.Series, verified: pd.Index) -> None:
-        self.folds = tuple(folds)
+    def __init__(
+        self, folds: Sequence[Analysis], X: Any, labels: pd.Series, verified: pd.Index, grouping: Grouping | None
+    ) -> None:
+        self.folds, self._grouping = tuple(folds), grouping
         self._fold_of_error = [fold for fold in folds for _ in fold.error_index]
         errors, refusals = joined([fold.errors for fold in folds]), [one for fold in folds for one in fold.refusals]
         errors.loc[errors.index.isin(verified), ["test_label_doubt", "test_label_suspect"]] = 0.0, False
@@ -56,6 +59,16 @@ class CrossAnalysis(Explanation):
         n_open, n_seen = len(self.labels) - len(self.verified), sum(fold.n_unverified for fold in self.folds)
         expected, low, high = np.sum([astuple(fold.wrong_labels) for fold in self.folds], 0) * n_open / max(n_seen, 1)
         return WrongLabels(float(expected), math.floor(low), math.ceil(high))
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        return self._grouping.merged([fold.groups for fold in self.folds]) if self._grouping else no_groups()
+
+    @cached_property
+    def group_ps(self) -> pd.DataFrame:
+        """A group that has no training row in an error's fold scores 0."""
+        names = self._grouping.names if self._grouping else no_groups().index
+        return joined([fold.group_ps.reindex(names, fill_value=0.0).T for fold in self.folds]).T
 
     def network(self, test_row: Hashable) -> Network:
         """Its rows are those of the fold's training rows: see `labels` of that one of `folds`."""

@@ -33,6 +33,7 @@ class Settings:
     holdout: tuple[Any, Any] | None = None
     trust_test: bool = False
     noise_rate: float | None = None
+    groups: Any = None
     samples: int | None = None
     progress: Callable[[int, int], object] | None = None
     refit_progress: Callable[[int, int], object] | None = None
@@ -65,6 +66,8 @@ class Settings:
             raise InputError(
                 Option("samples"), " belongs to ", Option("engine", "sampling"), ". The other engines draw no worlds."
             )
+        if self.groups is not None and self.engine == "sampling":
+            raise InputError(Option("groups"), " needs an exact engine, not ", Option("engine", "sampling"), ".")
         if isinstance(self.prior, str):
             require_choice("A prior given as text", self.prior, ["auto"])
         elif self.trusted is not None or self.trust_test or self.noise_rate is not None:

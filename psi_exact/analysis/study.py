@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.naive_bayes import CategoricalNB
 
+from psi_exact.analysis.groups import Grouping
 from psi_exact.analysis.job import Job
 from psi_exact.analysis.ranking import closest_calls
 from psi_exact.analysis.settings import Settings
@@ -44,6 +45,7 @@ class Given:
     is_chosen: Array
     skipped: list[Skipped]
     opinion: Opinion | None
+    grouping: Grouping | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +108,7 @@ def prepare(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, se
     is_chosen = chosen_rows(settings.rows, index)
     training = Training(model, X_train, y_train, settings.sample_weight, settings.random_state, settings.fit_params)
     read_verified(settings.verified, training.index, training.classes)  # refused before the prior is learnt
+    grouping = Grouping.read(settings.groups, X_train, training.index)
 
     classes = set(training.classes.tolist())
     is_known = np.array([label in classes for label in test_labels.tolist()], dtype=bool)
@@ -119,7 +122,7 @@ def prepare(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, se
     X_test = inputs.private_copy(X_test)
     expected = inputs.class_codes(test_labels[is_known], training.classes, "y_test")
     opinion = _opinion(training, X_test, expected, settings) if isinstance(settings.prior, str) else None
-    return _study(Given(settings, training, X_test, expected, index, is_chosen[is_known], skipped, opinion))
+    return _study(Given(settings, training, X_test, expected, index, is_chosen[is_known], skipped, opinion, grouping))
 
 
 def _study(given: Given) -> Study:
@@ -132,12 +135,15 @@ def _study(given: Given) -> Study:
     tests = Queries(explained, given.X_test, expected, predicted)
     error_rows = np.flatnonzero((predicted != expected) & given.is_chosen)
 
-    revision = None
-    if given.opinion is None:
-        prior = training.read_prior(settings.prior)
-    else:
+    revision = groups = None
+    if given.opinion:
         with on_one_thread():
             revision = revised(given.opinion, verified, settings.noise_rate, training.seed)
+    if given.grouping:
+        groups, revision = given.grouping.with_doubt(revision, given.training.observed, verified)
+    if revision is None:
+        prior = training.read_prior(settings.prior)
+    else:
         prior = by_value(revision.by_class, training.observed)
         options = replace(options, resolution=options.resolution or coarse_resolution(revision.wrong_labels.expected))
     prior[:, verified >= 0] = np.eye(len(prior))[:, :1]
@@ -147,7 +153,7 @@ def _study(given: Given) -> Study:
     encoder = Encoder(training, errors, Prior.for_one_prior(training.observed, prior), options, watched)
     encoder.gray.refits.progress = settings.refit_progress
     findings = revision and Findings(given.training.observed, verified, revision.by_class)
-    job = Job(encoder, settings.engine, settings.suspects, settings.samples, findings)
+    job = Job(encoder, settings.engine, settings.suspects, settings.samples, findings, groups)
     return Study(given, verified, revision, job, tests, error_rows, stride)
 
 

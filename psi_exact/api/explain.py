@@ -35,6 +35,7 @@ def explain(
     holdout: tuple[Any, Any] | None = None,
     trust_test: bool = False,
     noise_rate: float | None = None,
+    groups: Any = None,
     samples: int | None = None,
     progress: Callable[[int, int], object] | None = None,
     refit_progress: Callable[[int, int], object] | None = None,
@@ -64,6 +65,8 @@ def explain(
         is fitted with those labels, their rows leave the lists, and they inform `prior="auto"`.
     holdout : (X, y) of further test rows. They steer nothing, and measure the gain in `outcome.holdout`.
     trust_test : count the test rows as trusted.
+    groups : each training row's annotator, batch or source, or the name of such a column of `X_train`. The result
+        then has `groups` and `group_ps`, and under `prior="auto"` a group that looks bad raises the doubt in its rows.
     noise_rate : the share of the labels, as given, that are wrong, if you know it. It informs `prior="auto"`.
     samples : the worlds that `engine="sampling"` draws for each error.
     progress : called with the number of errors scored so far, and the number of errors.
@@ -86,6 +89,7 @@ def explain(
         holdout=holdout,
         trust_test=trust_test,
         noise_rate=noise_rate,
+        groups=groups,
         samples=samples,
         progress=progress,
         refit_progress=refit_progress,

@@ -141,6 +141,7 @@ class CrossResult(CrossAnalysis, Updatable):
             current.folds.X,
             current.labels,
             current.verified.index,
+            current.folds.grouping,
         )
         result._round = current
         return result

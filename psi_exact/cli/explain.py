@@ -88,6 +88,7 @@ def _score_options(add: Callable[..., object]) -> None:
     add("--budget", type=float, metavar="TIMES", help="a multiple of a minute and 4 GB for each error")
     add("--folds", type=whole(2), metavar="N", help="folds, when there is no TEST (default: 5)")
     add("--fold-by", metavar="COLUMN", help="keep the rows that share this column's value in one fold")
+    add("--group", metavar="COLUMN", help="the column of annotators, batches or sources, any of which may be bad")
     add("--jobs", type=int, metavar="N", help="processes to use (default: 1; -1 for every core)")
     add("--seed", type=whole(0, 2**32 - 1), default=0, metavar="N", help="for every random choice (default: 0)")
 

@@ -67,6 +67,7 @@ def read_inputs(options: Namespace) -> Inputs:
         holdout=options.holdout if isinstance(options.holdout, Path) else None,
         id=options.id,
         fold_by=options.fold_by,
+        group=options.group,
         ignore=options.ignore,
         types=dict(options.type),
         as_typed=options.as_typed,

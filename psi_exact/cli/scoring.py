@@ -38,6 +38,7 @@ def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False)
         "holdout": (holdout.X, holdout.y) if holdout else None,
         "trust_test": options.trust_test,
         "noise_rate": options.noise_rate,
+        "groups": tables.groups,
         "samples": options.samples,
         "progress": bar.show,
         "refit_progress": bar.show_refits,

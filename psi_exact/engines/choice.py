@@ -95,7 +95,11 @@ def _lifted(network: Network, law: Law, budget: Budget) -> Joint:
     rule = ResidualThreshold(threshold, *residuals) if residuals else threshold
     joint = None
     if isinstance(law, SharedCause):
-        joint = residual_joint(rule, law, budget) if isinstance(rule, ResidualThreshold) else lifted_joint(rule, law, budget)
+        joint = (
+            residual_joint(rule, law, budget)
+            if isinstance(rule, ResidualThreshold)
+            else lifted_joint(rule, law, budget)
+        )
         if not network.groups:
             return joint
     assert network.groups

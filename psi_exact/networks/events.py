@@ -20,6 +20,7 @@ EVEN_LABELS = 0.5  # in a world from a proposal, this many labels are drawn even
 class Event(ABC):
     rows: Array
     coins: Array = np.zeros(0)
+    is_dear = False  # whether deciding every neighbour of a world may be past the budget
 
     def column_prior(self, prior: Array) -> Array:
         return with_coins(prior, self.rows, self.coins)
@@ -39,8 +40,11 @@ class Event(ABC):
         outcomes[which, columns] = self.holds_after(worlds, which, columns, value)
         return outcomes
 
-    def affordable(self, worlds: Array) -> Iterator[Array]:
-        """The leading worlds, in parts, for as long as each can be decided with each changed label put back."""
+    def affordable(self, worlds: Array, further: int = 0) -> Iterator[Array]:
+        """The leading worlds, in parts, for as long as each can be decided with each changed label put back.
+
+        Each also takes that many `further` decisions.
+        """
         yield worlds
 
     def proposal(self, prior: Array) -> Array | None:

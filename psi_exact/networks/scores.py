@@ -196,8 +196,9 @@ def joint_scores(joint: Joint, observed: Array, classes: Array, engine: str) -> 
 def rational_joint_scores(joint: Joint, observed: Array, classes: Array) -> RationalScores:
     p_fixed = Fraction(joint.fixed)
     scores, _, value = _defined(joint, p_fixed, RATIONALS, 0)
+    fractions: dict[str, Any] = {name: RATIONALS.decode(column) for name, column in scores.items()}
     return RationalScores(
-        **{name: RATIONALS.decode(column) for name, column in scores.items()},
+        **fractions,
         log_blame=np.array([log_of_fraction(blame) for blame in scores["blame"]]),
         suggested=classes[class_of(value, observed)],
         log_p_fixed=log_of_fraction(p_fixed),

@@ -147,7 +147,7 @@ class StepCounter:
             targets = _targets(step, layer, onward)
             forced.append(LOGS.zeros((len(targets), step.n_settings)))
             by_state = log_sum((above + onward.take(targets)).transpose(2, 0, 1))
-            np.logaddexp.at(forced[-1], (slice(None), step.settings), by_state)
+            np.logaddexp.at(forced[-1].T, step.settings, by_state.T)
             arriving, above = log(table)[step.settings].T[..., None] + above, LOGS.zeros(onward.shape)
             np.logaddexp.at(above.ravel(), targets[: len(arriving)].ravel(), arriving.ravel())
         return float(first[0, 0]), forced

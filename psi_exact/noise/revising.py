@@ -96,7 +96,7 @@ def revised(opinion: Opinion, verified: Array, noise_rate: float | None, seed: i
     means = np.array([one.intercept + one.slope * first + one.dissent * opinion.dissent for one in REGIMES])
     log_chances = np.log([one.chance for one in REGIMES])
     if noise_rate is not None:
-        shifts = np.array([_shift_to(mean, noise_rate * n_rows) for mean in means])
+        shifts = np.array([shift_to(mean, noise_rate * n_rows) for mean in means])
         means += shifts[:, None]
         log_chances -= (shifts**2 / variances[:, 0] + np.log(variances[:, 0])) / 2
 
@@ -114,7 +114,7 @@ def revised(opinion: Opinion, verified: Array, noise_rate: float | None, seed: i
     p_wrong = chances @ by_regime
     left = 0.0 if noise_rate is None else noise_rate * n_rows - is_wrong.sum()
     if 0 < left < is_open.sum():  # else the checks have shown the rate to be wrong
-        p_wrong = expit((logit(p_wrong) + _shift_to(logit(p_wrong[is_open]), left)).clip(-FURTHEST, FURTHEST))
+        p_wrong = expit((logit(p_wrong) + shift_to(logit(p_wrong[is_open]), left)).clip(-FURTHEST, FURTHEST))
         count = independent_wrong_labels(p_wrong[is_open])
     else:
         rows = shuffled[is_open[shuffled]][:SAMPLE]
@@ -126,7 +126,7 @@ def revised(opinion: Opinion, verified: Array, noise_rate: float | None, seed: i
     return Revision(by_class, count, chances)
 
 
-def _shift_to(log_odds: Array, count: float) -> float:
+def shift_to(log_odds: Array, count: float) -> float:
     """What to add to all the log-odds, so that `count` labels are expected to be wrong."""
 
     def excess(shift: float) -> float:

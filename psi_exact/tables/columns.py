@@ -13,7 +13,8 @@ from psi_exact.tables.sheet import UNNAMED
 from psi_exact.tables.vectors import vector_lengths
 
 NUMBER, VECTOR, CATEGORY, TEXT = FEATURES = ("number", "vector", "category", "text")
-ID, DATE, EMPTY, IGNORED, FOLDS = ("looks like an id", "dates", "empty", "ignored", "sets the folds")
+ID, DATE, EMPTY, IGNORED = ("looks like an id", "dates", "empty", "ignored")
+FOLDS, GROUPS = ("sets the folds", "sets the groups")
 BYTES, NESTED, STRAY = ("binary data", "lists or objects", "stray cells")
 
 FEW_VALUES = 10  # up to here, numbers among words are categories, such as 2, 3, 4 and "5more"

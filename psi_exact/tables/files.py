@@ -30,6 +30,7 @@ def read_tables(
     old: File | None = None,
     id: str | None = None,
     fold_by: str | None = None,
+    group: str | None = None,
     ignore: str | Sequence[str] = (),
     types: Mapping[str, str] | None = None,
     as_typed: bool = False,
@@ -54,6 +55,7 @@ def read_tables(
     old : an earlier version of the training file, for `compare`.
     id : the column that names rows. Without it they go by position, from 0.
     fold_by : without `test`, the column whose rows must stay in one fold, such as a patient.
+    group : the training file's column of annotators, batches or sources, which `explain` takes as `groups`.
     ignore : columns that are no features.
     types : "number", "vector", "category" or "text", by column.
     as_typed : keep spellings such as Spam and spam apart.
@@ -78,6 +80,7 @@ def read_tables(
         label=str(label),
         id=None if id is None else str(id),
         fold_by=None if fold_by is None else str(fold_by),
+        group=None if group is None else str(group),
         ignored=[ignore] if isinstance(ignore, str) else list(map(str, ignore)),
         types={str(name): kind for name, kind in (types or {}).items()},
         decimal=DECIMAL_MARKS.get(decimal or ""),
@@ -133,7 +136,12 @@ def _tables(sheets: dict[str, Sheet], schema: Schema, model: Any) -> Tables:
     else:
         fold_by = _groups(train, schema.fold_by, schema.as_typed).set_axis(tables["train"].y.index)
     test, trusted, holdout = map(tables.get, ("test", "trusted", "holdout"))
-    return Tables(tables["train"], test, trusted, kinds, fold_by, model is not None, holdout, tables.get("old"))
+    groups = (
+        None
+        if schema.group is None
+        else _groups(train, schema.group, schema.as_typed).set_axis(tables["train"].y.index)
+    )
+    return Tables(tables["train"], test, trusted, kinds, fold_by, model is not None, holdout, tables.get("old"), groups)
 
 
 def _groups(train: Sheet, name: str, as_typed: bool) -> Any:

@@ -13,7 +13,7 @@ from psi_exact.base.notes import note
 from psi_exact.learners.inputs import take_rows
 from psi_exact.tables.cells import StoredVector
 from psi_exact.tables.classes import require_classes, require_known_classes, require_single_labels
-from psi_exact.tables.columns import CATEGORY, FEATURES, FOLDS, IGNORED, NUMBER, VECTOR, kind_of
+from psi_exact.tables.columns import CATEGORY, FEATURES, FOLDS, GROUPS, IGNORED, NUMBER, VECTOR, kind_of
 from psi_exact.tables.formats.grid import Pieces
 from psi_exact.tables.numerals import Numbers
 from psi_exact.tables.sheet import Origin, Sheet
@@ -48,6 +48,7 @@ class Tables:
     ----------
     kinds : for each column, "number", "vector", "category" or "text", or else why it is left out.
     fold_by : each training row's value in that column, as `cross_explain` takes it.
+    groups : the same for the column `group`, as `explain` takes it.
     """
 
     train: Table
@@ -58,6 +59,7 @@ class Tables:
     for_own_model: bool = False
     holdout: Table | None = None
     old: Table | None = None
+    groups: Any = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Schema:
     label: str
     id: str | None
     fold_by: str | None
+    group: str | None
     ignored: Sequence[str]
     types: Mapping[str, str]
     decimal: str | None
@@ -76,11 +79,12 @@ class Schema:
 def column_kinds(train: Sheet, schema: Schema) -> dict[str, str]:
     """The kind of each column but the label and the id, in the file's order."""
     label = train.column(schema.label).name
-    for option, name in (("id", schema.id), ("fold_by", schema.fold_by)):
+    for option, name in (("id", schema.id), ("fold_by", schema.fold_by), ("group", schema.group)):
         if name is not None and train.column(name).name == label:
             raise InputError(Option(option), " and ", Option("label"), " name the same column.")
     ignored = [names for given in schema.ignored for names in ([given] if train.name(given) else given.split(","))]
-    stated = {} if schema.fold_by is None else {train.column(schema.fold_by).name: FOLDS}
+    roles = {FOLDS: schema.fold_by, GROUPS: schema.group}
+    stated = {train.column(name).name: role for role, name in roles.items() if name is not None}
     stated |= {train.column(name).name: kind for name, kind in schema.types.items()}
     stated |= {train.column(name.strip()).name: IGNORED for name in ignored}
     contents = _contents(train, schema)

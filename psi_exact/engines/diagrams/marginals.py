@@ -69,7 +69,8 @@ class DiagramCounts:
 
     def in_columns(self, weights: Any, is_asked: Array, layers: Array | None = None) -> Marginals:
         """A column is a whole layer; or where the counter splits each layer's worlds, a part of that of `layers`."""
-        numbers, n_values, columns = self._numbers, len(is_asked) + 1, slice(None) if layers is None else layers
+        numbers, n_values = self._numbers, len(is_asked) + 1
+        columns = np.arange(len(self._diagram.rows)) if layers is None else layers
         fixed, fixed_if = self._counter.count(weights, 1)
         if layers is None and numbers.decode(fixed_if).max() < SAFE_COMPLEMENT:
             one: Array = np.full(1, numbers.one, dtype=numbers.dtype)
@@ -90,7 +91,7 @@ class DiagramCounts:
             # The scores divide by no less than `larger`. Against that, round-off is harmless unless `rarer` dwarfs it.
             is_needed = bool((cancelled & (larger < terms + CANCELLED) & (larger > -np.inf)).any())
             wanted = np.zeros(self._questions.shape, dtype=bool)
-            np.logical_or.at(wanted, (slice(None), columns), cancelled)
+            np.logical_or.at(wanted.T, columns, cancelled.T)
             if direct := self._direct(wanted, is_needed):
                 decides[cancelled] = direct.count(weights, 1)[1][n_values:][cancelled]
             else:

@@ -104,7 +104,9 @@ def grouped_joint(
 
 def _joint(counted: _Counted, law: GroupedLaw, rows: Array, part: str) -> Joint:
     """Of the values or of their errors, which add up in the same way."""
-    fixed, unfixed, fixed_if, unfixed_if, decides, *by_group = (getattr(known, part) for known in vars(counted).values())
+    fixed, unfixed, fixed_if, unfixed_if, decides, *by_group = (
+        getattr(known, part) for known in vars(counted).values()
+    )
     logs, states = log(law.cause.chances), list(np.ndindex(fixed_if.shape[:2]))
     found = [Marginals(0, 0, rows, fixed_if[state][1:], unfixed_if[state][0], decides[state]) for state in states]
     chances = (logs[:, None, None] + log(law.chances[:, law.groups.of_row[rows]])).reshape(len(states), -1)

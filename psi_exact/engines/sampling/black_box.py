@@ -1,5 +1,6 @@
 """An event that is known only by calling it."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -15,6 +16,7 @@ class BlackBoxEvent(Event):
 
     def __init__(self, fixed: Callable[[Array], Array], rows: Array, n_rows: int, most_calls: float) -> None:
         self.rows, self._fixed, self._n_rows, self._most_calls = rows, fixed, n_rows, most_calls
+        self.is_dear = most_calls < math.inf
         self._known: dict[bytes, bool] = {}
 
     def holds(self, worlds: Array) -> Array:
@@ -35,9 +37,9 @@ class BlackBoxEvent(Event):
             outcomes[part] = self.holds(neighbours)
         return outcomes
 
-    def affordable(self, worlds: Array) -> Iterator[Array]:
+    def affordable(self, worlds: Array, further: int = 0) -> Iterator[Array]:
         while len(worlds):
-            at_worst = np.cumsum(1 + np.count_nonzero(worlds, axis=1))
+            at_worst = np.cumsum(1 + further + np.count_nonzero(worlds, axis=1))
             fitting = int(np.searchsorted(at_worst, self._most_calls - len(self._known), side="right"))
             if not fitting:
                 return

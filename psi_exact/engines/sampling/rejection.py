@@ -9,6 +9,8 @@ from psi_exact.networks.laws import Law
 from psi_exact.networks.priors import in_doubt
 from psi_exact.networks.worlds import batch_sizes, draw
 
+FORCED_IF_DEAR = 2  # decisions a world: one label is put back, and given another value
+
 
 def by_rejection(event: Event, law: Law, samples: int, rng: np.random.Generator) -> Sample:
     if not law.is_independent:
@@ -22,11 +24,8 @@ def by_rejection(event: Event, law: Law, samples: int, rng: np.random.Generator)
         wanted = drawn + size
         for worlds in event.affordable(draw(prior, size, rng)):
             accepted = worlds[event.holds(worlds)]
-            columns, which = np.nonzero(accepted.T)
-            returns = ~event.holds_after(accepted, which, columns, 0)
-            np.add.at(causes, (accepted[which, columns][returns], columns[returns]), 1)
             changed += np.count_nonzero(worlds, axis=0)
-            changed_and_fixed += np.bincount(columns, minlength=n_rows)
+            changed_and_fixed += _add_causes(causes, event, accepted)
             drawn, n_fixed = drawn + len(worlds), n_fixed + len(accepted)
         if drawn < wanted:
             break
@@ -45,42 +44,71 @@ def by_rejection(event: Event, law: Law, samples: int, rng: np.random.Generator)
 
 
 def _with_shared_causes(event: Event, law: Law, samples: int, rng: np.random.Generator) -> Sample:
-    """A wrong label is evidence on the others, so it cannot stand for an intervention: every label is forced too."""
+    """A wrong label is evidence on the others, so it cannot stand for an intervention: labels are forced too."""
     prior, is_label = event.column_prior(law.prior), event.rows >= 0
-    (n_values, n_rows), is_doubted = prior.shape, in_doubt(prior) & is_label
-    changes = np.where(is_doubted, prior[1:], 1)
-    causes, unmoved = np.zeros((n_values - 1, n_rows), dtype=np.int64), np.zeros(law.prior.shape[1], dtype=np.int64)
-    wrong_and_fixed, decisive, kept_and_decisive, kept_and_unfixed = np.zeros((4, n_rows), dtype=np.int64)
-    n_fixed, in_states = 0, np.zeros(law.n_states)
+    n_values, n_rows = prior.shape
+    causes, unmoved = np.zeros((n_values, n_rows), dtype=np.int64), np.zeros(law.prior.shape[1], dtype=np.int64)
+    by_force, in_states, drawn = np.zeros((4, n_rows), dtype=np.int64), np.zeros(law.n_states, dtype=np.int64), 0
+    wrong_and_fixed = np.zeros(n_rows, dtype=np.int64)
     for size in batch_sizes(samples, max(n_rows, len(unmoved))):
         states, labels = law.draw_with_states(size, rng)
-        worlds = draw(prior, size, rng)  # for the residuals' coins
-        worlds[:, is_label] = labels[:, event.rows[is_label]]
-        fixed, returns, other = event.holds(worlds), ~event.holds_if(worlds, 0, is_doubted), draw(changes, size, rng)
-        decides = np.zeros(worlds.shape, dtype=bool)
-        for value in range(1, n_values):
-            decides |= (other == value - 1) & returns & event.holds_if(worlds, value, prior[value] > 0)
-            causes[value - 1] += ((worlds == value) & returns)[fixed].sum(axis=0)
-        wrong_and_fixed += np.count_nonzero(worlds[fixed], axis=0)
-        unmoved += np.count_nonzero(labels[fixed], axis=0)
-        decisive += decides.sum(axis=0)
-        kept_and_decisive += (decides & (worlds == 0)).sum(axis=0)
-        kept_and_unfixed += (worlds[~fixed] == 0).sum(axis=0)
-        n_fixed, in_states = n_fixed + int(fixed.sum()), in_states + np.bincount(states[fixed], None, len(in_states))
+        batch, first = draw(prior, size, rng), drawn  # its labels give way to those of the law, and its coins stay
+        batch[:, is_label] = labels[:, event.rows[is_label]]
+        for worlds in event.affordable(batch, further=FORCED_IF_DEAR):
+            fixed = event.holds(worlds)
+            accepted = drawn - first + np.flatnonzero(fixed)
+            wrong_and_fixed += _add_causes(causes, event, worlds[fixed])
+            unmoved += np.count_nonzero(labels[accepted], axis=0)
+            in_states += np.bincount(states[accepted], minlength=len(in_states))
+            by_force += _forced(event, prior, worlds, fixed, rng)
+            drawn += len(worlds)
+        if drawn < first + size:
+            break
 
     def counted(hits: Array, trials: Array | int) -> Estimate:
         return Estimate.counted(hits, np.full(hits.shape, trials))
 
+    (forced, decisive, kept_and_unfixed, kept_and_decisive), n_fixed = by_force, int(in_states.sum())
     estimates = {
         "ps": counted(causes.sum(axis=0), wrong_and_fixed),
         "pn": counted(kept_and_decisive, kept_and_unfixed),
-        "pns": counted(decisive, samples),
+        "pns": counted(decisive, forced),
         "posterior": counted(wrong_and_fixed, n_fixed),
         "blame": counted(causes.sum(axis=0), n_fixed),
     }
-    p_fixed = counted(np.array([n_fixed]), samples)
+    p_fixed = counted(np.array([n_fixed]), drawn)
     given_fixed = counted(unmoved, n_fixed), in_states / max(n_fixed, 1) if law.n_states > 1 else None
-    return Sample(estimates, p_fixed, float(log(p_fixed.value)[0]), log(causes), samples, n_fixed, *given_fixed)
+    return Sample(estimates, p_fixed, float(log(p_fixed.value)[0]), log(causes[1:]), drawn, n_fixed, *given_fixed)
+
+
+def _add_causes(causes: Array, event: Event, accepted: Array) -> Array:
+    """Count each value whose restoring brings the error back. Returns how often each label is wrong in `accepted`."""
+    columns, which = np.nonzero(accepted.T)
+    returns = ~event.holds_after(accepted, which, columns, 0)
+    np.add.at(causes, (accepted[which, columns][returns], columns[returns]), 1)
+    return np.bincount(columns, minlength=causes.shape[1])
+
+
+def _forced(event: Event, prior: Array, worlds: Array, fixed: Array, rng: np.random.Generator) -> Array:
+    """For each label, how often it was forced and then decided; and the same where it was kept and not fixed."""
+    doubted = np.flatnonzero(in_doubt(prior) & (event.rows >= 0))
+    is_forced = np.zeros(worlds.shape, dtype=bool)
+    if event.is_dear:  # one label a world
+        is_forced[np.arange(len(worlds)), rng.choice(doubted, len(worlds))] = True
+    else:
+        is_forced[:, doubted] = True
+    columns, which = np.nonzero(is_forced.T)
+    other, decides = 1 + draw(prior[1:, columns], 1, rng)[0], ~event.holds_after(worlds, which, columns, 0)
+    for value in range(1, len(prior)):
+        asked = decides & (other == value)
+        decides[asked] = event.holds_after(worlds, which[asked], columns[asked], value)
+    is_kept = (worlds[which, columns] == 0) & ~fixed[which]
+    return np.array(
+        [
+            np.bincount(columns[part], minlength=worlds.shape[1])
+            for part in (slice(None), decides, is_kept, is_kept & decides)
+        ]
+    )
 
 
 def _quotient(top: Estimate, bottom: Estimate) -> Estimate:

@@ -81,7 +81,13 @@ def latency() -> pd.DataFrame:
 def stopping() -> pd.DataFrame:
     """A person who knows the true labels checks 20 at a time, until the review says that it has stopped paying."""
     runs = []
-    for name, model in [("votes", "logistic"), ("cars", "knn"), ("cars", "tree"), ("cars", "logistic"), ("spam", "logistic")]:
+    for name, model in [
+        ("votes", "logistic"),
+        ("cars", "knn"),
+        ("cars", "tree"),
+        ("cars", "logistic"),
+        ("spam", "logistic"),
+    ]:
         tables = psi_exact.read_tables(*files(name), label="label")
         train, test, truth = tables.train, tables.test, true_labels(name, tables.train.y)
         parts = (test.X[::2], test.y[::2]), (test.X[1::2], test.y[1::2])

@@ -61,11 +61,12 @@ class Explanation(ABC):
     @cached_property
     def outcome(self) -> Outcome:
         """The test rows that the corrections fixed and broke, and the accuracy before and after."""
-        return self._own_round.outcome()
+        return self.round.outcome()
 
     @property
-    def has_holdout(self) -> bool:
-        return self._round is not None and self._round.holdout is not None
+    def has_outcome(self) -> bool:
+        """Whether `outcome` has anything to tell: labels were verified, or rows held out."""
+        return self._round is not None and bool(self._round.findings or self._round.holdout)
 
     @property
     def payoff(self) -> Payoff:
@@ -73,7 +74,8 @@ class Explanation(ABC):
         return payoff(self._errors, self.ranking, self.verified)
 
     @property
-    def _own_round(self) -> Round:
+    def round(self) -> Round:
+        """What this result was scored from."""
         if self._round is None:
             raise InputError("This result is a part of another. Ask the whole result for its outcome or an update.")
         return self._round

@@ -107,7 +107,7 @@ class Updatable(Displayed):
         verified : a dict or Series from training rows to their true labels. None withdraws an earlier finding.
         rows : explain only these of the first call's test rows this time, which is quicker.
         """
-        return self.of(self._own_round.following(verified, rows))
+        return self.of(self.round.following(verified, rows))
 
 
 class Result(Analysis, Updatable):

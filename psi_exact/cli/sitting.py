@@ -30,7 +30,7 @@ WAKE_SECONDS = 0.2  # on Windows, a wait without a limit heeds no signal
 def review_files(options: Namespace) -> None:
     with opened_review(options) as review, serving(review, options.port) as served:
         content = review.round()["content"]
-        _say(content["headline"], *content["progress"], "", f"Review at {served.url}")
+        _say(content["headline"], *content["progress"], *content["payoff"], "", f"Review at {served.url}")
         _say(f"Each answer is saved in {options.answers}. Press Finish in the page to write {options.corrected}.")
         if not options.no_browser and sys.stdout.isatty():
             webbrowser.open(served.url)

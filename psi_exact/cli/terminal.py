@@ -40,7 +40,9 @@ def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator
     """What to check comes first, and how that was worked out last."""
     cases = findings.clearest(n_errors)
     yield [_text(facts[0]), *_paragraph(summary.prospects(findings))]
-    yield list(map(_text, [*summary.progress(findings), *summary.flipped_rows(findings)]))
+    yield list(
+        map(_text, summary.progress(findings) + summary.flipped_rows(findings) + summary.whether_to_go_on(findings))
+    )
     yield from ([_text(warning)] for warning in summary.warnings(findings))
     if len(findings.errors) > 1 and (ranked := findings.ranked(findings.n_listed)):
         yield _section(f"Check these first, for all {len(findings.errors):,} errors:", [_ranked(ranked)])

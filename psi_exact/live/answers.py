@@ -29,7 +29,7 @@ class Answers:
         self._answers: dict[Hashable, Any] = dict(earlier)
         if path.exists():
             sheet = read_sheet(path, STANDARD, ROW)
-            if others := [name for name in sheet.cells.columns if name not in VERIFIED_COLUMNS]:
+            if others := [name for name in sheet.cells.columns if name not in map(sheet.name, VERIFIED_COLUMNS)]:
                 raise InputError(
                     f"{path} has the columns {some(others)}, which saving answers there would lose. Pass it to ",
                     Option("verified"),

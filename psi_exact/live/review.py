@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
 from typing import Any, Self
 
 import cloudpickle
@@ -16,6 +15,8 @@ from psi_exact.report.page_data import Data, setup
 
 class Review:
     """Each answer raises the `version`. One worker scores everything behind the answers, and one the errors in view.
+
+    They change places after each round, so that the errors in view are scored from the newest networks.
 
     `conclude` is given the corrected labels when the person finishes, and says what it did with them.
     """
@@ -32,17 +33,16 @@ class Review:
         self.conclusion: list[str] = []
 
     def __enter__(self) -> Self:
-        self._for_all, self._for_few = Worker(self._pickled), Worker(self._pickled)
+        self._for_all, self._for_few = self._workers = Worker(self._pickled), Worker(self._pickled)
         threading.Thread(target=self._follow_answers, daemon=True).start()
-        threading.Thread(target=self._warm_up, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._changed:
             self._is_closed = True
             self._changed.notify_all()
-        self._for_all.close()
-        self._for_few.close()
+        for worker in self._workers:
+            worker.close()
 
     def page_data(self) -> Data:
         with self._changed:
@@ -82,6 +82,10 @@ class Review:
         rows = [self._test_rows[name] for name in names]
         return {"version": version, **self._for_few.call("errors", findings, rows, with_repairs)}
 
+    def outcome(self) -> Data:
+        version, findings = self._latest()
+        return {"version": version, **self._for_few.call("outcome", findings)}
+
     def finish(self) -> Data:
         """The corrected labels do not wait for the scores, and do not depend on them."""
         version, findings = self._latest()
@@ -91,20 +95,14 @@ class Review:
         sentences = self._conclude(labels)
         with self._changed:
             self._changed.wait_for(lambda: self._tried >= version or self._is_closed)
-            outcome = (
-                [f"They could not be scored. {self._failure}"] if self._failure else self._round["content"]["progress"]
-            )
+            content = self._round["content"]
+            outcome = [f"Not scored: {self._failure}"] if self._failure else content["progress"] + content["payoff"]
             self.conclusion = [*outcome, *sentences]
             return {"sentences": sentences, **self._round}
 
     def _latest(self) -> tuple[int, dict[Hashable, Any]]:
         with self._changed:
             return self._version, self._answers.findings
-
-    def _warm_up(self) -> None:
-        """So that the first answer does not wait for the worker to load its libraries and its data."""
-        with suppress(PsiError):
-            self.errors([error["name"] for error in self._round["content"]["errors"][:1]], False)
 
     def _follow_answers(self) -> None:
         """A round is never abandoned, or a quick person would never see one end. The next takes all new answers."""
@@ -120,6 +118,8 @@ class Review:
                 scored, failure = self._round, refusal.worded(self.spell)
             with self._changed:
                 self._round, self._failure, self._tried = scored, failure, version
+                if not failure:
+                    self._for_all, self._for_few = self._for_few, self._for_all
                 self._changed.notify_all()
 
 

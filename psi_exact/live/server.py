@@ -99,6 +99,7 @@ def _app(review: Review, token: str, finished: threading.Event) -> Flask:
     app.get("/", endpoint="page")(lambda: page(review.page_data()))
     app.get("/status")(review.status)
     app.get("/round")(review.round)
+    app.get("/outcome")(review.outcome)
     app.get("/answers")(review.answers)
 
     @app.post("/answers")

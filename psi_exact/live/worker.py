@@ -26,16 +26,20 @@ class Worker:
         self._process = context.Process(target=_serve, args=[theirs])
         self._process.start()
         theirs.close()
-        self._has_object = False
+        self._loading = threading.Thread(target=self._load, daemon=True)
+        self._loading.start()
+
+    def _load(self) -> None:
+        """At once, so that the first answer does not wait for it."""
+        with suppress(OSError):
+            self._pipe.send_bytes(self._pickled)
 
     def call(self, method: str, *arguments: Any) -> Any:
         with self._turn:
             if not self._process.is_alive() and not self._is_closed:
                 self._start()
             try:
-                if not self._has_object:
-                    self._pipe.send_bytes(self._pickled)
-                    self._has_object = True
+                self._loading.join()
                 self._pipe.send((method, arguments))
                 reply = self._pipe.recv()
             except (EOFError, OSError):

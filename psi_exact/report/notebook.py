@@ -20,7 +20,7 @@ MOST_CHARACTERS = 300  # of one of a row's cells
 def result_html(findings: Findings, headline: str) -> str:
     """It leaves out the ranking, which would take further scoring."""
     shown_errors = findings.clearest(MOST_ERRORS)
-    parts = [_paragraph(headline, *summary.prospects(findings)), *map(_paragraph, summary.corrections(findings))]
+    parts = [_paragraph(headline, *summary.prospects(findings)), *map(_paragraph, summary.progress(findings))]
     parts += map(_paragraph, summary.warnings(findings))
     parts += (_error(findings, shown) for shown in shown_errors)
     if unshown := len(findings.errors) - len(shown_errors):

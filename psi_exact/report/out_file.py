@@ -63,7 +63,7 @@ WRITERS = {".csv": write_csv, ".json": write_json}
 
 
 def _outcome(findings: Findings) -> dict[str, Any] | None:
-    if not len(findings.result.verified) and not findings.result.has_holdout:
+    if not findings.result.has_outcome:
         return None
     outcome = findings.result.outcome
     held = outcome.holdout

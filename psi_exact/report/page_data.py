@@ -86,6 +86,7 @@ class PageData:
             "facts": facts[1:],
             "prospects": summary.prospects(findings),
             "progress": summary.progress(findings),
+            "payoff": summary.whether_to_go_on(findings),
             "warnings": summary.warnings(findings),
             "shared": summary.in_common(findings.shared),
             "outcome": self._outcome() if verified else None,
@@ -97,9 +98,9 @@ class PageData:
             "rows": self._rows,
         }
 
-    def errors(self) -> Data:
-        """Only the errors and their rows, which needs no ranking."""
-        errors = [self._error(shown, True) for shown in self._findings.clearest()]
+    def errors(self, shown_errors: Sequence[ShownError]) -> Data:
+        """Only these errors and their rows, which needs no ranking."""
+        errors = [self._error(shown, True) for shown in shown_errors]
         return {"errors": errors, "skipped": self._skipped, "rows": self._rows}
 
     @property

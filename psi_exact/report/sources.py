@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from psi_exact.analysis.explanation import Explanation
-from psi_exact.learners.inputs import require_own_names, take_rows
+from psi_exact.learners.inputs import dense, require_own_names, take_rows
 from psi_exact.report.contents import as_table
 from psi_exact.report.ties import Tie, Ties
 
@@ -34,6 +34,22 @@ class Rows:
     def of(cls, X: Any, index: pd.Index) -> Self:
         contents = as_table(X, index.to_flat_index())
         return cls(contents, sparse.csr_array(X) if sparse.issparse(X) else contents)
+
+    def alike(self, X: Any, index: pd.Index) -> Self:
+        """Other rows in the form of these. A model may take test rows in another form, or with other columns."""
+        if sparse.issparse(self.values):
+            return self.of(sparse.csr_array(X), index)
+        contents, columns = (
+            as_table(dense(X) if sparse.issparse(X) else X, index.to_flat_index()),
+            self.contents.columns,
+        )
+        is_named = hasattr(X, "columns") and columns.isin(contents.columns).any()
+        if is_named and contents.columns.is_unique:
+            contents = contents.reindex(columns=columns)
+        else:
+            contents = contents.set_axis(range(contents.shape[1]), axis=1).reindex(columns=range(len(columns)))
+        contents = contents.set_axis(columns, axis=1)
+        return type(self)(contents, contents)
 
     def position(self, name: Hashable) -> int:
         return int(self.contents.index.get_loc(name))
@@ -63,7 +79,7 @@ class Sources:
         labels, verified = result.labels.set_axis(result.labels.index.to_flat_index()), result.verified
         labels = labels.mask(labels.index.isin(verified.index.to_flat_index()), _flat(verified["label"]))
         train = Rows.of(result.training_data, labels.index)
-        test = train if is_one_table else Rows.of(result.error_data, result.error_index)
+        test = train if is_one_table else train.alike(result.error_data, result.error_index)
         return cls(train, test, labels.astype(result.labels.dtype))
 
     @cached_property

@@ -1,6 +1,6 @@
 """The sentences about a whole result, which the terminal, the page and the notebook share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from psi_exact.analysis.outcome import Gain, Outcome
 from psi_exact.analysis.payoff import Payoff
@@ -38,16 +38,11 @@ def _amount(expected: float) -> str:
 
 
 def progress(findings: Findings) -> list[str]:
-    """What the findings so far have done, and whether to go on."""
-    found = corrections(findings)
-    return [*found, _payoff(findings.result.payoff)] if len(findings.result.verified) else found
+    """What the findings so far have done."""
+    return corrections(findings.result.outcome, findings.spell) if findings.result.has_outcome else []
 
 
-def corrections(findings: Findings) -> list[str]:
-    result = findings.result
-    if not len(result.verified) and not result.has_holdout:
-        return []
-    outcome = result.outcome
+def corrections(outcome: Outcome, spell: Callable[[Option], str]) -> list[str]:
     found = [_checked(outcome)] if outcome.checked else []
     if outcome.holdout and not outcome.corrected:
         rows, accuracy = counted(outcome.holdout.rows, "held-out row"), outcome.holdout.accuracy_before
@@ -55,7 +50,7 @@ def corrections(findings: Findings) -> list[str]:
     elif outcome.holdout:
         found.append(_gain(outcome.holdout))
     elif outcome.corrected:
-        holdout = findings.spell(Option("holdout"))
+        holdout = spell(Option("holdout"))
         found.append(f"These test rows steered the review, so they overstate the gain. {holdout} measures it.")
     return found
 
@@ -76,6 +71,10 @@ def _gain(holdout: Gain) -> str:
         f"{holdout.accuracy_after:.1%}: {100 * holdout.gain:+.1f} points (95% interval: {100 * holdout.low:+.1f} to "
         f"{100 * holdout.high:+.1f}), which is {moral}."
     )
+
+
+def whether_to_go_on(findings: Findings) -> list[str]:
+    return [_payoff(findings.result.payoff)] if len(findings.result.verified) else []
 
 
 def _payoff(payoff: Payoff) -> str:

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,9 @@ class Ties:
         if self._is_sparse:
             return Profile(np.zeros(0), np.zeros(0), np.zeros(0), [], [_entries(row)])
         cells = row.to_numpy(object)[0]
-        numbers = np.array([math.nan if pd.isna(cell) else cell for cell in cells[self._number_columns]], dtype=float)
+        numbers = np.array(
+            [cell if isinstance(cell, Real | np.bool_) else math.nan for cell in cells[self._number_columns]], float
+        )
         below, up_to = ((side(self._numbers, numbers)).mean(axis=0) for side in (np.less, np.less_equal))
         categories = [cell_text(cells[k]) for k in self._categories]
         return Profile(numbers, below, up_to, categories, [_words(cell_text(cells[k])) for k in self._text_columns])

@@ -105,7 +105,7 @@ def read_findings(sheet: Sheet, labels: Any, contents: Any) -> dict[Any, Any]:
         if (mark := fingerprints.get(line)) and mark != fingerprint(contents.loc[row].to_dict()):
             raise InputError(
                 f"{place}: row {row_text} has other contents than when it was checked. Was this made for another "
-                f"training file? If the rows are the same and were only edited, delete the column {FINGERPRINT!r}."
+                f"training file? If you only edited the rows or added a column, delete the column {FINGERPRINT!r}."
             )
         if verified.setdefault(row, label) != label:
             raise InputError(f"{place} gives row {row_text} the label {text!r}, but an earlier line gave it another.")

@@ -7,6 +7,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.naive_bayes import BernoulliNB
 
 import psi_exact
+from psi_exact.analysis.conditioning import conditioned
 from psi_exact.analysis.outcome import paired_interval
 
 QUICK = {"exact_for": "gray-box", "resolution": 50}
@@ -97,3 +98,33 @@ def test_bad_findings_and_holdouts_name_their_cause(spoilt):
     for verified, cause in [({"x": "a"}, "'x'"), ({"x": None}, "'x'"), ({"r0": "c"}, "'c'"), (["r0"], "a dict")]:
         with pytest.raises(psi_exact.InputError, match=cause):
             result.update(verified)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_evidence_in_a_network_of_refits_gives_the_scores_of_an_update(n_classes):
+    random = np.random.default_rng(n_classes)
+    X, y = random.random((40, 4)) < 0.5, np.arange(40) % n_classes
+    first = psi_exact.explain(BernoulliNB(), X[:8], y[:8], X[8:], y[8:], prior=0.2, exact_for="refit", verified={7: 0})
+    findings = {7: 0, 1: 0, 2: y[2], 4: n_classes - 1 - y[4] % 2}
+    updated = first.update(findings)
+    rows = first.errors.index.intersection(updated.errors.index)[:3]
+    assert len(rows) == 3
+    for row in rows:
+        found = conditioned(first.round, findings, row, 8)
+        assert found.error["p_fixed"] == pytest.approx(updated.errors["p_fixed"][row], abs=1e-12)
+        top = updated.top(8).query("test_row == @row")
+        ours = pd.DataFrame(found.listed, columns=top.columns[1:9])
+        pd.testing.assert_frame_equal(ours, top[ours.columns].reset_index(drop=True), check_dtype=False, atol=1e-12)
+    assert conditioned(first.round, {1: 0}, rows[0], 8) is None
+
+
+def test_evidence_moves_a_learnt_gray_box_as_an_update_does_with_no_fit(spoilt, monkeypatch):
+    X, y, test, _, _ = spoilt
+    first = psi_exact.explain(BernoulliNB(), X, y, *test, **QUICK)
+    row = first.errors["p_fixed"].idxmax()
+    findings = y[first.top(4).query("test_row == @row")["train_row"]].to_dict()
+    before, after = first.errors["p_fixed"][row], first.update(findings).errors["p_fixed"][row]
+    monkeypatch.delattr(BernoulliNB.__mro__[1], "fit")
+    found = conditioned(first.round, findings, row, 50)
+    assert abs(found.error["p_fixed"] - after) < (before - after) / 3
+    assert not set(findings) & {label["train_row"] for label in found.listed}

@@ -68,7 +68,7 @@ def test_it_listens_on_loopback_only_and_names_a_port_that_is_taken(served):
 def test_no_request_is_taken_without_the_token_or_from_another_site(served, odd):
     address, folder, _ = served
     before = ask(address, "/answers")[1]
-    for path in ("/", "/status", "/round", "/answers"):
+    for path in ("/", "/status", "/round", "/outcome", "/answers"):
         status, text, _ = ask(address, path, **odd)
         assert (status in (400, 403), list(json.loads(text))) == (True, ["error"])
     for path in ("/answers", "/errors", "/finish"):
@@ -114,6 +114,7 @@ def test_answers_resume_in_order_and_an_undone_earlier_finding_stays_undone(trai
         answers.record(row, label)
     with pytest.raises(psi_exact.InputError, match="'rare' with no training row"):
         answers.record("e", "p")
+    path.write_bytes(path.read_bytes().replace(b"train_row", b"Train Row"))
     assert list(Answers(path, train, earlier).findings.items()) == [("d", "q"), ("=a", "q"), ("007", "q")]
     assert psi_exact.read_verified(path, train.y, train.contents) == answers.findings
 

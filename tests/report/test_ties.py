@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from command import QUICK, explain, saved
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import RidgeClassifier
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
 
 import psi_exact
 
@@ -56,6 +58,16 @@ def test_shared_zeros_and_ignored_columns_are_no_ties(tmp_path):
     first = json.loads((tmp_path / "out.json").read_text())["errors"][0]["labels"][0]
     ties = {tie["column"]: tie["kind"] for tie in first["ties"]}
     assert (first["train_row"] < 3, ties) == (True, {"count 7": "high", "shop": "same", "size": "same"})
+
+
+def test_a_test_row_is_matched_by_its_columns_names():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(40, 3)) * [1, 10, 100], columns=[*"abc"])
+    y = X["a"] + random.normal(size=40) > 0
+    model = make_pipeline(make_column_transformer(("passthrough", ["a", "b"])), RidgeClassifier())
+    same, other = (psi_exact.explain(model, X[:25], y[:25], T[25:], y[25:], **OPTIONS) for T in (X, X[["b", "a"]]))
+    for pair in same.top(2)[["test_row", "train_row"]].itertuples(index=False):
+        assert other.why(*pair).to_numpy().tolist() == same.why(*pair).query("column != 'c'").to_numpy().tolist()
 
 
 def test_a_row_that_pulls_from_the_other_side_says_so():

@@ -28,7 +28,8 @@ function showCard(entry) {
   card.entry = entry;
   opened.delete("card all");
   drawCard();
-  const overshoot = byId("panel-review").getBoundingClientRect().top - Math.max(byId("toolbar").getBoundingClientRect().bottom, 0);
+  const overshoot =
+    byId("panel-review").getBoundingClientRect().top - Math.max(byId("toolbar").getBoundingClientRect().bottom, 0);
   if (overshoot < 0) scrollBy(0, overshoot);
 }
 
@@ -41,7 +42,7 @@ async function answer(choice) {
   else if (!(await whileBusy(mark(entry.row, choice)))) return;
   card.history.push(step);
   showCard(nextEntry());
-  if (live) rescore([card.entry?.error, entry.error]);
+  if (live) rescore([card.entry?.error]);
 }
 
 // Before this page's first answer come the findings of earlier sittings.
@@ -95,7 +96,14 @@ function classFilter(buttons) {
     if (key === "Enter") (named ?? (left.length === 1 ? left[0] : null))?.click();
   };
   const placeholder = "/ finds a class, Enter picks it";
-  return element("input", { id: "class-filter", type: "search", placeholder, "aria-label": "Find a class", oninput, onkeydown });
+  return element("input", {
+    id: "class-filter",
+    type: "search",
+    placeholder,
+    "aria-label": "Find a class",
+    oninput,
+    onkeydown,
+  });
 }
 
 const undoButton = () => button("", "undo", undo, element("kbd", {}, "u"), "undo");
@@ -107,7 +115,12 @@ function cardHead(entry) {
     "div.head",
     {},
     rowTitle(entry.row, "h2"),
-    element("div.steps", {}, button("", "skip", () => answer(null), element("kbd", {}, "s"), "skip"), undoButton()),
+    element(
+      "div.steps",
+      {},
+      button("", "skip", () => answer(null), element("kbd", {}, "s"), "skip"),
+      undoButton(),
+    ),
     setup.classes.some(({ key }) => !key) && classFilter(buttons),
     element("div.choices", { role: "group", "aria-label": "Its true label" }, buttons),
   );
@@ -115,7 +128,8 @@ function cardHead(entry) {
 
 function errorInView(entry) {
   const error = state.errors.get(entry.error);
-  if (isRight(entry.error)) return element("p.right", {}, "The model now gets test row ", isolated(entry.error), " right.");
+  if (isRight(entry.error))
+    return element("p.right", {}, "The model now gets test row ", isolated(entry.error), " right.");
   if (!error) return null;
   return [
     element("h3", {}, errorHeading(error)),
@@ -129,8 +143,12 @@ function lastStep() {
   const step = card.history.at(-1);
   if (!step) return card.entry && element("p.last", {}, "Read the row, and choose its true label.");
   const { name, label } = rows.get(step.entry.row);
-  const did = step.choice === null ? "skipped" : [step.choice === label ? "kept as " : "changed to ", isolated(className(step.choice))];
-  const fixed = isRight(step.entry.error) && element("span.right", {}, " Test row ", isolated(step.entry.error), " is now right.");
+  const did =
+    step.choice === null
+      ? "skipped"
+      : [step.choice === label ? "kept as " : "changed to ", isolated(className(step.choice))];
+  const fixed =
+    isRight(step.entry.error) && element("span.right", {}, " Test row ", isolated(step.entry.error), " is now right.");
   return element("p.last", {}, "Last: row ", isolated(name), " ", did, ".", fixed);
 }
 
@@ -140,7 +158,8 @@ function endOfList() {
     showCard(nextEntry());
   };
   let text = "You have been through the list. Save your findings, and run again with them for new suspects.";
-  if (card.error !== null) text = isRight(card.error) ? "This error is fixed." : "This error has no more suspects listed.";
+  if (card.error !== null)
+    text = isRight(card.error) ? "This error is fixed." : "This error has no more suspects listed.";
   else if (!state.errors.size) text = NO_ERRORS;
   else if (live) text = state.scored < store.version ? "Finding more suspects…" : "No suspect is left. Press Finish.";
   return element(
@@ -158,7 +177,14 @@ function drawCard() {
   card.entry ??= nextEntry();
   const entry = card.entry && latest(card.entry);
   const only = card.error !== null && [
-    element("p", {}, "Reviewing the suspects of test row ", isolated(card.error), " only. ", button("link", "all", () => reviewError(null), "Review all errors")),
+    element(
+      "p",
+      {},
+      "Reviewing the suspects of test row ",
+      isolated(card.error),
+      " only. ",
+      button("link", "all", () => reviewError(null), "Review all errors"),
+    ),
   ];
   fill(byId("card-scope"), only);
   fill(byId("card-last"), lastStep());

@@ -14,7 +14,13 @@ function steady(key, entries, idOf, keeps) {
   return [...order.values()];
 }
 
-const steadyRows = (key, entries) => steady(key, entries, ({ row }) => row, ({ row }) => store.marks.has(row));
+const steadyRows = (key, entries) =>
+  steady(
+    key,
+    entries,
+    ({ row }) => row,
+    ({ row }) => store.marks.has(row),
+  );
 
 function paged(key, entries, make, allInPrint = true) {
   const length = state.isPrinting && allInPrint ? entries.length : (lengths.get(key) ?? PAGE_LENGTH);
@@ -24,7 +30,10 @@ function paged(key, entries, make, allInPrint = true) {
     drawLists();
   };
   const rest = entries.length - length;
-  return [entries.slice(0, length).map(make), rest > 0 && button("more", `${key} more`, more, `Show more (${rest} left)`)];
+  return [
+    entries.slice(0, length).map(make),
+    rest > 0 && button("more", `${key} more`, more, `Show more (${rest} left)`),
+  ];
 }
 
 function errorHeading(error) {
@@ -49,19 +58,27 @@ function remarks(error) {
 function testRow(error, key) {
   if (error.own !== null) {
     const head = element("div.head", {}, rowTitle(error.own, "b", "This row"), choices(error.own, undefined, key));
-    const whole = disclosure("whole", key, "Show the whole row", () => comparison({ row: error.own }, null, `${key} all`));
+    const whole = disclosure("whole", key, "Show the whole row", () =>
+      comparison({ row: error.own }, null, `${key} all`),
+    );
     return element("article.row.own", {}, sticky(head, "--head"), glimpse({}, error.cells), whole);
   }
   const side = { cells: error.cells, title: ["test row ", isolated(error.name)], label: className(error.expected) };
   const whole = disclosure("whole", key, "Show the whole test row", () => cellTable({}, [side], `${key} all`));
-  return element("div.test-row", {}, error.place && element("p.quiet", {}, error.place), glimpse({}, error.cells), whole);
+  return element(
+    "div.test-row",
+    {},
+    error.place && element("p.quiet", {}, error.place),
+    glimpse({}, error.cells),
+    whole,
+  );
 }
 
 function repair(error, key) {
   const found = state.repairs.get(error.name);
   const find = ({ currentTarget }) => {
     currentTarget.textContent = "Refitting the model…";
-    rescore([error.name], true);
+    findRepair(error.name);
   };
   const listed = () => paged(key, found.rows, (entry) => listedRow(entry, error, `${key} ${entry.row}`));
   return element(
@@ -69,7 +86,8 @@ function repair(error, key) {
     {},
     found && paragraphs(found.sentences),
     found?.rows.length > 0 && disclosure("", key, `See and mark ${counted(found.rows.length, "row")}`, listed),
-    live && button("link", `${key} find`, find, found ? "Find a repair again, with your latest answers" : "Find a repair"),
+    live &&
+      button("link", `${key} find`, find, found ? "Find a repair again, with your latest answers" : "Find a repair"),
   );
 }
 
@@ -83,7 +101,8 @@ function errorDetails(error, key) {
   return [
     remarks(error),
     testRow(error, `${key} own`),
-    error.suspects.length > 0 && button("review", `${key} review`, () => reviewError(error.name), "Review its suspects one by one"),
+    error.suspects.length > 0 &&
+      button("review", `${key} review`, () => reviewError(error.name), "Review its suspects one by one"),
     suspects.map((suspect) => listedRow(suspect, error, `${key} ${suspect.row}`)),
     repair(error, `${key} repair`),
     element("p.quiet", {}, error.method),
@@ -117,9 +136,15 @@ function matching(errors, query) {
 }
 
 function drawErrors() {
-  const all = steady("errors", [...state.errors.values()], ({ name }) => name, () => true);
+  const all = steady(
+    "errors",
+    [...state.errors.values()],
+    ({ name }) => name,
+    () => true,
+  );
   const found = matching(all, byId("search").value);
-  const among = found.length < all.length ? `${found.length} of ${counted(all.length, "error")}` : counted(all.length, "error");
+  const among =
+    found.length < all.length ? `${found.length} of ${counted(all.length, "error")}` : counted(all.length, "error");
   const count = `${among}, the clearest first. A bar is the chance that the first suspect is wrong and a cause.`;
   fill(byId("error-list"), element("p.quiet", {}, all.length ? count : NO_ERRORS), paged("errors", found, listedError));
 }
@@ -127,23 +152,42 @@ function drawErrors() {
 function drawRanking() {
   const entries = steadyRows("ranking", state.content.ranking.map(latest));
   const make = (entry) => listedRow(entry, state.errors.get(entry.error), `ranking ${entry.row}`, true);
-  fill(byId("ranking-list"), entries.length ? paged("ranking", entries, make, false) : element("p", {}, "There is no label to rank."));
+  fill(
+    byId("ranking-list"),
+    entries.length ? paged("ranking", entries, make, false) : element("p", {}, "There is no label to rank."),
+  );
 }
 
 function flipped(title, names, make) {
   if (!names?.length) return null;
-  return element("p.flipped", {}, element("b", {}, `${title} by the corrections: `), "test rows ", names.map((name, k) => [k > 0 && ", ", make(name)]));
+  return element(
+    "p.flipped",
+    {},
+    element("b", {}, `${title} by the corrections: `),
+    "test rows ",
+    names.map((name, k) => [k > 0 && ", ", make(name)]),
+  );
 }
 
 function drawFindings() {
   const marked = [...store.marks.keys()].filter((row) => rows.has(row)).reverse();
-  const entries = steady("findings", marked.map((row) => ({ row })), ({ row }) => row, () => true);
-  const link = (name) => (state.errors.has(name) ? button("link", `broken ${name}`, () => showError(name), name) : isolated(name));
+  const entries = steady(
+    "findings",
+    marked.map((row) => ({ row })),
+    ({ row }) => row,
+    () => true,
+  );
+  const link = (name) =>
+    state.errors.has(name) ? button("link", `broken ${name}`, () => showError(name), name) : isolated(name);
   fill(
     byId("finding-list"),
     flipped("Fixed", state.content.outcome?.fixed, isolated),
     flipped("Broken", state.content.outcome?.broken, link),
-    element("p.quiet", {}, entries.length ? "The latest first. Press a finding again to undo it." : "No row is marked yet."),
+    element(
+      "p.quiet",
+      {},
+      entries.length ? "The latest first. Press a finding again to undo it." : "No row is marked yet.",
+    ),
     paged("findings", entries, (entry) => listedRow(entry, null, `finding ${entry.row}`)),
   );
 }

@@ -1,7 +1,6 @@
-// The page as a whole: its summary, its tabs, and in a live review the new scores.
+// The page as a whole: its summary, its tabs and its status.
 
 const NO_ERRORS = "The rows that were looked at have no error, so there is nothing to explain.";
-const POLL_MILLISECONDS = 400;
 const PANELS = ["review", "errors", "ranking", "findings", "about"];
 
 const state = {
@@ -10,6 +9,7 @@ const state = {
   repairs: new Map(),
   scored: live?.scored, // the version of the answers that `content` follows
   rescored: new Map(), // errors that were scored on their own, by name: { version, error }
+  outcome: null, // of a fit that is ahead of `content`: { version, wrong, corrections }
   panel: null,
   isPrinting: false,
   isFinished: false,
@@ -18,21 +18,26 @@ const state = {
 function takeContent(content) {
   learnRows(content.rows);
   state.content = content;
-  state.errors = new Map(content.errors.map((error) => [error.name, error]));
   for (const error of content.errors) if (error.repair) state.repairs.set(error.name, error.repair);
-  takeRescored();
+  mergeErrors();
+}
+
+// The last full round, under whatever has come since.
+function mergeErrors() {
+  state.errors = new Map(state.content.errors.map((error) => [error.name, error]));
+  for (const [name, { version, error }] of state.rescored) {
+    if (version < state.scored || (version === state.scored && state.errors.get(name)?.suspects))
+      state.rescored.delete(name);
+    else if (error) state.errors.set(name, error);
+    else state.errors.delete(name);
+  }
+  if (state.outcome?.version <= state.scored) state.outcome = null;
+  const wrong = new Set(state.outcome?.wrong ?? state.errors.keys());
+  for (const name of state.errors.keys()) if (!wrong.has(name)) state.errors.delete(name);
 }
 
 // A test row that could not be scored is not among the errors, but is still wrong.
 const isRight = (name) => name !== undefined && !state.errors.has(name) && !state.content.skipped.includes(name);
-
-function takeRescored() {
-  for (const [name, { version, error }] of state.rescored) {
-    if (version < state.scored) state.rescored.delete(name);
-    else if (error) state.errors.set(name, error);
-    else state.errors.delete(name);
-  }
-}
 
 // A notice that already says as much stays, since it may also say that an answer was lost.
 function notify(text, style = "warning") {
@@ -56,26 +61,42 @@ function onMarksChanged() {
   // A row that was marked in a list, or in another tab, needs no second answer.
   if (card.entry && !card.isBusy && store.marks.has(card.entry.row)) card.entry = null;
   draw();
+  if (live) setTimeout(catchUp); // once the card has moved on, and asked for its error
+}
+
+function sharedBySuspects([first, ...others]) {
+  const label = `The suspects share: ${first}${others.length ? `; and ${others.length} more` : ""}`;
+  const caveat =
+    "A shared batch or source may mean that labels went wrong together. " +
+    "A shared feature may only mean that the suspects resemble the errors.";
+  return disclosure("", "shared", label, () => [paragraphs(others), element("p.quiet", {}, caveat)]);
 }
 
 function drawSummary() {
-  const { headline, prospects, progress, warnings, shared, outcome } = state.content;
+  const { headline, prospects, warnings, shared, outcome } = state.content;
+  const progress = [...(state.outcome?.corrections ?? state.content.progress), ...state.content.payoff];
   fill(
     byId("summary"),
     element("p.lead", {}, headline),
     element("p", {}, prospects.join(" ")),
-    shared.length > 0 && element("details.shared", {}, element("summary", { "data-key": "shared" }, "The suspects share: ", shared[0], shared.length > 1 && `; and ${shared.length - 1} more`), paragraphs(shared.slice(1)), element("p.quiet", {}, "A shared batch or source may mean that labels went wrong together. A shared feature may only mean that the suspects resemble the errors.")),
+    shared.length > 0 && sharedBySuspects(shared),
     paragraphs(warnings, "warning"),
     progress.length > 0 && element(`div.progress.${outcome?.pays === false ? "done" : ""}`, {}, paragraphs(progress)),
   );
-  fill(byId("facts"), paragraphs(present([setup.files.length > 0 && `Data: ${setup.files.join(" and ")}`, state.content.facts])));
+  fill(
+    byId("facts"),
+    paragraphs(present([setup.files.length > 0 && `Data: ${setup.files.join(" and ")}`, state.content.facts])),
+  );
 }
 
+const corrections = () => [...store.marks].filter(([row, choice]) => rows.has(row) && rows.get(row).label !== choice);
+
 function drawStatus() {
-  const changed = [...store.marks].filter(([row, choice]) => rows.has(row) && rows.get(row).label !== choice);
   let standing = store.isSaved ? store.marks.size > 0 && "saved" : "not saved";
   if (live) standing = state.scored < store.version ? "saved, scoring…" : store.marks.size > 0 && "saved";
-  byId("status").textContent = present([`${store.marks.size} checked, ${changed.length} changed`, standing]).join(" · ");
+  byId("status").textContent = present([`${store.marks.size} checked, ${corrections().length} changed`, standing]).join(
+    " · ",
+  );
   byId("save").disabled = live ? state.isFinished : !store.marks.size && store.isSaved;
   byId("save").classList.toggle("primary", Boolean(live) || !store.isSaved);
 }
@@ -119,94 +140,10 @@ function preparePrint() {
 
 function save() {
   store.save();
-  const next = setup.files.length ? "Run the command again with --verified verified.csv" : "Read it with read_verified and pass that to result.update";
+  const next = setup.files.length
+    ? "Run the command again with --verified verified.csv"
+    : "Read it with read_verified and pass that to result.update";
   notify(`Saved verified.csv to your downloads. ${next} for new scores and what your corrections fixed.`, "success");
-}
-
-async function finish() {
-  state.isFinished = true;
-  notify("Writing the corrected file, and scoring your last answers…", "success");
-  drawStatus();
-  try {
-    const { sentences, ...round } = await store.ask("finish", {});
-    takeRound(round);
-    notify(`${sentences.join(" ")} The review has ended.`, "success");
-    document.querySelector("main").classList.add("ended");
-    scrollTo(0, 0);
-  } catch (failure) {
-    state.isFinished = false;
-    notify(failure.message);
-    drawStatus();
-  }
-}
-
-function takeRound({ scored, content }) {
-  state.scored = scored;
-  takeContent(content);
-  keepingPlace(() => {
-    drawSummary();
-    draw();
-  });
-}
-
-// The summary may grow or shrink. What is being read or pointed at below it stays where it is.
-function keepingPlace(redraw) {
-  const top = () => document.querySelector("main").getBoundingClientRect().top;
-  const before = top();
-  byId("summary").style.minHeight = `${byId("summary").offsetHeight}px`;
-  redraw();
-  if (scrollY > 0 || document.querySelector(".choices:hover")) scrollBy(0, top() - before);
-}
-
-const rescoring = { isRunning: false, names: [], repair: null };
-
-// New scores for the errors in view, long before those of all errors. Only the latest request waits its turn.
-async function rescore(names, withRepair = false) {
-  if (withRepair) rescoring.repair = names[0];
-  else rescoring.names = present(names);
-  if (rescoring.isRunning) return;
-  rescoring.isRunning = true;
-  try {
-    for (let request; (request = nextRescoring()); ) {
-      const { version, errors, skipped, rows: more } = await store.ask("errors", request);
-      learnRows(more);
-      for (const name of request.names.filter((one) => !skipped.includes(one))) {
-        const error = errors.find((one) => one.name === name);
-        state.rescored.set(name, { version, error });
-        if (error?.repair) state.repairs.set(name, error.repair);
-      }
-      takeRescored();
-      draw();
-    }
-  } catch (failure) {
-    if (!state.isFinished) notify(failure.message);
-  }
-  rescoring.isRunning = false;
-}
-
-function nextRescoring() {
-  const { repair, names } = rescoring;
-  if (repair !== null) {
-    rescoring.repair = null;
-    return { names: [repair], repair: true };
-  }
-  rescoring.names = [];
-  const versionOf = (name) => state.rescored.get(name)?.version ?? (state.errors.get(name)?.suspects ? state.scored : -1);
-  const stale = [...new Set(names)].filter((name) => versionOf(name) < store.version);
-  return stale.length > 0 && { names: stale, repair: false };
-}
-
-async function poll() {
-  try {
-    const { version, scored, failure } = await store.ask("status");
-    if (version > store.version) store.take(await store.ask("answers"));
-    if (scored > state.scored) takeRound(await store.ask("round"));
-    if (failure) notify(`Your answers are saved, but could not be scored. ${failure}`);
-  } catch (failure) {
-    if (!state.isFinished) notify(failure.message);
-    return;
-  }
-  setTimeout(poll, POLL_MILLISECONDS);
 }
 
 takeContent(firstContent);

@@ -53,13 +53,23 @@ function rowTitle(position, tag, noun = "Row") {
 
 function bar(suspect) {
   const filled = element("i", { style: `width: ${suspect.bar}%` });
-  return element("span.chance", { title: suspect.scores }, element("span.bar", {}, filled), element("b", {}, suspect.cause));
+  return element(
+    "span.chance",
+    { title: suspect.scores },
+    element("span.bar", {}, filled),
+    element("b", {}, suspect.cause),
+  );
 }
 
 // How sure we are, and why. An entry is a suspect of one error, or a row of the ranking or of a repair.
 function grounds(entry, namesError) {
   if (entry.random) {
-    return element("p", {}, element("b.tag", {}, "spot check"), " Drawn at random, to measure how many labels are wrong.");
+    return element(
+      "p",
+      {},
+      element("b.tag", {}, "spot check"),
+      " Drawn at random, to measure how many labels are wrong.",
+    );
   }
   const suggested = entry.suggested !== undefined && isolated(className(entry.suggested), "label");
   const error = namesError ? ["the error on test\u00a0row\u00a0", isolated(entry.error)] : "this error";
@@ -73,7 +83,8 @@ function grounds(entry, namesError) {
 // The ties first, then the telling columns. Last and folded away are those that hold only their usual value.
 function columnOrder(entry, compared) {
   const ties = entry.columns ?? [];
-  const isUsual = (k) => !ties.includes(k) && compared.every((cells) => [setup.columns[k].usual, ""].includes(cells[k]));
+  const isUsual = (k) =>
+    !ties.includes(k) && compared.every((cells) => [setup.columns[k].usual, ""].includes(cells[k]));
   const telling = [...setup.columns.keys()].sort((a, b) => setup.columns[b].telling - setup.columns[a].telling);
   const all = [...new Set([...ties, ...telling])];
   return { telling: all.filter((k) => !isUsual(k)), usual: all.filter(isUsual) };
@@ -98,7 +109,10 @@ function comparison(entry, error, key) {
 }
 
 function cellTable(entry, sides, key) {
-  const order = columnOrder(entry, sides.map(({ cells }) => cells));
+  const order = columnOrder(
+    entry,
+    sides.map(({ cells }) => cells),
+  );
   const nFirst = order.telling.length ? Math.min(order.telling.length, FIRST_COLUMNS) : FIRST_COLUMNS;
   const all = [...order.telling, ...order.usual];
   const line = (k) => {

@@ -69,7 +69,9 @@ class BrowserStore {
   }
 
   get isSaved() {
-    return this.isDownloaded || String(BrowserStore.inOrder(this.verified)) === String(BrowserStore.inOrder(this.marks));
+    return (
+      this.isDownloaded || String(BrowserStore.inOrder(this.verified)) === String(BrowserStore.inOrder(this.marks))
+    );
   }
 
   save() {
@@ -97,7 +99,11 @@ class ServerStore {
   }
 
   async ask(path, body) {
-    const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+    const post = body && {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+    };
     const response = await fetch(path + location.search, post).catch(() => null);
     if (!response || response.status === 403) {
       throw new Error("The review has stopped. Your earlier answers are saved: run the command again to go on.");

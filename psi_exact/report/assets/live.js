@@ -1,0 +1,105 @@
+// The live review's new scores. The quickest come first: the errors in view, then the outcome, then everything.
+
+const POLL_MILLISECONDS = 400;
+
+// What waits to be asked for. Only the latest request of each kind counts.
+const wanted = { names: [], repair: null, isAsking: false, corrections: null };
+
+function rescore(names) {
+  wanted.names = present(names);
+  catchUp();
+}
+
+function findRepair(name) {
+  wanted.repair = name;
+  catchUp();
+}
+
+async function catchUp() {
+  if (wanted.isAsking) return;
+  wanted.isAsking = true;
+  try {
+    while (await askNext()) redraw();
+  } catch (failure) {
+    if (!state.isFinished) notify(failure.message);
+  }
+  wanted.isAsking = false;
+}
+
+// Returns whether there was anything to ask for.
+async function askNext() {
+  const { names, repair } = wanted;
+  const versionOf = (name) =>
+    state.rescored.get(name)?.version ?? (state.errors.get(name)?.suspects ? state.scored : -1);
+  const stale = [...new Set(names)].filter((name) => state.errors.has(name) && versionOf(name) < store.version);
+  wanted.names = [];
+  if (stale.length) {
+    await askErrors(stale, false);
+  } else if (repair !== null) {
+    wanted.repair = null;
+    await askErrors([repair], true);
+  } else if (wanted.corrections !== String(corrections()) && state.scored < store.version) {
+    wanted.corrections = String(corrections());
+    state.outcome = await store.ask("outcome");
+  } else {
+    return false;
+  }
+  return true;
+}
+
+async function askErrors(names, repair) {
+  const { version, errors, skipped, rows: more } = await store.ask("errors", { names, repair });
+  learnRows(more);
+  for (const name of names) {
+    const error = skipped.includes(name) ? state.errors.get(name) : errors.find((one) => one.name === name);
+    state.rescored.set(name, { version, error });
+    if (error?.repair) state.repairs.set(name, error.repair);
+  }
+}
+
+function takeRound({ scored, content }) {
+  state.scored = scored;
+  takeContent(content);
+  redraw();
+}
+
+// The summary may grow. What is being read or pointed at below it stays where it is.
+function redraw() {
+  const top = () => document.querySelector("main").getBoundingClientRect().top;
+  const before = top();
+  byId("summary").style.minHeight = `${byId("summary").offsetHeight}px`;
+  mergeErrors();
+  drawSummary();
+  if (scrollY > 0 || document.querySelector(".choices:hover")) scrollBy(0, top() - before);
+  draw();
+}
+
+async function poll() {
+  try {
+    const { version, scored, failure } = await store.ask("status");
+    if (version > store.version) store.take(await store.ask("answers"));
+    if (scored > state.scored) takeRound(await store.ask("round"));
+    if (failure) notify(`Your answers are saved, but could not be scored. ${failure}`);
+  } catch (failure) {
+    if (!state.isFinished) notify(failure.message);
+    return;
+  }
+  setTimeout(poll, POLL_MILLISECONDS);
+}
+
+async function finish() {
+  state.isFinished = true;
+  notify("Writing the corrected file, and scoring your last answers…", "success");
+  drawStatus();
+  try {
+    const { sentences, ...round } = await store.ask("finish", {});
+    takeRound(round);
+    notify(`${sentences.join(" ")} The review has ended.`, "success");
+    document.querySelector("main").classList.add("ended");
+    scrollTo(0, 0);
+  } catch (failure) {
+    state.isFinished = false;
+    notify(failure.message);
+    drawStatus();
+  }
+}

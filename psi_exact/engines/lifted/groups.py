@@ -31,7 +31,7 @@ from psi_exact.networks.tilting import extremes
 from psi_exact.networks.worlds import log_unchanged
 
 ATTEMPTS = ((0, True), (1, True), (1 / 2, True), (0, False), (1, False))  # the share of the tilt, and by transform
-MOST_ROWS, MOST_SUMS = 64, 8192  # in a leaf of the tree; past either, a transform is quicker than a row at a time
+MOST_ROWS, MOST_SUMS = 128, 4096  # in a leaf of the tree; past either, a transform is quicker than a row at a time
 ADDITIONS_PER_PRODUCT = 100  # those of a plain convolution, against the budget's unit
 CLOSE_RATE = 0.01  # relatively; any rate gives correct results
 

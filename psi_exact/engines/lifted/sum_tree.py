@@ -5,24 +5,32 @@ that it may add, the mean of a function h of the whole sum. Arrays are cause sta
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
-from scipy.signal import fftconvolve
+from scipy.fft import irfft, next_fast_len, rfft
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import LARGEST_LOG, Array, log
+from psi_exact.engines.lifted.kernel import compiled
+from psi_exact.networks.laws import LEAST_FLOAT
 
-NEGLIGIBLE_END = 1e-17  # of a distribution that came of Fourier transforms; a thousand such stay within their round-off
+NEGLIGIBLE = 46.0  # exp(-46) is 1e-20, so the ends of a hundred thousand parts stay within round-off
+RATES = np.outer([-1, 1], 0.5 ** np.arange(18))  # for Chernoff's bounds below and above; one is near the best
 
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """The chance of each sum from `low` up with some label changed, and the chance of no change. The sums span 0."""
+    """The chance of each sum from `low` up with some label changed, and the chance of no change. The sums span 0.
+
+    `cumulants` are log E[exp(rate x sum)] for the `RATES`, or more.
+    """
 
     low: int
     changed: Array
     unchanged: Array
+    cumulants: Array
 
     @property
     def high(self) -> int:
@@ -33,26 +41,16 @@ class Sums:
         whole[..., -self.low] += self.unchanged
         return whole
 
-    def with_row(self, weights: list[int], chances: Array) -> "Sums":
-        """`chances` has the row's values along its last axis. Value 0 weighs 0."""
-        lowest, length = min(weights), self.changed.shape[-1]
-        changed = np.zeros((*self.unchanged.shape, length + max(weights) - lowest))
-        for value, weight in enumerate(weights):
-            changed[..., weight - lowest :][..., :length] += chances[..., value, None] * self.changed
-            if value:
-                changed[..., weight - lowest - self.low] += chances[..., value] * self.unchanged
-        return Sums(self.low + lowest, changed, self.unchanged * chances[..., 0])
-
     def tidied(self, trim: bool) -> "Sums":
         """Scaled to a total of 1, so that round-off does not add up over the rows; and without negligible ends."""
         mass = self.changed.sum(axis=-1, keepdims=True)
-        total, changed, first = mass + self.unchanged[..., None], self.changed, 0
+        total, low, high = mass + self.unchanged[..., None], self.low, self.high
         if trim:
-            ends = (abs(side.cumsum(axis=-1)) > NEGLIGIBLE_END * mass for side in (changed, changed[..., ::-1]))
-            first, from_last = (int(matters.any(axis=(0, 1)).argmax()) for matters in ends)
-            first = min(first, -self.low)
-            changed = changed[..., first : changed.shape[-1] - min(from_last, self.high)]
-        return Sums(self.low + first, changed / total, self.unchanged / total[..., 0])
+            reach = (self.cumulants + NEGLIGIBLE - np.log(np.maximum(mass, LEAST_FLOAT))[..., None]) / abs(RATES)
+            below, above = reach.min(axis=-1).max(axis=(0, 1)).clip(0, (-low, high))
+            low, high = -int(below), int(above)
+        changed = self.changed[..., low - self.low : high - self.low + 1]
+        return Sums(low, changed / total, self.unchanged / total[..., 0], self.cumulants)
 
 
 class Part(ABC):
@@ -73,29 +71,76 @@ class Rows(Part):
     """
 
     def __init__(self, weights: Array, chances: Array, forced: Array, by_transform: bool) -> None:
-        self._weights, self._chances, self._forced = weights.T.tolist(), chances, forced
-        *_, sums = self._running()
-        self.low, self.high, self.sums = sums.low, sums.high, sums.tidied(by_transform)
-
-    def _running(self) -> Iterator[Sums]:
-        laws = self._chances.shape[:2]
-        sums = Sums(0, np.zeros((*laws, 1)), np.ones(laws))
-        for row, weights in enumerate(self._weights):
-            yield sums
-            sums = sums.with_row(weights, self._chances[..., row])
-        yield sums
+        self._laws, self._forced = chances.shape[:2], forced
+        self._weights, self._chances = weights.copy(), chances.reshape(-1, *weights.shape).copy()
+        self.low, self.high = int(weights.min(axis=0).sum()), int(weights.max(axis=0).sum())
+        changed = _changed_sums(self._weights, self._chances, self.high - self.low + 1).reshape(*self._laws, -1)
+        exponents = weights[:, :, None] * RATES.ravel()
+        factors = chances.swapaxes(2, 3)[..., None, :] @ np.exp(exponents.clip(-LARGEST_LOG, LARGEST_LOG)).swapaxes(
+            0, 1
+        )
+        cumulants = np.where(exponents.max(axis=(0, 1)) < LARGEST_LOG, np.log(factors).sum(axis=(2, 3)), np.inf)
+        sums = Sums(self.low, changed, chances[:, :, 0].prod(axis=-1), cumulants.reshape(*self._laws, *RATES.shape))
+        self.sums = sums.tidied(by_transform)
 
     def hand_down(self, view: Array) -> None:
-        *befores, _ = self._running()  # made again, since those of all rows would not fit in memory
-        for row, weights in reversed(list(enumerate(self._weights))):
-            before, chances = befores.pop(), self._chances[..., row, None]
-            before.changed[..., -before.low] += before.unchanged
-            views = [view[..., weight - min(weights) :][..., : before.changed.shape[-1]] for weight in weights]
-            view = chances[..., 0, :] * views[0]
-            for value, moved in enumerate(views):
-                self._forced[..., value, row] = np.vecdot(before.changed, moved)
-                if value:
-                    view += chances[..., value, :] * moved
+        views = np.broadcast_to(view, (*self._laws, view.shape[-1])).reshape(len(self._chances), -1).copy()
+        self._forced[:] = _forced_means(self._weights, self._chances, views).reshape(self._forced.shape)
+
+
+@compiled
+def _add_row(after: Array, before: Array, weights: Array, chances: Array) -> None:
+    """`after` is longer than `before` by the range of the weights."""
+    after[:] = 0
+    for value in range(len(weights)):
+        moved, chance = after[weights[value] - weights.min() :], chances[value]
+        for cell in range(len(before)):
+            moved[cell] += chance * before[cell]
+
+
+@compiled
+def _changed_sums(weights: Array, chances: Array, n_sums: int) -> Array:
+    """For each law. The world with no change is never added, since taking it away again would cost digits."""
+    changed, cells = np.empty((len(chances), n_sums)), np.empty((2, n_sums))
+    for law in range(len(chances)):
+        cells[0, 0], unchanged, low, length = 0.0, 1.0, 0, 1
+        for row in range(weights.shape[1]):
+            own, before = weights[:, row], cells[row % 2, :length]
+            low, length = low + own.min(), length + own.max() - own.min()
+            after = cells[1 - row % 2, :length]
+            _add_row(after, before, own, chances[law, :, row])
+            for value in range(1, len(own)):
+                after[own[value] - low] += unchanged * chances[law, value, row]
+            unchanged *= chances[law, 0, row]
+        for cell in range(n_sums):
+            changed[law, cell] = cells[weights.shape[1] % 2, cell]
+    return changed
+
+
+@compiled
+def _forced_means(weights: Array, chances: Array, views: Array) -> Array:
+    """A row's are a product of two arrays: the sums of the rows before it, and the view through those after it."""
+    n_values, n_rows = weights.shape
+    longest = views.shape[1] - (weights[:, -1].max() - weights[:, -1].min())
+    forced, befores = np.empty(chances.shape), np.empty((n_rows, longest))
+    lengths, spare = np.ones(n_rows, dtype=np.int64), np.empty(views.shape[1])
+    for law in range(len(chances)):
+        befores[0, 0] = 1
+        for row in range(n_rows - 1):
+            own = weights[:, row]
+            lengths[row + 1] = lengths[row] + own.max() - own.min()
+            _add_row(befores[row + 1, : lengths[row + 1]], befores[row, : lengths[row]], own, chances[law, :, row])
+        view, earlier = views[law], spare
+        for row in range(n_rows - 1, -1, -1):
+            earlier[: lengths[row]], before = 0, befores[row]
+            for value in range(n_values):
+                moved, chance, mean = view[weights[value, row] - weights[:, row].min() :], chances[law, value, row], 0.0
+                for cell in range(lengths[row]):
+                    mean += before[cell] * moved[cell]
+                    earlier[cell] += chance * moved[cell]
+                forced[law, value, row] = mean
+            view, earlier = earlier, view
+    return forced
 
 
 class Pair(Part):
@@ -105,38 +150,50 @@ class Pair(Part):
         self._sides, self._by_transform = ((first, second), (second, first)), by_transform
         self.low = min(part.low + other.sums.low for part, other in self._sides)
         self.high = max(part.high + other.sums.high for part, other in self._sides)
-        changed = self._convolved(first.sums.changed, second.sums.changed, "full")
-        for part, other in self._sides:
-            alone = other.sums.unchanged[..., None] * part.sums.changed
-            changed[..., -other.sums.low :][..., : alone.shape[-1]] += alone
-        unchanged = first.sums.unchanged * second.sums.unchanged
-        self.sums = Sums(first.sums.low + second.sums.low, changed, unchanged).tidied(by_transform)
+        ours, theirs = first.sums, second.sums
+        changed = self._convolved(ours.changed, theirs.changed, "full")
+        for own, other in ((ours, theirs), (theirs, ours)):
+            changed[..., -other.low :][..., : own.changed.shape[-1]] += other.unchanged[..., None] * own.changed
+        sums = Sums(
+            ours.low + theirs.low, changed, ours.unchanged * theirs.unchanged, ours.cumulants + theirs.cumulants
+        )
+        self.sums = sums.tidied(by_transform)
 
     def hand_down(self, view: Array) -> None:
         for part, other in self._sides:
             seen = view[..., part.low + other.sums.low - self.low : part.high + other.sums.high - self.low + 1]
             part.hand_down(self._convolved(seen, other.sums.whole()[..., ::-1], "valid"))
 
-    def _convolved(self, first: Array, second: Array, mode: str) -> Array:
+    def _convolved(self, first: Array, second: Array, mode: Literal["full", "valid"]) -> Array:
+        """As `np.convolve`, for each law. For "valid", `first` is the longer, and what wraps around is cut."""
+        overhang = second.shape[-1] - 1
+        if self._by_transform:
+            start, stop = (0, first.shape[-1] + overhang) if mode == "full" else (overhang, first.shape[-1])
+            size = next_fast_len(stop, real=True)
+            return np.asarray(irfft(rfft(first, size) * rfft(second, size), size)[..., start:stop])
         laws = np.broadcast_shapes(first.shape[:2], second.shape[:2])
         first, second = (np.broadcast_to(side, (*laws, side.shape[-1])) for side in (first, second))
-        if self._by_transform:
-            return np.asarray(fftconvolve(first, second, mode, axes=-1))
-        lines = [np.convolve(first[law], second[law], mode) for law in np.ndindex(laws)]  # type: ignore[call-overload]
-        return np.reshape(lines, (*laws, -1))
+        return np.reshape([np.convolve(first[law], second[law], mode) for law in np.ndindex(laws)], (*laws, -1))
 
 
 class Mixture(Part):
     """A group, whose states have these `chances`. It keeps its `view` of the sums that its rows may add."""
 
     def __init__(self, rows: Part, chances: Array) -> None:
-        self.rows, self.low, self.high = rows, rows.low, rows.high
-        changed, unchanged = chances[..., None] * rows.sums.changed, chances * rows.sums.unchanged
-        self.sums = Sums(rows.sums.low, changed.sum(axis=1, keepdims=True), unchanged.sum(axis=1, keepdims=True))
+        self._rows, self.low, self.high = rows, rows.low, rows.high
+        sums = rows.sums
+        changed, unchanged = chances[..., None] * sums.changed, chances * sums.unchanged
+        cumulants = np.where((chances > 0)[..., None, None], sums.cumulants, 0) + log(chances)[..., None, None]
+        self.sums = Sums(
+            sums.low,
+            changed.sum(axis=1, keepdims=True),
+            unchanged.sum(axis=1, keepdims=True),
+            np.logaddexp.reduce(cumulants, axis=1, keepdims=True),
+        )
 
     def hand_down(self, view: Array) -> None:
         self.view = view[..., self.sums.low - self.low : self.sums.high - self.low + 1]
-        self.rows.hand_down(view)
+        self._rows.hand_down(view)
 
 
 def joined(parts: Sequence[Part], by_transform: bool) -> Part:

@@ -23,7 +23,7 @@ TOP = 100
 
 def measure(name, table, seed, options):
     train, test = table.split(seed, options.rows, options.test_rows)
-    rng, n_classes = np.random.default_rng([seed, 1]), table.y.max() + 1
+    rng, n_classes = np.random.default_rng([seed, *name.encode()]), table.y.max() + 1
     groups, bad = rng.permutation(options.rows) % N_GROUPS, rng.integers(N_GROUPS)
     is_wrong = rng.random(options.rows) < np.where(groups == bad, BAD_RATE, GOOD_RATE)
     y = (train.y + is_wrong * rng.integers(1, n_classes, options.rows)) % n_classes
@@ -59,8 +59,8 @@ def measure(name, table, seed, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", default=["spam", "adult", "cars"])
-    parser.add_argument("--rows", type=int, default=1500)
+    parser.add_argument("--tables", nargs="+", default=["spam", "adult", "household"])
+    parser.add_argument("--rows", type=int, default=3000)
     parser.add_argument("--test-rows", type=int, default=100)
     parser.add_argument("--runs", type=int, default=20, help="on each table")
     parser.add_argument("--first-seed", type=int, default=0)

@@ -49,6 +49,10 @@ class Prior:
     def rows(self) -> Array:
         return np.flatnonzero(in_doubt(self.covered))
 
+    def of_rows(self, table: Array) -> Array:
+        """The columns of the rows in doubt."""
+        return table if len(self.rows) == len(self.observed) else table.take(self.rows, axis=1)
+
     @cached_property
     def p_wrong(self) -> Array:
         return np.asarray(np.minimum(self.by_value[1:].sum(axis=0), 1))
@@ -67,6 +71,10 @@ class Prior:
     def observed_classes(self) -> Array:
         """The observed labels as classes x rows."""
         return np.equal.outer(np.arange(self.n_classes), self.observed) * 1.0
+
+    @cached_property
+    def from_mean_to_observed(self) -> Array:
+        return np.asarray(self.observed_classes - self.by_class)
 
     def worlds(self, rows: Array) -> "Worlds":
         return Worlds(rows, self.covered[:, rows], class_table(self.observed[rows], self.n_classes))

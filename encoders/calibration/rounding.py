@@ -83,13 +83,13 @@ def with_bystanders_pooled(effects: Array, expected: int, rival: int, prior: Pri
 
 
 def _in_doubt(prior: Prior) -> Array:
-    return prior.by_value.take(prior.rows, axis=1)
+    return prior.of_rows(prior.by_value)
 
 
 def _by_value(by_class: Array, prior: Prior) -> Array:
     """The change from the observed label, values x rows in doubt."""
     effects = by_value(by_class, prior.observed)
-    return np.asarray(((effects - effects[0]) * prior.covered).take(prior.rows, axis=1))
+    return prior.of_rows((effects - effects[0]) * prior.covered)
 
 
 def _scale(effects: Array, prior: Array, resolution: int) -> float:

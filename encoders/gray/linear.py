@@ -25,6 +25,7 @@ from psi_exact.learners.training import Training
 
 KINDS = (LogisticRegression, RidgeClassifier, LinearSVC, SGDClassifier)
 ROUGH = 1e-3  # the tolerance of effects that are then fitted to refits, which scatter far more
+SMALL_TABLE, MOSTLY_ZEROS = 100_000, 0.2  # past these cells and under this share, sparse products are the quicker
 CURVES = {
     "hinge": losses.hinge,
     "log_loss": losses.logistic,
@@ -96,7 +97,7 @@ class LinearGray(Formula):
         self._class_weights = ClassWeights(training, isinstance(model, LogisticRegression | LinearSVC))
         self._constant = self._objective.intercept_scaling or 1.0
         X, constant = as_floats(training.features), np.full((len(prior.observed), 1), self._constant)
-        if sparse.issparse(X):
+        if sparse.issparse(X) or (X.size > SMALL_TABLE and np.count_nonzero(X) < MOSTLY_ZEROS * X.size):
             self._design = sparse.hstack([sparse.csr_array(X, dtype=float), constant], format="csr")
         else:
             self._design = np.hstack([np.asarray(X, dtype=float), constant])

@@ -66,7 +66,7 @@ def duel(expected: int, rival: int, n_classes: int) -> Array:
 
 def from_the_mean(lead: float, effects: Array, prior: Prior) -> Margin:
     """The margin whose mean under the prior is `lead`."""
-    return Margin(lead + float(np.einsum("cr,cr->", effects, prior.observed_classes - prior.by_class)), effects)
+    return Margin(lead + float(np.einsum("cr,cr->", effects, prior.from_mean_to_observed)), effects)
 
 
 def spread_of(effects: Array, prior: Array) -> tuple[float, float]:

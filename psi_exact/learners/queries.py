@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from psi_exact.base.arrays import Array
 from psi_exact.learners.inputs import as_floats, class_codes, dense, private_copy, take_rows
@@ -33,6 +34,11 @@ class Queries:
         with self.training.configured():
             return transformed(self.training.parts, self.X)
 
+    @cached_property
+    def floats(self) -> Any:
+        floats = as_floats(self.features)
+        return floats.tocsr() if sparse.issparse(floats) else floats
+
 
 @dataclass(frozen=True)
 class Query:
@@ -58,7 +64,7 @@ class Query:
 
     @property
     def vector(self) -> Array:
-        return np.asarray(dense(as_floats(self.features))[0])
+        return np.asarray(dense(self.batch.floats[[self.position]])[0])
 
     def outcomes(self, worlds: Array) -> Array:
         """`fixed` by a real refit in each world, given as worlds x training rows of values."""

@@ -60,7 +60,14 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
     return Tilt(rate, chances, mode, log_norms, variances)
 
 
-def reach(weights: Array, chances: Array, variances: Array, ranges: Array, least_deviation: float) -> Array:
+def reach(
+    weights: Array,
+    chances: Array,
+    variances: Array,
+    ranges: Array,
+    least_deviation: float,
+    negligible: float = NEGLIGIBLE,
+) -> Array:
     """How far the sum strays below and above its mean, but for a negligible chance.
 
     This is Chernoff's bound, with the widest rows taken as they are and the others by Bennett's inequality. The
@@ -75,7 +82,7 @@ def reach(weights: Array, chances: Array, variances: Array, ranges: Array, least
     exponents = log(chances)[:, None, None] + np.array([-rates, rates])[..., None] * offsets[:, None, None]
     steps = np.minimum(rates * bound, LARGEST_LOG)
     cumulants = log_sum(exponents).sum(axis=-1) + variance * (np.expm1(steps) - steps) / bound**2
-    return np.asarray(((cumulants + NEGLIGIBLE) / rates).min(axis=1, where=steps < LARGEST_LOG, initial=FARTHEST))
+    return np.asarray(((cumulants + negligible) / rates).min(axis=1, where=steps < LARGEST_LOG, initial=FARTHEST))
 
 
 def rarer_side(weights: Array, prior: Array, threshold: int) -> tuple[Array, int, bool]:
@@ -104,35 +111,33 @@ class Window:
 @dataclass(frozen=True, eq=False)
 class TiltedWindow(Window):
     tilted: Tilt
+    negligible: float  # the sum lies outside with a chance of exp(-negligible) at most
 
 
-def window_for(weights: Array, prior: Array, threshold: int) -> TiltedWindow | None:
-    """For a threshold above the mean. None where no world that has a chance reaches it."""
+def window_for(weights: Array, prior: Array, threshold: int, is_deep: bool = False) -> TiltedWindow | None:
+    """For a threshold above the mean. None where no world that has a chance reaches it.
+
+    A deep window also holds the sums that only matter once a row is forced against the tilt.
+    """
     lowest, highest = extremes(weights, prior)
     if not lowest.sum() < threshold <= highest.sum():
         return None
     tilted = tilt(weights, prior, threshold - 0.5)
     mean = float(np.einsum("vr,vr->", tilted.chances, weights))
-    low, high = _likely_sums(
-        mean, reach(weights, tilted.chances, tilted.variances, highest - lowest, 0.5), lowest, highest
-    )
-    low, high = min(low, threshold), max(high, threshold)
     widest = int(np.ptp(weights, axis=0).max())  # forcing a row moves the sum by up to this
-    return TiltedWindow(
-        1 << (high - low + 2 * widest + 1).bit_length(), threshold, high + widest - threshold + 1, tilted
-    )
-
-
-def moments(weights: Array, prior: Array) -> tuple[float, Array]:
-    """The sum's mean, and each row's variance."""
-    means = np.einsum("vr,vr->r", prior, weights)
-    return float(means.sum()), np.einsum("vr,vr->r", prior, (weights - means) ** 2)
+    negligible = min(NEGLIGIBLE + is_deep * 2 * tilted.rate * widest, LARGEST_LOG)
+    strays = reach(weights, tilted.chances, tilted.variances, highest - lowest, 0.5, negligible)
+    low, high = _likely_sums(mean, strays, lowest, highest)
+    low, high = min(low, threshold), max(high, threshold)
+    size = 1 << (high - low + 2 * widest + 1).bit_length()
+    return TiltedWindow(size, threshold, high + widest - threshold + 1, tilted, negligible)
 
 
 def untilted_window(weights: Array, prior: Array, forced_rows: int = 1) -> Window:
     """Every sum that is likely under the prior itself, with any `forced_rows` forced to any values."""
     lowest, highest = weights.min(axis=0), weights.max(axis=0)
-    (mean, variances), ranges = moments(weights, prior), highest - lowest
+    means, ranges = np.einsum("vr,vr->r", prior, weights), highest - lowest
+    mean, variances = float(means.sum()), np.einsum("vr,vr->r", prior, (weights - means) ** 2)
     widest = int(ranges.max())
     # Under a tiny prior the variance is tiny too, but the sum still moves by whole weights.
     strays = reach(weights, prior, variances, ranges, (widest + 1) / STEP_IN_DEVIATIONS)

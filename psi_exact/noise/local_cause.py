@@ -5,13 +5,14 @@ Each change of a label has a **push**, which grows with what it would do for the
 that the cause takes the label over, if it reaches the row at all. Verified labels are evidence on the strength.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, softmax
 
 from psi_exact.base.arrays import TINY, Array
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import by_value
 from psi_exact.networks.rule import Rule
@@ -86,8 +87,9 @@ class LocalCause:
         strengths = np.interp(STAGES, progress, STRENGTHS) * (STAGES > 0)
         strengths[-1] = max(strengths[-1], STRENGTHS[np.searchsorted(shares[-1].cumsum(), shares[-1].sum() / 2)])
         taken = _taken(self._pushes * network.covered.all(axis=0), strengths).T[:, None]
-        priors = (1 - taken) * network.prior + taken * self._if_taken
-        return network.with_shared_cause(shares.sum(axis=1), priors)
+        priors = network.prior + taken * (self._if_taken - network.prior)
+        cause = SharedCause(shares.sum(axis=1), priors)
+        return replace(network, prior=cause.prior, cause=cause)
 
     def if_found_right(self, rows: Array) -> tuple[Array, Array]:
         """About P(fixed), and `is_tested`: now, and after each of `rows` in turn is checked and found right."""

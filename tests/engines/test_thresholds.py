@@ -257,3 +257,14 @@ def test_auto_goes_by_size():
 def test_only_integers_are_taken(weights, need):
     with pytest.raises(psi_exact.InputError, match="integer"):
         encoders.threshold(weights, need)
+
+
+@pytest.mark.parametrize("beyond", [1, 40, -20])
+def test_sure_and_tiny_priors_together_need_no_diagram(beyond, monkeypatch):
+    rng = np.random.default_rng(0)
+    weights, prior = rng.integers(-15, 16, 330), rng.choice([0, 1, 1e-12], 330)
+    network = encoders.threshold(weights, int(weights @ prior) + beyond)
+    expected = psi_exact.score(network, prior, "diagram")
+    monkeypatch.delattr(lifted, "counts_in_arrays")
+    monkeypatch.setattr(lifted, "SMALL_DIAGRAM_ROWS", 0)
+    assert_scores(psi_exact.score(network, prior, "lifted"), as_expected(expected), 1e-9)

@@ -1,4 +1,4 @@
-"""The one loop that NumPy cannot do quickly: every row's factor at every frequency, multiplied in and divided out.
+"""The loops that NumPy cannot do quickly. Above all, every row's factor at every frequency, multiplied in and out.
 
 A factor is 1 + d, where d sums chance x (x^weight - 1) over the row's changes. Complex numbers are held as two lines
 of floats, so that the loops over frequencies use vector instructions.
@@ -90,3 +90,23 @@ def add_tails(tails: Array, terms: Array, steps: Array, places: Array, chances: 
             for f in range(width):
                 gap += without[0, f] * steps[place, 0, f] - without[1, f] * steps[place, 1, f]
             tails[value + 1, row] += kept + gap
+
+
+@compiled
+def with_rows(table: Array, shifts: Array, chances: Array) -> Array:
+    """`table` rolled by each row's shifts in turn, and mixed by their chances. Both arrays are values x rows."""
+    size, table, mixed = len(table), table.copy(), np.empty(len(table))
+    for row in range(shifts.shape[1]):
+        mixed[:] = 0.0
+        for value in range(len(shifts)):
+            chance, shift = chances[value, row], shifts[value, row] & (size - 1)
+            _add(mixed[shift:], table[: size - shift], chance)
+            _add(mixed[:shift], table[size - shift :], chance)
+        table, mixed = mixed, table
+    return table
+
+
+@compiled
+def _add(total: Array, cells: Array, times: float) -> None:
+    for cell in range(len(total)):
+        total[cell] += times * cells[cell]

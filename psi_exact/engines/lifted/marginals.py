@@ -23,6 +23,7 @@ PROMISED = 1e-9  # no score is further from the truth
 SHARP = 1e-11  # nor is a small diagram counted, if the transform is this close
 FEW_ROWS = 16  # their diagram is quicker than a transform
 MANY_ROWS = 100  # from here on, splitting into cases is quicker than the diagram
+FEW_SURPRISES = 1.0  # labels that are expected to differ from their likeliest value
 MOST_SPLITS = 6  # each doubles the work
 OUTLIER = 2  # standard deviations of the other rows' sum: a longer step makes a second peak
 SMALL_DIAGRAM_ROWS, SMALL_DIAGRAM_NODES = 1000, 100_000  # counted in about a tenth of a second
@@ -156,9 +157,14 @@ def _by_transform(rule: Threshold, prior: Array, asked: Array, budget: Budget) -
     # Compute whichever outcome is the rarer; the other is its complement.
     weights, threshold, fixed_is_rare = rarer_side(rule.weights, prior, rule.threshold)
     tails = upper_tails(weights, prior, threshold, budget)
-    if tails is None:
+    estimate = tails and _estimate(rule, prior, asked, tails, fixed_is_rare)
+    is_nearly_sure = (1 - prior.max(axis=0)).sum() < FEW_SURPRISES
+    if is_nearly_sure and (not estimate or estimate.errors.max() > PROMISED) and not _has_small_diagram(rule):
+        with suppress(TooLargeError):
+            tails = upper_tails(weights, prior, threshold, budget, by_shifting=True)
+            estimate = tails and _estimate(rule, prior, asked, tails, fixed_is_rare)
+    if tails is None or estimate is None:
         return None
-    estimate = _estimate(rule, prior, asked, tails, fixed_is_rare)
     # A row that moves the sum far from where the tilt centred it gets tilts of its own.
     loose = np.flatnonzero(estimate.errors > PROMISED)
     if len(loose) and not _has_small_diagram(rule):
@@ -193,7 +199,9 @@ def _estimate(rule: Threshold, prior: Array, asked: Array, tails: Tails, fixed_i
     in_ps = _over((2 * gap_error + change_error) * helps.any(axis=0), (shares * fixed_if[1:]).sum(axis=0))
     certainty = math.exp(min(-log_unit, LARGEST_UNIT))  # which divides `pns`, and is no less than what divides `pn`
     in_pn = _over(2 * (others * gap_errors).sum(axis=0), np.where(prior[0] > 0, unfixed_if[0], certainty))
-    in_the_rest = _over(2 * (prior[1:] * (errors[1:] + gap_errors)).sum(axis=0) + tails.total_error, smaller_total)
+    p_fixed = math.exp(min((log_total if fixed_is_rare else rest) - log_unit, LARGEST_UNIT))
+    in_the_rest = _over(2 * (prior[1:] * (errors[1:] + gap_errors)).sum(axis=0), p_fixed)
+    in_the_rest += _over(np.array(tails.total_error), smaller_total)
     score_errors = np.maximum(np.maximum(in_ps, in_pn), in_the_rest)
     is_sharp = (
         score_errors.max() <= SHARP

@@ -9,7 +9,8 @@ import numpy as np
 from psi_exact.base.arrays import LARGEST_LOG, UNDERFLOW, Array
 from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.engines.lifted.roots import LARGE_MASS, window_kernel
-from psi_exact.engines.lifted.spectrum import Kernel, leave_one_out_tails
+from psi_exact.engines.lifted.shifting import tails_by_shifting
+from psi_exact.engines.lifted.spectrum import leave_one_out_tails
 from psi_exact.networks.plans import BYTES_PER_CELL
 from psi_exact.networks.tilting import TiltedWindow, Window, extremes, rarer_side, window_for
 
@@ -68,20 +69,24 @@ def one_tail(weights: Array, prior: Array, threshold: int, budget: Budget) -> tu
     return (math.log(rest), LOG_ROUND_OFF + error * (1 - rest) / rest) if rest > 0 else (0.0, math.inf)
 
 
-def upper_tails(weights: Array, prior: Array, threshold: int, budget: Budget) -> Tails | None:
+def upper_tails(
+    weights: Array, prior: Array, threshold: int, budget: Budget, by_shifting: bool = False
+) -> Tails | None:
     """For a threshold above the mean. None where the transform has nothing to say."""
     all_weights = weights
     weights, prior, merged = merge_equal_weights(weights, prior)
-    window = window_for(weights, prior, threshold)
+    window = window_for(weights, prior, threshold, by_shifting)
     if window is None:
         return None
     tilted, size = window.tilted, window.size
-    kernel = partial(window_kernel, rate=tilted.rate, window=window.length, size=size)
-    total, error, tails, row_errors = _tails_in_window(weights, window, kernel, budget)
+    require_room(window, budget)
+    total, error, tails, row_errors = (tails_by_shifting if by_shifting else _by_transform)(weights, window, budget)
     if total <= error:
         return None
     log_factors = tilted.rate * (all_weights - tilted.mode) - tilted.log_norms
-    tails = np.take_along_axis(tails, merged, axis=0)
+    tails, row_errors = (
+        np.take_along_axis(np.broadcast_to(part, tails.shape), merged, 0) for part in (tails, row_errors)
+    )
     factors = np.exp(np.minimum(log_factors, LARGEST_LOG))
     errors = factors * np.where(log_factors < LARGEST_LOG, row_errors, 1) + UNDERFLOW
     log_unit = float(tilted.log_norms.sum()) - tilted.rate * (threshold - int(tilted.mode.sum()))
@@ -94,12 +99,10 @@ def require_room(window: Window, budget: Budget) -> None:
     require_memory(BYTES_PER_CELL * window.size)
 
 
-def _tails_in_window(
-    weights: Array, window: TiltedWindow, kernel: Kernel, budget: Budget
-) -> tuple[float, float, Array, Array]:
+def _by_transform(weights: Array, window: TiltedWindow, budget: Budget) -> tuple[float, float, Array, Array]:
     """`leave_one_out_tails` under the window's tilt and from its first sum, whichever values are the likeliest."""
     tilted = window.tilted
-    require_room(window, budget)
+    kernel = partial(window_kernel, rate=tilted.rate, window=window.length, size=window.size)
 
     # Each row's most likely value changes places with value 0.
     columns = np.flatnonzero(weights[0] != tilted.mode)

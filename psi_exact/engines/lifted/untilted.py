@@ -13,7 +13,7 @@ from psi_exact.engines.lifted.tails import distinct_weights, merged_prior, requi
 from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.scores import Joint, Marginals
 from psi_exact.networks.threshold import Threshold
-from psi_exact.networks.tilting import NEGLIGIBLE, Window, moments, untilted_window
+from psi_exact.networks.tilting import NEGLIGIBLE, Window, untilted_window
 
 LARGE_MASS = 20  # of a series, up to which an FFT keeps 14 digits
 WORTH_A_TRY = 1e-4  # the least chance of either outcome, were the sum normal
@@ -75,10 +75,11 @@ def untilted_joint(rule: Threshold, cause: SharedCause, allowed: float, budget: 
     """
     tally = UntiltedSum(rule.weights)
     priors = cause.priors if len(rule.rows) == cause.priors.shape[2] else cause.priors.take(rule.rows, axis=2)
-    spreads = [moments(rule.weights, prior) for prior in priors]
-    rough = cause.chances @ ndtr(
-        [(mean + 0.5 - rule.threshold) / math.sqrt(each.sum() + TINY) for mean, each in spreads]
-    )
+    means = priors.reshape(len(priors), -1) @ rule.weights.ravel()
+    squares = (
+        priors.reshape(len(priors), -1) @ np.square(rule.weights, dtype=float).ravel()
+    )  # a little over the variance
+    rough = cause.chances @ ndtr((means + 0.5 - rule.threshold) / np.sqrt(squares + TINY))
     if not WORTH_A_TRY < rough < 1 - WORTH_A_TRY:
         return None
 

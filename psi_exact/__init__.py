@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from psi_exact.base.errors import InputError, PsiError, TooLargeError, UnsupportedError
+from psi_exact.base.errors import InputError, Interrupted, PsiError, TooLargeError, UnsupportedError
 
 if TYPE_CHECKING:
     from psi_exact import encoders
@@ -33,6 +33,7 @@ __all__ = [
     "Comparison",
     "CrossResult",
     "InputError",
+    "Interrupted",
     "Judgement",
     "Network",
     "PsiError",

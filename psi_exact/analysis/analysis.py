@@ -1,10 +1,9 @@
 """The scores of all errors, as tables."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import fields
 from functools import cached_property, partial
-from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,19 +15,16 @@ from psi_exact.analysis.job import Job
 from psi_exact.analysis.jointly import JointScores, jointly
 from psi_exact.analysis.ranking import breaks, priority
 from psi_exact.analysis.repair import Repairs, repair
-from psi_exact.analysis.skipping import Skipped, announce, or_refusal
+from psi_exact.analysis.scoring import KEPT_LABELS, LISTED_SCORES, Scored, Solved, listed_labels
 from psi_exact.analysis.spot_checks import with_spot_checks
-from psi_exact.analysis.study import Study
 from psi_exact.analysis.trials import Trials
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import PsiError, require_whole
+from psi_exact.base.errors import require_whole
 from psi_exact.learners.inputs import take_rows
 from psi_exact.networks.network import Network
-from psi_exact.networks.scores import Scores, best_first
+from psi_exact.networks.scores import best_first
 from psi_exact.noise.counting import WrongLabels, independent_wrong_labels
 
-KEPT_LABELS = 100  # for each error; longer lists and whole columns are computed again when asked for
-MOST_KEPT_SCORES = 3_000_000  # errors x rows, which is a few hundred MB
 SUSPECT_TEST_LABEL = 0.8  # the chance of being wrong past which a test label is flagged
 ERROR_TYPES = {
     "rival": object,
@@ -43,51 +39,6 @@ ERROR_TYPES = {
     "suspects": "Int64",
     "fidelity": float,
 }
-LISTED_SCORES = ["ps", "posterior", "blame"]
-
-
-@dataclass(frozen=True)
-class _Solved:
-    summary: dict[str, Any]
-    listed: dict[str, Array]
-    scores: Scores | None
-    by_group: dict[str, Any]
-
-
-def _listed(scores: Scores, most: int) -> dict[str, Array]:
-    rows = best_first(scores.log_blame, most)
-    return {"row": rows} | {name: getattr(scores, name)[rows] for name in ["suggested", *LISTED_SCORES]}
-
-
-def _solve(job: Job, errors: Sequence[int]) -> tuple[list[_Solved | PsiError], Array]:
-    """Each error's summary or refusal; and the sums of blame and `p_cause` by suggested class: 1 + classes x rows."""
-    classes, rows = job.encoder.training.classes, np.arange(len(job.encoder.prior.observed))
-    solved: list[_Solved | PsiError] = []
-    sums = np.zeros((1 + len(classes), len(rows)))
-    for error in errors:
-        solution = job.solve(error)
-        scores = or_refusal(attrgetter("scores"), solution)
-        if isinstance(scores, PsiError):
-            solved.append(scores)
-            continue
-        network = solution.network
-        summary = vars(solution.verdict) | {
-            "rival": network and network.rival,
-            "p_fixed": scores.p_fixed,
-            "log_p_fixed": scores.log_p_fixed,
-            "exact_for": network.exact_for if network else "refit",
-            "engine": scores.engine,
-            "resolution": network and network.resolution,
-            "suspects": job.suspects,
-            "fidelity": network.fidelity if network else 1.0,
-        }
-        kept = scores if len(job) * len(rows) <= MOST_KEPT_SCORES else None
-        solved.append(
-            _Solved(summary, _listed(scores, KEPT_LABELS), kept, {"ps": scores.group_ps, "blame": scores.group_blame})
-        )
-        sums[0] += scores.blame
-        sums[1 + np.searchsorted(classes, scores.suggested), rows] += scores.blame * scores.p_fixed
-    return solved, sums
 
 
 def _picked(pick: Any, job: Job, errors: Sequence[int]) -> list[Any]:
@@ -103,23 +54,14 @@ class Analysis(Explanation):
     prior : DataFrame of training rows x classes, P(true label).
     """
 
-    def __init__(self, study: Study, on_scored: Callable[[int], object]) -> None:
-        self._study, self._job, self._trials = study, study.job, Trials(study)
-        job, training = study.job, study.job.encoder.training
+    def __init__(self, scored: Scored) -> None:
+        self._study = study = scored.study
+        self._job, self._trials, training = study.job, Trials(study), study.job.encoder.training
         self._classes, self._observed, self._index = training.classes, training.observed, training.index
-        self._p_wrong = job.encoder.prior.p_wrong
-        self._sums = np.zeros((1 + len(self._classes), len(self._observed)))
-        found: list[_Solved | PsiError] = []
-        for solved, sums in job.in_batches(_solve, range(len(job))):
-            found += solved
-            self._sums += sums
-            on_scored(len(found))
-        self._solved = [solved for solved in found if isinstance(solved, _Solved)]
-        self._scored = [error for error, solved in enumerate(found) if isinstance(solved, _Solved)]
-        named = zip(study.error_index.tolist(), found, strict=True)
-        refusals = study.skipped + [Skipped(row, refusal) for row, refusal in named if isinstance(refusal, PsiError)]
+        self._p_wrong, self._sums, self.is_partial = study.job.encoder.prior.p_wrong, scored.sums, scored.is_partial
+        self._scored, self._solved = list(scored.solved), list(scored.solved.values())
         labels = pd.Series(self._classes[self._observed], self._index)
-        super().__init__(self._error_table(), refusals, labels, training.X, training.seed)
+        super().__init__(self._error_table(), scored.refusals, labels, training.X, training.seed)
 
     def _error_table(self) -> pd.DataFrame:
         queries, scored = self._job.encoder.queries, self._scored
@@ -132,7 +74,7 @@ class Analysis(Explanation):
         errors["test_label_suspect"] = errors["test_label_doubt"] > SUSPECT_TEST_LABEL
         return errors.astype(ERROR_TYPES)
 
-    def _by_chance(self, error: int, solved: _Solved) -> float:
+    def _by_chance(self, error: int, solved: Solved) -> float:
         """A chaotic model gives real blame to any shortlist. As many changes at random show how much of it is luck."""
         n_changes = round(solved.listed["posterior"].sum())
         if self._job.suspects is None or not len(solved.listed["row"]):
@@ -190,7 +132,7 @@ class Analysis(Explanation):
         if n <= KEPT_LABELS:
             lists = [{name: column[:n] for name, column in s.listed.items()} for s in self._solved]
         else:
-            lists = self._from_each(partial(_listed, most=n))
+            lists = self._from_each(partial(listed_labels, most=n))
 
         def joined(name: str, like: Array) -> Array:
             return np.concatenate([like[:0], *(listed[name] for listed in lists)])
@@ -219,7 +161,8 @@ class Analysis(Explanation):
         for its prior. `blame` is summed over the errors. `random` marks the spot checks.
         """
         rows, by_class = np.arange(len(self._observed)), self._sums[1:]
-        fixes, broken = by_class.sum(axis=0), self._study.close_call_stride * breaks(self._job)
+        fixes = by_class.sum(axis=0)
+        broken = np.full(len(rows), np.nan) if self.is_partial else self._study.close_call_stride * breaks(self._job)
         others = np.where(fixes > 0, by_class, self._job.encoder.prior.by_class)
         others[self._observed, rows] = -1
         columns = {
@@ -229,7 +172,7 @@ class Analysis(Explanation):
             "blame": self._sums[0],
             "fixes": fixes,
             "breaks": broken,
-            "priority": priority(self._p_wrong, fixes - broken),
+            "priority": priority(self._p_wrong, fixes - np.nan_to_num(broken)),
         }
         order = best_first(columns["priority"] / (abs(columns["priority"]).max() or 1), len(rows))
         order = order[~self._study.is_verified[order]]
@@ -277,23 +220,3 @@ class Analysis(Explanation):
         Where refit-exact circuits do not fit, only a shortlist of labels is scored. `shortlist` sets its length.
         """
         return jointly(self._study, self._trials, fix, keep, shortlist)
-
-
-Kind = TypeVar("Kind", bound=Analysis)
-
-
-def analyse(studies: Sequence[Study], kind: type[Kind], progress: Callable[[int, int], object] | None) -> list[Kind]:
-    """Score each study. Progress is counted, and skipped rows are announced, over all of them together."""
-    total, before = sum(len(study.job) for study in studies), 0
-
-    def on_scored(done: int) -> None:
-        if progress:
-            progress(before + done, total)
-
-    results = []
-    for study in studies:
-        results.append(kind(study, on_scored))
-        before += len(study.job)
-    is_done = not total and any(study.is_verified.any() for study in studies)  # a review has left no error to score
-    announce([one for result in results for one in result.refusals], is_done + sum(len(one.errors) for one in results))
-    return results

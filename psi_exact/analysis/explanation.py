@@ -25,12 +25,14 @@ class Explanation(ABC):
     ----------
     errors : DataFrame with a row per misclassified test row that was scored, under the caller's index.
     skipped : DataFrame of the test rows that could not be scored, with the `reason`.
+    is_partial : whether the work was stopped before all errors were scored. The others are then among `skipped`.
     refusals : those reasons as exceptions.
     labels : Series of the training labels, with the verified ones corrected.
     training_data : the training rows, in the form that they were given in.
     random_state : the seed that stood in for each `random_state` of None.
     """
 
+    is_partial = False
     _round: Round | None = None  # a fold has none of its own
 
     def __init__(

@@ -28,6 +28,7 @@ class CrossAnalysis(Explanation):
         self, folds: Sequence[Analysis], X: Any, labels: pd.Series, verified: pd.Index, grouping: Grouping | None
     ) -> None:
         self.folds, self._grouping = tuple(folds), grouping
+        self.is_partial = folds[0].is_partial
         self._fold_of_error = [fold for fold in folds for _ in fold.error_index]
         errors, refusals = joined([fold.errors for fold in folds]), [one for fold in folds for one in fold.refusals]
         errors.loc[errors.index.isin(verified), ["test_label_doubt", "test_label_suspect"]] = 0.0, False
@@ -49,6 +50,8 @@ class CrossAnalysis(Explanation):
         rows = _by_priority(pd.concat([fold.ranking for fold in self.folds]).drop(columns="random"))
         by_position = rows.groupby(self.labels.index.get_indexer(rows.index), sort=False)
         merged = by_position.agg(dict.fromkeys(rows.columns, "sum") | MERGES)
+        if self.is_partial:
+            merged["breaks"] = np.nan
         positions = _by_priority(merged).index.to_numpy()
         ranking = merged.loc[positions].set_axis(self.labels.index[positions])
         return with_spot_checks(ranking, positions, len(self.labels), self.folds[0].spot_check_seed)

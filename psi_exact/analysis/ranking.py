@@ -20,13 +20,22 @@ EVEN_SHARE = 0.3  # of the gain that the test rows show, which is spread over al
 SURELY_WRONG = 1 - 1e-6  # past this, too few worlds keep the label to measure anything by them
 
 
+def _leads(tests: Queries) -> Array:
+    """How far each prediction is ahead of the next class."""
+    ordered = np.sort(class_scores(tests.training.classifier, tests.features), axis=1)
+    return np.asarray(ordered[:, -1] - ordered[:, -2])
+
+
+def closest_first(tests: Queries) -> Array:
+    return np.argsort(_leads(tests), kind="stable") if len(tests) > 1 else np.arange(len(tests))
+
+
 def closest_calls(tests: Queries, n_errors: int) -> tuple[Array, int]:
     """The right predictions that are nearest to being wrong, and how many such rows each stands for."""
     right = np.flatnonzero(tests.expected == tests.predicted)
     if not len(right) or not n_errors:
         return right[:0], 1
-    ordered = np.sort(class_scores(tests.training.classifier, tests.features)[right], axis=1)
-    closest = np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")[: max(n_errors, FEWEST_RIGHT_ROWS)]
+    closest = np.argsort(_leads(tests)[right], kind="stable")[: max(n_errors, FEWEST_RIGHT_ROWS)]
     stride = math.ceil(len(closest) / MOST_RIGHT_ROWS)
     return right[closest[::stride]], stride
 

@@ -37,6 +37,7 @@ class Settings:
     samples: int | None = None
     progress: Callable[[int, int], object] | None = None
     refit_progress: Callable[[int, int], object] | None = None
+    first_answers: Callable[[Any], object] | None = None
 
     def __post_init__(self) -> None:
         self.for_encoder()
@@ -47,6 +48,8 @@ class Settings:
         for name, given in {"progress": self.progress, "refit_progress": self.refit_progress}.items():
             if given is not None and not callable(given):
                 raise InputError(f"{name} must be a function of two numbers, not {given!r:.60}.")
+        if self.first_answers is not None and not callable(self.first_answers):
+            raise InputError(f"first_answers must be a function of a result, not {self.first_answers!r:.60}.")
         if not isinstance(self.trust_test, bool | np.bool_):
             raise InputError(f"trust_test must be True or False, not {self.trust_test!r:.60}.")
         if self.noise_rate is not None and not (isinstance(self.noise_rate, Real) and 0 < self.noise_rate < 1):

@@ -39,6 +39,7 @@ def explain(
     samples: int | None = None,
     progress: Callable[[int, int], object] | None = None,
     refit_progress: Callable[[int, int], object] | None = None,
+    first_answers: Callable[[Result], object] | None = None,
 ) -> Result:
     """Score every training label as a cause of each test row that `model` gets wrong.
 
@@ -71,6 +72,7 @@ def explain(
     samples : the worlds that `engine="sampling"` draws for each error.
     progress : called with the number of errors scored so far, and the number of errors.
     refit_progress : the same for the real refits that a gray box is held to.
+    first_answers : in long work, called once with a partial result that has the first errors scored.
     """
     settings = Settings(
         prior=prior,
@@ -93,6 +95,7 @@ def explain(
         samples=samples,
         progress=progress,
         refit_progress=refit_progress,
+        first_answers=first_answers,
     )
     return Result.of(SingleRound.first(model, X_train, y_train, X_test, y_test, settings))
 
@@ -100,8 +103,9 @@ def explain(
 def plan(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, *more: Any, **options: Any) -> pd.DataFrame:
     """What `explain` would take with the same arguments: for each error `exact_for`, `Network.plan()` and `refits`.
 
-    The model is fitted, the prior learnt and each network built, but none is compiled or scored. `refits`
-    is the number of real refits that the errors share, of which at most four are made here.
+    The model is fitted, the prior learnt and up to ten networks built, but none is compiled or scored. An error
+    whose `is_built` is False has the plan of the largest.
+    `refits` is the number of real refits that the errors share, of which at most four are made here.
     """
     return plan_table([prepare(model, X_train, y_train, X_test, y_test, Settings(*more, **options))])
 

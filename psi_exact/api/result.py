@@ -9,11 +9,12 @@ from typing import Any, Self
 
 import pandas as pd
 
-from psi_exact.analysis.analysis import Analysis, analyse
+from psi_exact.analysis.analysis import Analysis
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.merging import CrossAnalysis
 from psi_exact.analysis.repair import Repairs
-from psi_exact.analysis.rounds import CrossRound, SingleRound
+from psi_exact.analysis.rounds import CrossRound, Round, SingleRound
+from psi_exact.analysis.scoring import Scored, score_all
 from psi_exact.base.errors import InputError, require_whole
 from psi_exact.base.saving import atomic
 from psi_exact.learners.inputs import take_rows
@@ -95,9 +96,19 @@ class Updatable(Displayed):
     """An explanation that can take further findings."""
 
     @classmethod
-    @abstractmethod
-    def of(cls, current: Any) -> Self:
+    def of(cls, current: Round) -> Self:
         """The scores of a round of the review."""
+
+        def assembled(scored: list[Scored]) -> Self:
+            result = cls._assembled(scored, current)
+            result._round = current
+            return result
+
+        return score_all(current.studies, current.settings, assembled)
+
+    @classmethod
+    @abstractmethod
+    def _assembled(cls, scored: list[Scored], current: Any) -> Self: ...
 
     def update(self, verified: Any, *, rows: Any = None) -> Self:
         """A new result, as from the same call with these findings added to the earlier ones.
@@ -114,10 +125,8 @@ class Result(Analysis, Updatable):
     """What `explain` returns."""
 
     @classmethod
-    def of(cls, current: SingleRound) -> Self:
-        (result,) = analyse(current.studies, cls, current.settings.progress)
-        result._round = current
-        return result
+    def _assembled(cls, scored: list[Scored], current: SingleRound) -> Self:
+        return cls(*scored)
 
     def repair(self, test_row: Hashable) -> Repairs:
         return notebook.displayed(super().repair(test_row), self._contents_of)
@@ -135,13 +144,6 @@ class CrossResult(CrossAnalysis, Updatable):
     _fitting = "cross-validated"
 
     @classmethod
-    def of(cls, current: CrossRound) -> Self:
-        result = cls(
-            analyse(current.studies, Result, current.settings.progress),
-            current.folds.X,
-            current.labels,
-            current.verified.index,
-            current.folds.grouping,
-        )
-        result._round = current
-        return result
+    def _assembled(cls, scored: list[Scored], current: CrossRound) -> Self:
+        folds = current.folds
+        return cls(list(map(Result, scored)), folds.X, current.labels, current.verified.index, folds.grouping)

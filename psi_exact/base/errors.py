@@ -57,6 +57,14 @@ class TooLargeError(PsiError):
     """The job is past its budget. The message says what would fit."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C came after some errors were scored. `result` has those."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__("The errors that were scored are in this exception's `result`.")
+        self.result = result
+
+
 def _subject(name: str) -> str | Option:
     """An argument's name as an option. Anything else, such as "A tag", is text."""
     return Option(name) if name.isidentifier() else name

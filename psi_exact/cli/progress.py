@@ -41,6 +41,11 @@ class Bar:
     def show_refits(self, done: int, total: int) -> None:
         self._progress.update(self._task, completed=done, total=total, unit="refits")
 
+    def say(self, lines: Sequence[str]) -> None:
+        """Above the bar, and only where that is drawn."""
+        if self._is_drawn:
+            self._progress.console.print(*lines, sep="\n", markup=False, highlight=False, emoji=False)
+
     def track(self, stage: str, errors: Sequence[T]) -> Iterator[T]:
         self.start(stage)
         for done, error in enumerate(errors):

@@ -17,7 +17,7 @@ FOLDS = 5
 CONNECT_SECONDS = 10
 
 
-def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False) -> Any:
+def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False, **hooks: Any) -> Any:
     """The result, or only its plans."""
     model, tables = inputs.model, inputs.tables
     if tables.test and not options.model_file:
@@ -42,6 +42,7 @@ def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False)
         "samples": options.samples,
         "progress": bar.show,
         "refit_progress": bar.show_refits,
+        **hooks,
     }
     if test:
         return (plan if only_plan else explain)(model, train.X, train.y, test.X, test.y, **settings)

@@ -4,13 +4,14 @@ from argparse import Namespace
 from contextlib import ExitStack
 from typing import Any
 
-from psi_exact.base.errors import InputError, some
+from psi_exact.base.errors import InputError, Interrupted, some
 from psi_exact.base.notes import note
 from psi_exact.cli import facts, scoring, terminal
 from psi_exact.cli.flags import speller
 from psi_exact.cli.inputs import Inputs, input_files, read_inputs, require_compatible
 from psi_exact.cli.progress import Bar
 from psi_exact.cli.sources import sources_of
+from psi_exact.cli.stopping import flag_answers, until_answers_are_safe
 from psi_exact.cli.text import printable
 from psi_exact.cli.writing import atomic, require_outputs
 from psi_exact.report.findings import Findings
@@ -30,17 +31,53 @@ def explain_files(options: Namespace) -> None:
         require_correctable(inputs.tables.train.origin, options.corrected)
     with scoring.on_cluster(options.scheduler), Bar(options.quiet) as bar:
         bar.start("scoring")
-        scored = scoring.score(inputs, options, bar, options.dry_run)
-        lines = list(terminal.describe_plans(scored)) if options.dry_run else _present(scored, inputs, options, bar)
+        if options.dry_run:
+            lines, was_stopped = list(terminal.describe_plans(scoring.score(inputs, options, bar, True))), False
+        else:
+            with until_answers_are_safe():
+                findings, was_stopped = _found(inputs, options, bar)
+            lines = _present(findings, inputs, _as_partial(options) if was_stopped else options, bar)
     print(*lines, sep="\n")
+    if was_stopped:
+        raise KeyboardInterrupt
 
 
-def _present(result: Any, inputs: Inputs, options: Namespace, bar: Bar) -> list[str]:
+def _found(inputs: Inputs, options: Namespace, bar: Bar) -> tuple[Findings, bool]:
+    """What is finished, and whether Ctrl-C cut it short."""
+
+    def findings_of(result: Any) -> Findings:
+        return Findings(result, sources_of(inputs), options.top, spell=speller(options))
+
+    def show_progress(done: int, total: int) -> None:
+        bar.show(done, total)
+        flag_answers()
+
+    def show_early(result: Any) -> None:
+        bar.say(terminal.describe_first(findings_of(result)))
+
+    try:
+        hooks = {"progress": show_progress, "first_answers": None if options.quiet else show_early}
+        findings = findings_of(scoring.score(inputs, options, bar, **hooks))
+    except Interrupted as stop:
+        return findings_of(stop.result), True
+    try:
+        _look_into(findings, options, bar)
+    except KeyboardInterrupt:
+        return findings, True
+    return findings, False
+
+
+def _as_partial(options: Namespace) -> Namespace:
+    """Partial findings never take the place of whole ones from an earlier run."""
+    paths = {name: getattr(options, name) for name in ("out", "report")}
+    marked = {name: path and path.with_stem(f"{path.stem}.partial") for name, path in paths.items()}
+    return Namespace(**vars(options) | marked)
+
+
+def _present(findings: Findings, inputs: Inputs, options: Namespace, bar: Bar) -> list[str]:
     """Writes the output files, and returns the lines for the terminal."""
-    findings = Findings(result, sources_of(inputs), options.top, spell=speller(options))
-    _look_into(findings, options, bar)
     bar.start("ranking")
-    stated = facts.of_run(result, inputs, options)
+    stated = facts.of_run(findings.result, inputs, options)
     lines = terminal.describe(findings, options.show or ERRORS_IN_TERMINAL, stated)
     _write(inputs, findings, stated, options)
     if options.rows and not len(findings.errors):

@@ -6,9 +6,12 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from pathlib import Path
 from types import FrameType
 
 import psutil
+
+from psi_exact.cli.stopping import FLAG_VARIABLE, WRAP_UP
 
 GRACE = 0.5  # seconds for a process to tidy up
 CRASHED = 70
@@ -21,12 +24,22 @@ def supervise() -> int:
     # Under nohup, hanging up stays ignored.
     heeded = [n for n in STOP_SIGNALS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
     with tempfile.TemporaryDirectory(prefix="psi-exact-", ignore_cleanup_errors=True) as scratch:
-        environment = {"JOBLIB_TEMP_FOLDER": scratch, **os.environ, "TMPDIR": scratch}
+        flag = Path(scratch, "answers")
+        environment = {"JOBLIB_TEMP_FOLDER": scratch, **os.environ, "TMPDIR": scratch, FLAG_VARIABLE: str(flag)}
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so Ctrl-C brings no traceback from any child
         worker = subprocess.Popen([*WORKER, *sys.argv[1:]], env=environment, close_fds=False)
+
+        def wrap_up(number: int, frame: FrameType | None) -> None:
+            if not (WRAP_UP and flag.exists()):
+                leave(number, frame)
+                return
+            signal.signal(number, leave)
+            print("\npsi-exact: keeping what is finished. Press Ctrl-C again to give it up.", file=sys.stderr)
+            worker.send_signal(WRAP_UP)
+
         try:
             for number in heeded:
-                signal.signal(number, leave)
+                signal.signal(number, wrap_up if number == signal.SIGINT else leave)
             code = worker.wait()
         except SystemExit:
             stop_children()

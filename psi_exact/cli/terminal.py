@@ -15,14 +15,25 @@ from psi_exact.report import summary, wording
 from psi_exact.report.findings import Findings, ShownError
 
 NARROWEST = 72  # columns that a table of labels needs
+FIRST_ANSWERS = 3
 NAMES = ["train_row", "label", "suggested"]
 
 
 def describe(findings: Findings, n_errors: int, facts: Sequence[str]) -> list[str]:
+    return _lines(_blocks(findings, n_errors, facts))
+
+
+def describe_first(findings: Findings) -> list[str]:
+    """To read while the rest is being scored."""
+    cases = [_section(wording.heading(case), _case(findings, case)) for case in findings.clearest(FIRST_ANSWERS)]
+    return [*_lines([[_text("The first answers, while the other errors are scored:")], *cases]), ""]
+
+
+def _lines(paragraphs: Iterable[list[Any]]) -> list[str]:
     page = io.StringIO()
     width = max(shutil.get_terminal_size().columns, NARROWEST)
     console = Console(file=page, width=width, height=25, color_system=None, force_jupyter=False, legacy_windows=False)
-    for blocks in filter(None, _blocks(findings, n_errors, facts)):
+    for blocks in filter(None, paragraphs):
         console.print(Group(*blocks, ""))
     return [line.rstrip() for line in page.getvalue().rstrip().splitlines()]
 

@@ -10,7 +10,7 @@ from sklearn.naive_bayes import BernoulliNB
 
 import psi_exact
 from psi_exact import encoders
-from psi_exact.analysis import analysis as result_module
+from psi_exact.analysis import scoring as result_module
 
 PARTIES = np.array(["democrat", "republican"])
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import pandas as pd
 import psutil
 import pytest
 from command import INSTALLED, QUICK, SMALL, VOTES
@@ -86,11 +87,17 @@ def test_ctrl_c_stops_a_call_into_pysdd(start, tmp_path):
     assert_stops(process, os.killpg, tmp_path)
 
 
-def test_ctrl_c_stops_the_workers_too(start, tmp_path):
+def test_ctrl_c_stops_the_workers_and_writes_what_is_finished(start, tmp_path):
     files = [ROOT / "datasets" / "adult" / name for name in ("train.csv.gz", "test.csv.gz")]
+    (tmp_path / "out.csv").write_text("whole")
     process = start(*files, "--prior", "0.1", "--jobs", "2")
     wait_until(lambda: len(process.children(recursive=True)) >= 4)
-    assert_stops(process, os.kill, tmp_path)
+    family = process.children(recursive=True)
+    process.send_signal(signal.SIGINT)
+    assert b"keeping what is finished" in process.communicate(timeout=60)[1]
+    assert (process.returncode, (tmp_path / "out.csv").read_text()) == (130, "whole")
+    assert 1 <= pd.read_csv(tmp_path / "out.partial.csv")["test_row"].nunique() < 2000
+    wait_until(lambda: all(map(is_gone, family)))
 
 
 @pytest.mark.parametrize("victim", ["worker", "supervisor"])

@@ -1,17 +1,20 @@
 """A gray box that the user built in pgmpy."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.budget import Budget
-from psi_exact.base.errors import InputError, some
-from psi_exact.networks.network import Network
+from psi_exact.base.budget import Budget, advised
+from psi_exact.base.errors import InputError, TooLargeError, some
+from psi_exact.networks.network import SIMPLER_CAUSES, Network
+from psi_exact.networks.nodes import Node, Nodes
+from psi_exact.networks.noise_model import NoiseModel
 from psi_exact.networks.priors import SUM_TOLERANCE, by_value, class_table, read_prior
 from psi_exact.networks.residual import Residual
+from psi_exact.networks.steps import arranged
 
 YES = ("true", "1", "yes", "fixed")
 
@@ -29,21 +32,22 @@ class _UnevenNetwork(Network):
 
 
 def from_pgmpy(network: Any, labels: Any, fixed: Any = "fixed", *, budget: float | None = None) -> Network:
-    """A network from a pgmpy `DiscreteBayesianNetwork` with independent roots and deterministic nodes.
+    """A network from a pgmpy `DiscreteBayesianNetwork` in which deterministic nodes lead from the labels to `fixed`.
 
-    A root that is not among `labels` is background noise. It gets no scores, and is the same in both worlds of an
-    intervention.
+    Labels may have noisy parents, such as an annotator's skill. Any other root is background noise. It gets no scores,
+    and is the same in both worlds of an intervention.
 
     Parameters
     ----------
-    labels : the label roots, in the order of the scores' rows. As a list, each is observed in its first state;
-        a dict gives each root's observed state. Their tables are the default prior. If all have the same
+    labels : the labels, in the order of the scores' rows. As a list, each is observed in its first state;
+        a dict gives each one's observed state. Their tables are the default law. If all have the same
         states, those are the classes, sorted; otherwise the classes are state numbers.
     fixed : the node that says whether the error is fixed. Give (node, state) unless its state for "fixed" is
         named True, 1, "yes" or "fixed".
     """
     from pgmpy.models import DiscreteBayesianNetwork  # pgmpy takes a second to import
 
+    from psi_exact.encoders.users_causes import read_causes, read_node
     from psi_exact.networks.from_pgmpy import read_diagram
 
     if not isinstance(network, DiscreteBayesianNetwork):
@@ -52,33 +56,47 @@ def from_pgmpy(network: Any, labels: Any, fixed: Any = "fixed", *, budget: float
     names = [labels] if isinstance(labels, str) else list(labels)
     fixed, fixed_state = _event(cpds, fixed)
     if not names or len(set(names)) < len(names) or fixed in names:
-        raise InputError("labels must name one or more roots, each once, and not the node for fixed.")
+        raise InputError("labels must name one or more nodes, each once, and not the node for fixed.")
     states = [_states(cpds, name) for name in names]
     for name, own in zip(names, states, strict=True):
-        if len(cpds[name].variables) > 1 or network.in_degree(name) or len(own) < 2:
-            raise InputError(f"Label {name!r} must have two or more states and no parent: labels are independent.")
+        if len(own) < 2:
+            raise InputError(f"Label {name!r} must have two or more states.")
+    causes = read_causes(network, cpds, names, fixed)
 
     classes, numbers = _classes(states)
     shown = [_state_number(cpds, name, labels[name]) if isinstance(labels, Mapping) else 0 for name in names]
     observed = np.argmax(numbers == shown, axis=0)
-    tables = np.column_stack([np.append(cpds[n].values, 0)[own] for n, own in zip(names, numbers.T, strict=True)])
-    if (off := abs(tables.sum(axis=0) - 1) > SUM_TOLERANCE).any():
-        raise InputError(f"The table of label {names[off.argmax()]!r} does not sum to 1.")
     covered = by_value(numbers >= 0, observed)
     by_values = np.where(covered, np.take_along_axis(numbers, class_table(observed, len(classes)), axis=0), shown)
-    roots = {name: (row, by_values[:, row]) for row, name in enumerate(names)}
+    nodes, named = Nodes(causes, {}), {}
+    for row, name in enumerate(names):
+        node = read_node(network, cpds, name)
+        nodes.labels[row] = Node(node.parents, node.table[:, by_values[:, row]] * covered[:, row])
+        named[name] = (
+            row,
+            [states[row][k] if has else None for k, has in zip(by_values[:, row], covered[:, row], strict=True)],
+        )
+    roots, allowed = {name: (row, by_values[:, row]) for row, name in enumerate(names)}, Budget.of(budget)
     diagram = read_diagram(
-        network, roots, _residuals(network, cpds, roots, fixed), fixed, fixed_state, Budget.of(budget)
+        network, roots, _residuals(network, cpds, {*roots, *causes}, fixed), fixed, fixed_state, allowed
     )
     kind = Network if covered.all() else _UnevenNetwork
-    return kind(diagram, classes, observed, read_prior(tables.T, observed, classes), covered, "gray-box")
+    if not causes:
+        prior = np.column_stack([label.table[0] for label in nodes.labels.values()])
+        return kind(diagram, classes, observed, prior, covered, "gray-box")
+    try:
+        diagram = arranged(diagram, nodes, len(classes), allowed)
+        noise = NoiseModel.of(nodes, named, diagram.label_rows.tolist(), allowed)
+        return kind(diagram, classes, observed, noise.prior, covered, "gray-box", noise=noise)
+    except TooLargeError as error:
+        raise advised(error, SIMPLER_CAUSES) from None
 
 
-def _residuals(network: Any, cpds: Mapping[Any, Any], labels: Mapping[Any, Any], fixed: Any) -> dict[Any, Residual]:
-    """The random roots behind `fixed` that are no labels, with their states numbered."""
+def _residuals(network: Any, cpds: Mapping[Any, Any], others: Collection[Any], fixed: Any) -> dict[Any, Residual]:
+    """The random roots behind `fixed` that are not among the `others`, with their states numbered."""
     residuals, behind = {}, network.get_ancestors([fixed])
     for name, cpd in cpds.items():
-        if name in behind and name not in labels and len(cpd.variables) == 1 and np.count_nonzero(cpd.values) > 1:
+        if name in behind and name not in others and len(cpd.variables) == 1 and np.count_nonzero(cpd.values) > 1:
             if cpd.values.min() < 0 or abs(cpd.values.sum() - 1) > SUM_TOLERANCE:
                 raise InputError(f"The table of root {name!r} does not sum to 1.")
             residuals[name] = Residual(np.arange(len(cpd.values)), np.array(cpd.values))

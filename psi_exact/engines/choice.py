@@ -74,9 +74,12 @@ def score(
         if evidence is not None:
             raise UnsupportedError(Option("evidence"), " needs an exact engine, such as ", Option("engine", "sdd"), ".")
         return sample_network(network, law, SAMPLES if samples is None else samples, method, random_state)
-    engine = chosen_engine(network.rule, len(law.prior), engine, has_parents=network.has_parents)
+    may_give_way = engine == "auto" and network.has_parents  # what `apply` takes is only known once it is tried
+    engine = chosen_engine(network.rule, law, engine, has_parents=network.has_parents)
     if engine == "sdd":
-        return compile(network, budget=budget).score_under(law)
+        with suppress(*([TooLargeError] if may_give_way else [])):
+            return compile(network, budget=budget).score_under(law)
+        engine = "diagram"
     with network.advising():
         count = _lifted if engine == "lifted" else _in_arrays
         joint = count(network, law, Budget.of(budget))

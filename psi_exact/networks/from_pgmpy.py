@@ -1,4 +1,4 @@
-"""A pgmpy Bayesian network of independent roots and deterministic nodes, read as a diagram."""
+"""A pgmpy Bayesian network's deterministic nodes below the labels, read as a diagram."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
@@ -25,8 +25,9 @@ def read_diagram(
 ) -> Diagram:
     """The event that node `fixed` is in its state number `fixed_state`.
 
-    `labels` gives each label root its row, and its state number for each value. `residuals` are the other random
-    roots. The roots are read one at a time; a diagram node is one joint state of the nodes that are still needed.
+    `labels` gives each label its row, and its state number for each value. Labels count as roots here, whatever
+    parents they have, and so do `residuals`. The roots are read one at a time; a diagram node is one joint state of the
+    nodes that are still needed.
     """
     cpds = {cpd.variable: cpd for cpd in network.cpds}
     roots = dict(labels)
@@ -78,15 +79,14 @@ def _evaluation_order(
     network: Any, cpds: Mapping[Hashable, Any], roots: Mapping[Hashable, Any], fixed: Hashable
 ) -> list[Hashable]:
     """`fixed` and its ancestors, each of `roots` as late as can be and each other node as early."""
-    needed = nx.ancestors(network, fixed) | {fixed}
+    above = {node for root in roots for node in network.predecessors(root)}
+    needed = nx.ancestors(nx.restricted_view(network, above, []), fixed) | {fixed}
     graph = nx.DiGraph()
     for node in (node for node in network if node in needed):
-        if node not in cpds or set(cpds[node].variables[1:]) != set(network.predecessors(node)):
-            raise InputError(f"Node {node!r} has no CPD that matches its parents.")
+        require_cpd(network, cpds, node)
         graph.add_node(node)
-        graph.add_edges_from((parent, node) for parent in cpds[node].variables[1:])
-    if not nx.is_directed_acyclic_graph(graph):
-        raise InputError("The network has a cycle.")
+        graph.add_edges_from((parent, node) for parent in cpds[node].variables[1:] if node not in roots)
+    require_no_cycle(graph)
     depth = {node: k for k, nodes in enumerate(nx.topological_generations(graph)) for node in nodes}
     # Going into the deepest parent first follows a chain to its start before any root is opened.
     walk = nx.dfs_postorder_nodes(
@@ -94,6 +94,16 @@ def _evaluation_order(
     )
     turn = {node: k for k, node in enumerate(walk)}
     return list(nx.lexicographical_topological_sort(graph, key=lambda n: turn[n] + len(turn) * (n in roots)))
+
+
+def require_cpd(network: Any, cpds: Mapping[Hashable, Any], node: Hashable) -> None:
+    if node not in cpds or set(cpds[node].variables[1:]) != set(network.predecessors(node)):
+        raise InputError(f"Node {node!r} has no CPD that matches its parents.")
+
+
+def require_no_cycle(graph: Any) -> None:
+    if not nx.is_directed_acyclic_graph(graph):
+        raise InputError("The network has a cycle.")
 
 
 def _index_table(cpd: Any) -> Array:

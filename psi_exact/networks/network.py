@@ -18,6 +18,8 @@ from psi_exact.networks.plans import Plan, plan
 from psi_exact.networks.priors import as_fractions, as_written, class_table, read_prior
 from psi_exact.networks.rule import Rule
 
+SIMPLER_CAUSES: Advice = ("parents that have fewer states, or whose labels overlap less",)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
@@ -147,20 +149,16 @@ class Network:
         try:
             yield
         except TooLargeError as error:
-            raise advised(error, *self._advice(), FEWER_LABELS) from None
+            raise advised(error, *self._advice()) from None
 
     def _advice(self) -> list[Advice]:
         if self.noise:
-            return [
-                ("labels with fewer parents, or parents with fewer states",),
-                ("a smaller tally",),
-                (Option("engine", "diagram"), " if that was not in use"),
-            ]
+            return [SIMPLER_CAUSES, ("fewer labels",)]
         if self.rule.plain_threshold is None:
-            return [(Option("exact_for", "gray-box"),)] if self.exact_for == "refit" else []
+            return [(Option("exact_for", "gray-box"),), FEWER_LABELS] if self.exact_for == "refit" else [FEWER_LABELS]
         coarser = ("a ", Option("resolution"), f" below {self.resolution}")
         lifted = (Option("engine", "lifted"), " if that was not in use")
-        return [lifted, ("smaller weights",) if self.resolution is None else coarser]
+        return [lifted, ("smaller weights",) if self.resolution is None else coarser, FEWER_LABELS]
 
     def plan(self, prior: Any = None, engine: str = "auto") -> Plan:
         """The engine, the size and the memory that `psi_exact.score` would take, without scoring."""

@@ -13,7 +13,7 @@ from psi_exact.networks.worlds import count_worlds
 ENGINES = ("auto", "sdd", "lifted", "diagram", "sampling")
 MOST_WORLDS_FOR_SDD = 2**10  # past this, the lifted engine is the quicker
 MOST_EDGES_FOR_SDD = 6_000_000  # with its twin, about 4 GB
-MOST_EDGES_FOR_APPLY = 4_000  # past this, NumPy is many times quicker than `apply`
+MOST_EDGES_FOR_APPLY, MOST_LABELS_FOR_APPLY = 8_000, 100  # past either, NumPy is many times quicker
 
 # Measured peaks.
 BYTES_PER_VALUE = 200  # of each row, in the lifted engine and in the scores
@@ -38,15 +38,18 @@ class Plan:
         return f"{self.engine}: {self.labels:,} labels, {self.size:,} {self.unit}, about {self.memory / 1e6:,.0f} MB"
 
 
-def chosen_engine(rule: Rule, n_values: int, engine: str, *, has_parents: bool) -> str:
+def chosen_engine(rule: Rule, law: Law, engine: str, *, has_parents: bool) -> str:
     require_choice("engine", engine, ENGINES)
-    has_tally = rule.plain_threshold is not None
+    has_tally, n_values = rule.plain_threshold is not None, len(law.prior)
     if engine == "auto" and has_tally:
         states = math.prod(len(residual.offsets) for residual in rule.residuals)
         return "lifted" if states * count_worlds(n_values, len(rule.rows)) > MOST_WORLDS_FOR_SDD else "sdd"
+    if engine == "auto" and has_parents:
+        n_open, n_labels = law.most_open_states, len(rule.label_rows)
+        edges = n_values * n_open * (rule.size + n_values * n_open * n_labels)  # of the diagram, and of the law
+        return "diagram" if edges > MOST_EDGES_FOR_APPLY or n_labels > MOST_LABELS_FOR_APPLY else "sdd"
     if engine == "auto":
-        most_edges = MOST_EDGES_FOR_APPLY if has_parents else MOST_EDGES_FOR_SDD
-        return "diagram" if n_values * rule.size > most_edges else "sdd"
+        return "diagram" if n_values * rule.size > MOST_EDGES_FOR_SDD else "sdd"
     if engine == "lifted" and not has_tally:
         raise UnsupportedError(
             "The lifted engine needs one tally and a threshold, and this network is not of that form. Use ",
@@ -61,7 +64,7 @@ def chosen_engine(rule: Rule, n_values: int, engine: str, *, has_parents: bool) 
 def plan(rule: Rule, law: Law, engine: str, *, has_parents: bool) -> Plan:
     """The states of a shared cause are counted one after another, so the size is that of the largest count."""
     prior, n_values = law.prior, len(law.prior)
-    engine = chosen_engine(rule, n_values, engine, has_parents=has_parents)
+    engine = chosen_engine(rule, law, engine, has_parents=has_parents)
     per_row = BYTES_PER_VALUE * law.n_states * law.most_open_states * prior.size
     if engine == "sampling":
         return Plan(engine, len(rule.label_rows), len(rule.label_rows), "labels drawn a world", per_row)

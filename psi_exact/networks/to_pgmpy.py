@@ -1,5 +1,6 @@
 """A diagram as a pgmpy Bayesian network."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import TooLargeError
+from psi_exact.base.errors import InputError, TooLargeError
 from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.nodes import Node, Nodes
 from psi_exact.networks.residual import residual_names
@@ -87,6 +88,11 @@ def bayesian_network(diagram: Diagram, labels: Mapping[int, str], label_states: 
         scope = {node: states[node] for node in [name, roots[row], *previous]}
         cpds.append(DeterministicCPD(name, layer if previous else layer[:, 0], scope))
         previous = [name]
+
+    if taken := [name for name, count in Counter(cpd.variable for cpd in cpds).items() if count > 1]:
+        raise InputError(
+            f"A cause of the labels is named {taken[0]!r}, as one of this network's own nodes is. Rename it."
+        )
 
     # Edges in topological order, and CPDs assigned whole: pgmpy's own checks are quadratic on a chain.
     network = DiscreteBayesianNetwork()

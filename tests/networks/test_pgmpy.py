@@ -100,7 +100,7 @@ def test_a_users_own_network():
     ("noise", "labels", "fixed", "cause"),
     [
         (0.1, "abc", "f", "'y' has parents and is not deterministic"),
-        (0, "abcx", "f", "no parent"),
+        (0, "abcx", "f", "depends on another label"),
         (0, "abz", "f", "no node 'z'"),
         (0, "ac", "b", "means fixed"),
         (0, "abc", ("f", 7), "no state 7"),

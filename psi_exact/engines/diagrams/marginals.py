@@ -31,11 +31,19 @@ class DiagramCounts:
     """
 
     def __init__(
-        self, diagram: Diagram, coins: Array, make_counter: CounterMaker, budget: Budget, numbers: Arithmetic = LOGS
+        self,
+        diagram: Diagram,
+        coins: Array,
+        make_counter: CounterMaker,
+        budget: Budget,
+        numbers: Arithmetic = LOGS,
+        *,
+        make_recounter: CounterMaker | None = None,
     ) -> None:
-        """`diagram` and `coins` are from `Diagram.in_coins`."""
+        """`diagram` and `coins` are from `Diagram.in_coins`. `make_recounter` serves what only some priors ask."""
         self._coins = coins
-        self._diagram, self._make_counter, self._budget, self._numbers = diagram, make_counter, budget, numbers
+        self._diagram, self._budget, self._numbers = diagram, budget, numbers
+        self._make_recounter = make_recounter or make_counter
         self._twin: Counter | None = None
         self._recount: tuple[Array, Counter | None] | None = None
         if not diagram.layers:
@@ -105,7 +113,7 @@ class DiagramCounts:
             return last[1]
         budget = self._budget if is_needed else QUICK
         try:
-            counter = self._make_counter(twin_diagram(self._diagram, wanted * FIXES, budget), budget)
+            counter = self._make_recounter(twin_diagram(self._diagram, wanted * FIXES, budget), budget)
         except TooLargeError:
             if is_needed:
                 raise

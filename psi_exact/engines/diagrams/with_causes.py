@@ -19,7 +19,7 @@ from psi_exact.networks.laws import Law, SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.nodes import Node, Nodes
 from psi_exact.networks.scores import Joint, summed_over_states
-from psi_exact.networks.steps import Step, arranged, steps_for
+from psi_exact.networks.steps import Step, StepCounter, arranged, steps_for
 from psi_exact.networks.worlds import log_unchanged
 
 
@@ -68,7 +68,11 @@ class CountsWithCauses:
         def by_column(part: Diagram, allowed: Budget) -> _ByColumn:
             return self._main if part is self._diagram else _ByColumn(make_counter(part, steps, allowed), steps)
 
-        self._counts = DiagramCounts(self._diagram, self._coins, by_column, budget)
+        def in_arrays(part: Diagram, allowed: Budget) -> _ByColumn:
+            """So that no evidence makes a circuit compile again."""
+            return _ByColumn(StepCounter(part, steps, allowed), steps)
+
+        self._counts = DiagramCounts(self._diagram, self._coins, by_column, budget, make_recounter=in_arrays)
         self._layers = np.concatenate([[step.layer] * step.n_settings for step in steps if step.layer is not None])
 
     def joint(self, law: Law) -> Joint:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from psi_exact.base.budget import Budget
-from psi_exact.base.errors import InputError, require_choice
+from psi_exact.base.budget import Budget, advised
+from psi_exact.base.errors import InputError, Option, TooLargeError, require_choice
 from psi_exact.engines.diagrams.marginals import DiagramCounts
 from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.diagrams.with_causes import CountsWithCauses
@@ -65,7 +65,14 @@ def compile(network: Network, *, budget: float | None = None) -> Circuit:
     labels = {name: (row, np.arange(n_values)) for row, name in network.labels.items()}
     residuals = {name: network.rule.residuals[row] for row, name in residual_names(network.rule.residuals).items()}
     with network.advising():
-        return Circuit(network, read_diagram(bayesian, labels, residuals, FIXED, 1, allowed), allowed)
+        diagram = read_diagram(bayesian, labels, residuals, FIXED, 1, allowed)
+        if not network.has_parents:
+            return Circuit(network, diagram, allowed)
+    try:
+        return Circuit(network, diagram, allowed)
+    except TooLargeError as error:
+        engine = Option("engine", "lifted" if network.rule.plain_threshold else "diagram")
+        raise advised(error, ("psi_exact.score with ", engine)) from None
 
 
 def require_network(network: object) -> None:

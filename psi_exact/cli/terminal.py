@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from psi_exact.cli.text import printable
-from psi_exact.report import summary, wording
+from psi_exact.report import groups, summary, wording
 from psi_exact.report.findings import Findings, ShownError
 
 NARROWEST = 72  # columns that a table of labels needs
@@ -57,6 +57,9 @@ def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator
     yield from ([_text(warning)] for warning in summary.warnings(findings))
     if len(findings.errors) > 1 and (ranked := findings.ranked(findings.n_listed)):
         yield _section(f"Check these first, for all {len(findings.errors):,} errors:", [_ranked(ranked)])
+    if columns := groups.table(findings.result, findings.n_listed):
+        (name, *figures), lines = columns, list(zip(*columns.values(), strict=True))
+        yield _section("The most suspect groups:", [_table([name], figures, lines)])
     if in_common := summary.in_common(findings.shared):
         yield _section("What the suspects share:", map(_text, in_common))
     for case in cases:
@@ -74,12 +77,12 @@ def _case(findings: Findings, case: ShownError) -> Iterator[Any]:
             [*_names(row), wording.chance(row["p_cause"]), wording.chance(row["prior"]), wording.figure(row["ps"])]
             for row in case.listed
         ]
-        yield _table(["wrong and a cause", "wrong", "ps"], lines)
+        yield _table(NAMES, ["wrong and a cause", "wrong", "ps"], lines)
 
 
 def _ranked(rows: list[dict[str, Any]]) -> Table:
     lines = [[*_names(row), wording.chance(row["prior"]), _bearing(row)] for row in rows]
-    return _table(["wrong", "may cause"], lines)
+    return _table(NAMES, ["wrong", "may cause"], lines)
 
 
 def _bearing(row: dict[str, Any]) -> str:
@@ -89,12 +92,13 @@ def _bearing(row: dict[str, Any]) -> str:
 
 
 def _names(row: dict[str, Any]) -> list[Any]:
-    return [row[name] for name in NAMES]
+    """A spot check is under no suspicion, so it gets no suggestion."""
+    return [row["train_row"], row["label"], "" if row.get("random") else row["suggested"]]
 
 
-def _table(scores: list[str], lines: list[list[Any]]) -> Table:
+def _table(names: list[str], scores: list[str], lines: Iterable[Sequence[Any]]) -> Table:
     table = Table(box=None, pad_edge=False)
-    for name in NAMES:
+    for name in names:
         table.add_column(name, overflow="fold")
     for name in scores:
         table.add_column(name, justify="right", overflow="fold")

@@ -19,6 +19,7 @@ from psi_exact.report.page import page
 LOOPBACK = "127.0.0.1"
 THREADS = 16  # requests that wait for scores must leave room for answers, also from several tabs
 LONGEST_REQUEST = 1_000_000  # bytes
+GRACE = 0.2  # seconds for the last replies to go out
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -41,7 +42,7 @@ def serving(review: Review, port: int) -> Iterator[Served]:
     """Port 0 is any free one."""
     token, finished = secrets.token_urlsafe(), threading.Event()
     sockets: dict[int, Any] = {}
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    logging.getLogger("waitress").setLevel(logging.ERROR)
     try:
         server = create_server(
             _app(review, token, finished),
@@ -61,8 +62,10 @@ def serving(review: Review, port: int) -> Iterator[Served]:
     try:
         yield Served(f"http://{LOOPBACK}:{server.effective_port}/?token={token}", finished)
     finally:
-        server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))  # only the loop's own thread may close them
-        loop.join()
+        server.task_dispatcher.shutdown(timeout=GRACE)
+        if not server.task_dispatcher.threads:  # one that still waits for scores would trip over the closed sockets
+            server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))  # only the loop's thread may close them
+            loop.join()
 
 
 def _app(review: Review, token: str, finished: threading.Event) -> Flask:

@@ -38,6 +38,9 @@ def write_json(path: Path, findings: Findings) -> None:
         {"test_row": name, **error, "contents": contents, "labels": []}
         for name, error, contents in zip(errors.index, _records(errors), _records(test.loc[errors.index]), strict=True)
     ]
+    if len(findings.result.groups):
+        for error in described:
+            error["group_ps"] = findings.result.group_ps[error["test_row"]].to_dict()
     labels = _records(top.drop(columns=["test_row", *errors.columns], errors="ignore"))
     ties, rows = map(findings.why, top.to_dict("records")), _records(train.loc[top["train_row"]])
     for owner, label, of_label, contents in zip(findings.owners, labels, ties, rows, strict=True):
@@ -51,6 +54,7 @@ def write_json(path: Path, findings: Findings) -> None:
         "wrong_labels": asdict(findings.result.wrong_labels),
         "outcome": _outcome(findings),
         "shared": _shared(findings),
+        "groups": _records(findings.result.groups.rename_axis("group").reset_index()),
         "errors": described,
         "skipped": _records(pd.DataFrame(skipped)),
         "ranking": ranking,

@@ -9,7 +9,7 @@ import pandas as pd
 from psi_exact.analysis import spot_checks
 from psi_exact.analysis.repair import Repairs
 from psi_exact.base.saving import VERIFIED_COLUMNS, inert
-from psi_exact.report import summary, wording
+from psi_exact.report import groups, summary, wording
 from psi_exact.report.contents import cell_text
 from psi_exact.report.findings import Findings, ShownError
 from psi_exact.report.sources import Rows, Sources
@@ -89,6 +89,7 @@ class PageData:
             "payoff": summary.whether_to_go_on(findings),
             "warnings": summary.warnings(findings),
             "shared": summary.in_common(findings.shared),
+            "groups": list(groups.table(result).items()),
             "outcome": self._outcome() if verified else None,
             "verified": verified,
             "ranking": ranking,
@@ -122,7 +123,7 @@ class PageData:
 
     def _error(self, shown: ShownError, with_rows: bool) -> Data:
         error, test = shown.error, self._sources.test
-        position = test.position(shown.name)
+        position, of_groups = test.position(shown.name), groups.of_error(self._findings.result, shown.name)
         entry = {
             "name": str(shown.name),
             "place": test.place(position),
@@ -131,7 +132,7 @@ class PageData:
             "verdict": error["verdict"],
             "fixable": wording.chance(error["p_fixed"]),
             "remarks": [remark._asdict() for remark in wording.remarks(shown)],
-            "method": f"{wording.exactness([shown])[0]} p_fixed is {wording.p_fixed(error)}.",
+            "method": f"{wording.exactness([shown])[0]} p_fixed is {wording.p_fixed(error)}.{of_groups}",
         }
         if with_rows:
             entry["cells"] = self._cells(test, position)

@@ -5,36 +5,32 @@ from collections.abc import Callable, Sequence
 from psi_exact.analysis.outcome import Gain, Outcome
 from psi_exact.analysis.payoff import Payoff
 from psi_exact.base.errors import Option, some
+from psi_exact.report import groups
 from psi_exact.report.findings import Findings
 from psi_exact.report.patterns import Shared
-from psi_exact.report.wording import chance, counted
+from psi_exact.report.wording import amount, chance, counted
 
 MOST_ROWS = 8  # that a sentence lists
 MOST_REASONS = 10  # for skipped rows; errors past the budget may each have their own
 
 
 def prospects(findings: Findings) -> list[str]:
-    """How many labels are wrong, and what the true ones would fix."""
+    """How many labels are wrong, and what the true ones would fix, and which group is the most suspect."""
     result, errors = findings.result, findings.errors
     found = []
     if n_unchecked := len(result.labels) - len(result.verified):
         wrong = result.wrong_labels
         among = counted(n_unchecked, "unchecked label" if len(result.verified) else "training label")
         found.append(
-            f"About {_amount(wrong.expected)} of the {among} are wrong (90% interval: {wrong.low:,.0f} to "
+            f"Expect about {amount(wrong.expected)} of the {among} to be wrong (90% interval: {wrong.low:,.0f} to "
             f"{wrong.high:,.0f})."
         )
     if len(errors) == 1:
         found.append(f"The chance that the true labels fix the error is {chance(errors['p_fixed'].iloc[0])}.")
     elif len(errors):
-        fixable = errors["p_fixed"].sum()
-        amount = f"about {_amount(fixable)}" if fixable >= 1 else "less than 1"
-        found.append(f"Expect the true labels to fix {amount} of the {len(errors):,} errors.")
-    return found
-
-
-def _amount(expected: float) -> str:
-    return f"{expected:.1f}" if expected < 1 else f"{expected:,.0f}"
+        fixable = amount(errors["p_fixed"].sum())
+        found.append(f"The true labels should fix about {fixable} of the {len(errors):,} errors.")
+    return found + groups.sentences(result)
 
 
 def progress(findings: Findings) -> list[str]:
@@ -85,7 +81,7 @@ def _payoff(payoff: Payoff) -> str:
     return (
         f"Checking {'still pays' if payoff.pays else 'has stopped paying'}: the last "
         f"{counted(payoff.last_checks, 'check')} found {counted(payoff.last_wrong, 'wrong label')}, and the next "
-        f"{payoff.next_checks:,} should find about {_amount(payoff.next_wrong)}."
+        f"{payoff.next_checks:,} should find about {amount(payoff.next_wrong)}."
     )
 
 

@@ -40,9 +40,14 @@ def figure(value: float) -> str:
 
 def chance(value: float) -> str:
     """As a percentage, without rounding a small chance to none or a large one to certainty."""
-    if 0 < value < 0.01:
+    if 0 < value < 0.0095:
         return "<0.1%" if value < 0.001 else f"{value:.1%}"
     return ">99%" if 0.995 <= value < 1 else f"{value:.0%}"
+
+
+def amount(expected: float) -> str:
+    """An expected number of things. One that is below 1 is not rounded to none."""
+    return f"{expected:.1f}" if expected < 0.95 else f"{expected:,.0f}"
 
 
 def p_fixed(error: Any) -> str:

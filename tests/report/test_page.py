@@ -210,11 +210,32 @@ def test_awkward_text_stays_text_and_goes_through_the_page_and_back(visit, tmp_p
     assert "Verified: 9 labels, 1 corrected" in explain(*options, "--verified", file).out
 
 
+def test_past_the_last_key_a_class_is_found_by_its_name(visit, tmp_path):
+    table = pd.DataFrame({"x": np.arange(80) % 40, "label": [f"kind {k % 40}" for k in range(80)]})
+    page = visit(report(tmp_path / "report.html", *saved(tmp_path, table, table[20:22]), "--model", "ridge", *QUICK))
+    page.keyboard.type("/kind 3")
+    answer(page, "Enter")
+    answer(page, "z")
+    assert tab(page, "Findings").locator("[aria-pressed=true] bdi").all_inner_texts() == ["kind 39", "kind 3"]
+
+
 def test_with_one_file_an_errors_own_label_is_marked_and_its_warning_goes(visit, tmp_path):
     table = pd.DataFrame({"x": np.arange(40) % 2 * 5 + np.arange(40) / 99, "label": np.arange(40) % 2})
     table.loc[7, "label"] = 0
-    options = [*saved(tmp_path, table), "--model", "ridge", "--folds", "2", "--show", "1", *QUICK[2:]]
+    options = [
+        *saved(tmp_path, table.assign(by=table.index // 30)),
+        "--group",
+        "by",
+        "--model",
+        "ridge",
+        "--folds",
+        "2",
+        "--show",
+        "1",
+        *QUICK[2:],
+    ]
     page = visit(report(tmp_path / "report.html", *options))
+    assert sorted(tab(page, "Groups").locator("td:nth-child(2)").all_inner_texts()) == ["10", "30"]
     error = tab(page, "Errors").locator(".case", has_text="Test row 7:")
     error.locator("summary").click()
     expect(error).to_contain_text("Check it first")

@@ -31,29 +31,48 @@ def test_the_page_gives_each_errors_repair_with_its_rows(result):
         ]
 
 
-def test_a_bad_batch_is_named(tmp_path):
+@pytest.fixture
+def explain_batches(tmp_path):
+    """The terminal's words, the page's data and the JSON file, for a table in which batch c is spoilt."""
     random = np.random.default_rng(0)
-    table = pd.DataFrame(random.normal(size=(600, 2)), columns=["u", "v"]).assign(
-        batch=random.choice([*"abcdefgh"], 600)
-    )
-    spoilt = (table["batch"] == "c") & (table.index < 400) & (table["u"] > 0)
-    table["label"] = (table["u"] > 0) ^ spoilt
-    options = [
-        "--ignore",
-        "batch",
-        "--model",
-        "logistic",
-        "--resolution",
-        "100",
-        "--show",
-        "1",
-        "--report",
-        tmp_path / "report.html",
-    ]
-    ran = explain(*saved(tmp_path, table[:400], table[400:]), *options, "--out", tmp_path / "out.json")
-    assert "batch is c" in ran.out.partition("Test row")[0]
-    assert "batch is c" in page_data((tmp_path / "report.html").read_text(encoding="utf-8"))["content"]["shared"][0]
-    assert json.loads((tmp_path / "out.json").read_text())["shared"][0]["description"] == "batch is c"
+    table = pd.DataFrame(random.normal(size=(600, 2)), columns=["u", "v"])
+    table["batch"] = random.choice([*"abcdefgh"], 600)
+    table["label"] = (table["u"] > 0) ^ ((table["batch"] == "c") & (table.index < 400) & (table["u"] > 0))
+    page, out = tmp_path / "report.html", tmp_path / "out.json"
+
+    def explain_batches(*options):
+        options = [
+            *options,
+            "--model",
+            "logistic",
+            "--resolution",
+            "100",
+            "--show",
+            "1",
+            "--report",
+            page,
+            "--out",
+            out,
+        ]
+        ran = explain(*saved(tmp_path, table[:400], table[400:]), *options)
+        return ran.words, page_data(page.read_text(encoding="utf-8"))["content"], json.loads(out.read_text())
+
+    return explain_batches
+
+
+def test_what_the_suspects_share_is_said_everywhere_and_early(explain_batches):
+    words, content, found = explain_batches("--ignore", "batch")
+    assert "batch is c" in words.partition("Test row")[0]
+    assert "batch is c" in " ".join(content["shared"])
+    assert "batch is c" in [pattern["description"] for pattern in found["shared"]]
+
+
+def test_the_bad_group_is_named_everywhere(explain_batches):
+    words, content, found = explain_batches("--group", "batch")
+    assert "The most suspect of the 8 groups is c" in words
+    assert f"wrong labels errors c {found['groups'][0]['rows']} " in words
+    assert dict(content["groups"])["group"][0] == found["groups"][0]["group"] == "c"
+    assert set(found["errors"][0]["group_ps"]) == set("abcdefgh")
 
 
 def test_patterns_are_found_in_ranges_and_stretches_but_not_in_noise():

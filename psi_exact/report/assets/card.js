@@ -1,5 +1,7 @@
 // The review: one suspect at a time, beside the error that it bears on.
 
+const MANY_CLASSES = 12; // past this their buttons scroll, so the two likeliest come first
+
 const card = {
   entry: null, // stays until it is answered, whatever new scores come, so that no key lands on an unseen row
   error: null, // the name of the one error under review, or null for the whole ranking
@@ -42,7 +44,7 @@ async function answer(choice) {
   else if (!(await whileBusy(mark(entry.row, choice)))) return;
   card.history.push(step);
   showCard(nextEntry());
-  if (live) rescore([card.entry?.error]);
+  if (live) rescore([card.error ?? card.entry?.error]);
 }
 
 // Before this page's first answer come the findings of earlier sittings.
@@ -68,7 +70,7 @@ function reviewError(name) {
   card.error = name;
   location.hash = "review";
   showCard(nextEntry());
-  if (live) rescore([card.entry?.error]);
+  if (live) rescore([card.error ?? card.entry?.error]);
 }
 
 function onKey(event) {
@@ -95,7 +97,7 @@ function classFilter(buttons) {
     const named = buttons.find((_, k) => className(k).toLowerCase() === target.value.toLowerCase());
     if (key === "Enter") (named ?? (left.length === 1 ? left[0] : null))?.click();
   };
-  const placeholder = "/ finds a class, Enter picks it";
+  const placeholder = "/ finds a class";
   return element("input", {
     id: "class-filter",
     type: "search",
@@ -111,6 +113,7 @@ const undoButton = () => button("", "undo", undo, element("kbd", {}, "u"), "undo
 function cardHead(entry) {
   const suggested = entry.random ? undefined : entry.suggested;
   const buttons = [...setup.classes.keys()].map((k) => choiceButton(entry.row, k, "card", suggested, answer, true));
+  const isMany = buttons.length > MANY_CLASSES;
   return element(
     "div.head",
     {},
@@ -122,7 +125,7 @@ function cardHead(entry) {
       undoButton(),
     ),
     setup.classes.some(({ key }) => !key) && classFilter(buttons),
-    element("div.choices", { role: "group", "aria-label": "Its true label" }, buttons),
+    element(`div.choices.${isMany ? "many" : ""}`, { role: "group", "aria-label": "Its true label" }, buttons),
   );
 }
 
@@ -152,20 +155,26 @@ function lastStep() {
   return element("p.last", {}, "Last: row ", isolated(name), " ", did, ".", fixed);
 }
 
+function whyNoneIsLeft() {
+  const isBehind = live && Math.max(state.scored, state.rescored.get(card.error)?.version ?? 0) < store.version;
+  if (card.error !== null && isRight(card.error)) return "This error is fixed.";
+  if (isBehind) return "Looking for more suspects…";
+  if (card.error !== null) return "This error has no more suspects listed.";
+  if (!state.errors.size) return NO_ERRORS;
+  if (live) return "No suspect is left. Press Finish.";
+  return "You have been through the list. Save your findings, and run again with them for new suspects.";
+}
+
 function endOfList() {
   const again = () => {
     card.skipped.clear();
     showCard(nextEntry());
   };
-  let text = "You have been through the list. Save your findings, and run again with them for new suspects.";
-  if (card.error !== null)
-    text = isRight(card.error) ? "This error is fixed." : "This error has no more suspects listed.";
-  else if (!state.errors.size) text = NO_ERRORS;
-  else if (live) text = state.scored < store.version ? "Finding more suspects…" : "No suspect is left. Press Finish.";
   return element(
     "div.box",
     {},
-    element("p", {}, text),
+    element("p", {}, whyNoneIsLeft()),
+    live && state.errors.has(card.error) && remarks(state.errors.get(card.error)),
     card.skipped.size > 0 && button("", "again", again, `Go through ${counted(card.skipped.size, "skipped row")}`),
     store.marks.size + card.history.length > 0 && undoButton(),
   );

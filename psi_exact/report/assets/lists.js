@@ -1,4 +1,4 @@
-// The errors, the ranking and the findings.
+// The errors, the ranking, the groups and the findings.
 
 const PAGE_LENGTH = 30; // of a list; more come on request
 const lengths = new Map(); // of the lists that were made longer
@@ -158,6 +158,21 @@ function drawRanking() {
   );
 }
 
+function drawGroups() {
+  const columns = state.content.groups;
+  if (!columns.length) return;
+  const heads = columns.map(([heading]) => element("th", { scope: "col" }, heading));
+  const line = (k) =>
+    element(
+      "tr",
+      {},
+      columns.map(([, cells]) => element("td", {}, isolated(cells[k]))),
+    );
+  const [lines, more] = paged("groups", [...columns[0][1].keys()], line);
+  const head = element("thead", {}, element("tr", {}, heads));
+  fill(byId("group-list"), element("table", {}, head, element("tbody", {}, lines)), more);
+}
+
 function flipped(title, names, make) {
   if (!names?.length) return null;
   return element(
@@ -192,7 +207,7 @@ function drawFindings() {
   );
 }
 
-const LISTS = { errors: drawErrors, ranking: drawRanking, findings: drawFindings };
+const LISTS = { errors: drawErrors, ranking: drawRanking, groups: drawGroups, findings: drawFindings };
 
 function drawLists() {
   for (const [panel, draw] of Object.entries(LISTS)) {

@@ -1,7 +1,7 @@
 // The page as a whole: its summary, its tabs and its status.
 
 const NO_ERRORS = "The rows that were looked at have no error, so there is nothing to explain.";
-const PANELS = ["review", "errors", "ranking", "findings", "about"];
+const PANELS = [...document.querySelectorAll("nav a")].map(({ hash }) => hash.slice(1));
 
 const state = {
   content: null,

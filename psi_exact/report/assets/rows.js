@@ -2,6 +2,7 @@
 
 const FEW_CLASSES = 4; // that all get a button in a list
 const FIRST_COLUMNS = 16; // of a comparison; the rest are a click away
+const SHORT_CLASS = 20; // characters that fit a column's heading
 const GLIMPSE_COLUMNS = 5;
 const GLIMPSE_CHARACTERS = 300;
 
@@ -10,7 +11,7 @@ const className = (k) => setup.classes[k].name;
 function choiceButton(position, k, key, suggested, choose, withKey = false) {
   const isKept = k === rows.get(position).label;
   const made = button(
-    `choice.${k === suggested ? "suggested" : ""}`,
+    `choice.${k === suggested ? "suggested" : isKept ? "kept" : ""}`,
     `${key} ${k}`,
     () => choose(k),
     withKey && setup.classes[k].key && element("kbd", {}, setup.classes[k].key),
@@ -123,10 +124,12 @@ function cellTable(entry, sides, key) {
     const classes = `${isTie && !isText ? "tie" : ""}.${isText ? "text" : ""}`;
     return element(`tr.${classes}`, {}, element("th", { scope: "row" }, setup.columns[k].name), texts);
   };
-  const heads = sides.map(({ title, label }) => element("th", { scope: "col" }, title, " (", isolated(label), ")"));
+  const heads = sides.map(({ title, label }) =>
+    element("th", { scope: "col" }, title, label.length <= SHORT_CLASS && [" (", isolated(label), ")"]),
+  );
   const head = element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "column"), heads));
   const body = element("tbody", {}, (opened.has(key) ? all : all.slice(0, nFirst)).map(line));
-  const table = element(`table.sides-${sides.length}`, {}, head, body);
+  const table = element("table", {}, head, body);
   if (opened.has(key) || all.length <= nFirst) return table;
   const showAll = ({ currentTarget }) => {
     opened.add(key);

@@ -62,6 +62,8 @@ def test_the_examples_run(page):
                 continue
             ran = run(*command)
             assert ran.code == 0, f"{command}: {ran.err}"
+        if language == "text" and page.name == "tutorial.md":
+            assert block in ran.out
 
 
 @pytest.mark.usefixtures("readers_folder")

@@ -82,7 +82,7 @@ class Settings:
             )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"progress": None, "refit_progress": None}  # a callback may not pickle
+        return vars(self) | dict.fromkeys(["progress", "refit_progress", "first_answers"])  # a callback may not pickle
 
     def for_encoder(self) -> Options:
         exact_for = "refit" if self.suspects is not None and self.exact_for == "auto" else self.exact_for

@@ -31,6 +31,10 @@ def cell_text(cell: Any) -> str:
     return f"{cell:.10g}" if isinstance(cell, float) else str(cell)
 
 
+def cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
 def _entries(columns: Any, values: Any) -> str:
     listed = ", ".join(f"{column}: {value:.3g}" for column, value in zip(columns[:MOST_ENTRIES], values, strict=False))
     return listed if len(columns) <= MOST_ENTRIES else f"{listed} and {len(columns) - MOST_ENTRIES:,} more"

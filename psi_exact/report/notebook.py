@@ -1,6 +1,6 @@
 """Results and repairs as a notebook shows them: sentences, and tables that hold the rows' contents."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from html import escape
 from typing import Any
@@ -9,7 +9,7 @@ import pandas as pd
 
 from psi_exact.analysis.repair import Repair, Repairs
 from psi_exact.report import summary, wording
-from psi_exact.report.contents import cell_text
+from psi_exact.report.contents import cell_text, cut
 from psi_exact.report.findings import Findings, ShownError
 from psi_exact.report.sources import Rows
 
@@ -76,7 +76,7 @@ class DisplayedRepairs(Repairs):
         return _block([*map(_paragraph, wording.repair_sentences(self)), *tables])
 
 
-def displayed(repairs: Repairs, contents_of: Any) -> Repairs:
+def displayed(repairs: Repairs, contents_of: Callable[[pd.Index], pd.DataFrame]) -> Repairs:
     """The same repairs. `contents_of` gives the contents of the training rows with some names."""
     found = {item.name: getattr(repairs, item.name) for item in fields(repairs)}
     shown: dict[Any, Any] = {
@@ -93,8 +93,7 @@ def _cells(rows: Rows, name: Hashable, columns: Sequence[Hashable]) -> list[str]
 
 
 def _cut(cell: Any) -> str:
-    text = cell_text(cell)
-    return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]}…"
+    return cut(cell_text(cell), MOST_CHARACTERS)
 
 
 def _table(header: Sequence[object], lines: Sequence[Sequence[object]]) -> str:

@@ -10,7 +10,7 @@ from psi_exact.analysis import spot_checks
 from psi_exact.analysis.repair import Repairs
 from psi_exact.base.saving import VERIFIED_COLUMNS, inert
 from psi_exact.report import groups, summary, wording
-from psi_exact.report.contents import cell_text
+from psi_exact.report.contents import cell_text, cut
 from psi_exact.report.findings import Findings, ShownError
 from psi_exact.report.sources import Rows, Sources
 from psi_exact.report.ties import SAMPLE_ROWS, WORD, is_text
@@ -185,12 +185,8 @@ class PageData:
         return list(theirs.get_indexer(ours)) if theirs.is_unique else range(len(ours))
 
     def _cells(self, rows: Rows, position: int) -> list[str]:
-        cells = [_cut(cell_text(cell)) for cell in rows.cells(position)]
+        cells = [cut(cell_text(cell), MOST_CHARACTERS) for cell in rows.cells(position)]
         if rows is not self._sources.train:
             cells = [cells[k] if k >= 0 else "" for k in self._test_columns]
         self._characters += sum(map(len, cells)) + len('"",') * len(cells)
         return cells
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]}…"

@@ -10,6 +10,7 @@ from psi_exact.analysis.repair import Repair, Repairs
 from psi_exact.analysis.trials import RANDOM_TRIALS
 from psi_exact.analysis.verdicts import MANY, UNDECIDED
 from psi_exact.base.errors import some
+from psi_exact.report.contents import cut
 from psi_exact.report.findings import ShownError
 from psi_exact.report.ties import HIGH, LOW, NEAR, OPPOSITE, SAME, WORD, Tie
 
@@ -92,7 +93,7 @@ def why(ties: Sequence[Tie]) -> str:
 
 
 def _short(value: str) -> str:
-    return value[:MOST_CHARACTERS] + "…" * (len(value) > MOST_CHARACTERS) or "(empty)"
+    return cut(value, MOST_CHARACTERS) or "(empty)"
 
 
 def _and(items: Sequence[object]) -> str:

@@ -19,7 +19,7 @@ from psi_exact.learners.training import Training
 NORMAL_95 = 1.959963984540054  # standard deviations on each side of a 95% interval
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Change:
     """Of `rows` rows, the model got `right_before` right. It now gets `fixed` right too, and `broken` wrong."""
 
@@ -27,6 +27,13 @@ class Change:
     right_before: int
     fixed: pd.Index
     broken: pd.Index
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(self._parts())})"
+
+    def _parts(self) -> list[str]:
+        accuracy = f"accuracy {self.accuracy_before:.3f} to {self.accuracy_after:.3f}"
+        return [f"{self.rows:,} rows", f"{len(self.fixed):,} fixed", f"{len(self.broken):,} broken", accuracy]
 
     @property
     def right_after(self) -> int:
@@ -41,19 +48,22 @@ class Change:
         return self.right_after / self.rows if self.rows else math.nan
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Gain(Change):
     """The change on rows that did not steer the review. `low` and `high` are a 95% interval for `gain` on new rows."""
 
     low: float
     high: float
 
+    def _parts(self) -> list[str]:
+        return [*super()._parts(), f"gain {self.gain:+.3f} ({self.low:+.3f} to {self.high:+.3f})"]
+
     @property
     def gain(self) -> float:
         return (len(self.fixed) - len(self.broken)) / self.rows
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Outcome(Change):
     """The change on the test rows, after `checked` labels were verified and `corrected` of them changed.
 
@@ -63,6 +73,13 @@ class Outcome(Change):
     checked: int
     corrected: int
     holdout: Gain | None
+
+    def _parts(self) -> list[str]:
+        return [
+            f"{self.corrected:,} of {self.checked:,} labels corrected",
+            *super()._parts(),
+            f"holdout={self.holdout}",
+        ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,7 +28,8 @@ class Review:
         self._changed = threading.Condition()
         self._version = self._tried = 0
         self._round: Data = {"scored": 0, "content": scorer.content()}
-        self._setup, self._failure, self._is_closed = setup(self._sources), "", False
+        self._setup, self._failure = setup(self._sources), ""
+        self._is_finished = self._is_closed = False
         self._pickled = cloudpickle.dumps(scorer)
         self.conclusion: list[str] = []
 
@@ -70,6 +71,8 @@ class Review:
         row = _one_of(self._sources.labels.index, position, "training row")
         label = None if choice is None else _one_of(self._sources.classes, choice, "class")
         with self._changed:
+            if self._is_finished:
+                raise InputError("The corrected file is already written. Run the command again to go on.")
             self._answers.record(row, label)
             self._version += 1
             self._changed.notify_all()
@@ -88,13 +91,12 @@ class Review:
 
     def finish(self) -> Data:
         """The corrected labels do not wait for the scores, and do not depend on them."""
-        version, findings = self._latest()
-        labels = self._sources.labels.copy()
-        if findings:
-            labels.loc[list(findings)] = list(findings.values())
-        sentences = self._conclude(labels)
         with self._changed:
-            self._changed.wait_for(lambda: self._tried >= version or self._is_closed)
+            labels, findings = self._sources.labels.copy(), self._answers.findings
+            if findings:
+                labels.loc[list(findings)] = list(findings.values())
+            sentences, self._is_finished = self._conclude(labels), True
+            self._changed.wait_for(lambda: self._tried == self._version or self._is_closed)
             content = self._round["content"]
             outcome = [f"Not scored: {self._failure}"] if self._failure else content["progress"] + content["payoff"]
             self.conclusion = [*outcome, *sentences]

@@ -108,7 +108,8 @@ def _table(header: Sequence[object], lines: Sequence[Sequence[object]]) -> str:
 
 
 def _style(text: str) -> str:
-    return f"text-align: left; white-space: pre-wrap; min-width: {min(len(text), 36)}ch"
+    """A long text gets room, however many columns there are."""
+    return f"text-align: left; white-space: pre-wrap; min-width: {len(text) // 8 + min(len(text) // 4, 12)}ch"
 
 
 def _paragraph(*sentences: str) -> str:

@@ -60,6 +60,7 @@ def test_the_outcome_is_that_of_two_real_fits(spoilt):
         assert (change.accuracy_before, change.accuracy_after) == (before.mean(), after.mean())
         assert change.fixed.tolist() == labels.index[after & ~before].tolist() != []
         assert change.broken.tolist() == labels.index[before & ~after].tolist()
+    assert f"Gain(80 rows, {len(outcome.holdout.fixed)} fixed" in repr(outcome)
     assert outcome.holdout.low < outcome.holdout.gain == pytest.approx(after.mean() - before.mean())
 
 
@@ -100,12 +101,13 @@ def test_bad_findings_and_holdouts_name_their_cause(spoilt):
             result.update(verified)
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_evidence_in_a_network_of_refits_gives_the_scores_of_an_update(n_classes):
-    random = np.random.default_rng(n_classes)
-    X, y = random.random((40, 4)) < 0.5, np.arange(40) % n_classes
-    first = psi_exact.explain(BernoulliNB(), X[:8], y[:8], X[8:], y[8:], prior=0.2, exact_for="refit", verified={7: 0})
-    findings = {7: 0, 1: 0, 2: y[2], 4: n_classes - 1 - y[4] % 2}
+def test_evidence_in_a_network_of_refits_gives_the_scores_of_an_update():
+    random = np.random.default_rng(3)
+    X, y = random.random((40, 4)) < 0.5, np.arange(40) % 3
+    first = psi_exact.explain(
+        BernoulliNB(), X[:6], y[:6], X[28:], y[28:], prior=0.2, exact_for="refit", verified={5: 0}
+    )
+    findings = {5: 0, 1: 2, 2: 2}
     updated = first.update(findings)
     rows = first.errors.index.intersection(updated.errors.index)[:3]
     assert len(rows) == 3

@@ -101,6 +101,15 @@ def test_an_answer_is_acknowledged_only_if_it_is_on_disk(served, monkeypatch):
     assert ((folder / "answers.csv").read_bytes(), ask(address, "/answers")[1]) == kept
 
 
+def test_no_answer_is_taken_that_the_corrected_file_would_lack(served, monkeypatch):
+    address, folder, review = served
+    monkeypatch.setattr(review, "_is_closed", True)  # there is no worker to wait for
+    monkeypatch.setattr(review, "_is_finished", False)
+    assert ask(address, "/finish", {"": ""})[0] == 200
+    (folder / "corrected.csv").unlink()
+    assert "already written" in ask(address, "/answers", {"row": 3, "choice": 0})[1]
+
+
 @pytest.fixture
 def train(tmp_path):
     (tmp_path / "train.csv").write_text("id,x,label\n=a,1,p\n007,1,p\nc,2,q\nd,3,q\ne,3,rare\nf,1,p\n")

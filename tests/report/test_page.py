@@ -167,12 +167,13 @@ def spoilt(seed, n_rows):
 
 def test_marks_outlast_tabs_and_reruns_and_stay_with_their_table(visit, tmp_path):
     table, _ = spoilt(0, 50)
-    options = [*saved(tmp_path, table[:24], table[24:]), *QUICK]
-    address = report(tmp_path / "report.html", *options, "--show", "1")
+    options = [*saved(tmp_path, table[:24], table[24:]), *QUICK, "--show", "1"]
+    address = report(tmp_path / "report.html", *options)
     first, second = visit(address), visit(address)
     rows = [answer(first, key) for key in "010"]
     expect(second.get_by_role("status")).to_contain_text("3 checked")
-    rows.append(answer(second, "1"))
+    rows.append(int(second.locator("#card h2 .name").inner_text()))
+    second.locator("#card .choice").last.dblclick()
     expect(first.get_by_role("status")).to_contain_text("4 checked")
     first.reload()
     assert first.get_by_role("status").inner_text().endswith("not saved")
@@ -195,7 +196,7 @@ def test_marks_outlast_tabs_and_reruns_and_stay_with_their_table(visit, tmp_path
 
 
 def test_awkward_text_stays_text_and_goes_through_the_page_and_back(visit, tmp_path):
-    options = [*saved(tmp_path, *awkward()), "--id", "name", "--prior", "0.2", "--top", "9"]
+    options = [*saved(tmp_path, *awkward()), "--id", "name", *QUICK, "--top", "9", "--show", "1"]
     page = visit(report(tmp_path / "report.html", *options))
     ranking = tab(page, "Ranking")
     expect(ranking.locator(".title .name")).to_have_count(len(AWKWARD_IDS))
@@ -228,6 +229,8 @@ def test_with_one_file_an_errors_own_label_is_marked_and_its_warning_goes(visit,
         "by",
         "--model",
         "ridge",
+        "--rows",
+        "7",
         "--folds",
         "2",
         "--show",

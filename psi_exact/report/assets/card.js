@@ -30,9 +30,8 @@ function showCard(entry) {
   card.entry = entry;
   opened.delete("card all");
   drawCard();
-  const overshoot =
-    byId("panel-review").getBoundingClientRect().top - Math.max(byId("toolbar").getBoundingClientRect().bottom, 0);
-  if (overshoot < 0) scrollBy(0, overshoot);
+  scrollToPanel();
+  if (live) rescore([card.error ?? entry?.error]);
 }
 
 // The next row only comes once the answer is kept.
@@ -44,7 +43,6 @@ async function answer(choice) {
   else if (!(await whileBusy(mark(entry.row, choice)))) return;
   card.history.push(step);
   showCard(nextEntry());
-  if (live) rescore([card.error ?? card.entry?.error]);
 }
 
 // Before this page's first answer come the findings of earlier sittings.
@@ -56,7 +54,6 @@ async function undo() {
   card.history.pop();
   card.skipped.delete(step.entry.row);
   showCard(step.entry);
-  if (live) rescore([step.entry.error]);
 }
 
 async function whileBusy(work) {
@@ -70,10 +67,10 @@ function reviewError(name) {
   card.error = name;
   location.hash = "review";
   showCard(nextEntry());
-  if (live) rescore([card.error ?? card.entry?.error]);
 }
 
 function onKey(event) {
+  if (event.repeat && event.key === "Enter") event.preventDefault(); // held on a button, it would answer row after row
   const isTyping = event.target instanceof HTMLInputElement;
   if (state.panel !== "review" || isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();

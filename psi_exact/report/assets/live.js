@@ -1,6 +1,7 @@
 // The live review's new scores. The quickest come first: the errors in view, then the outcome, then everything.
 
 const POLL_MILLISECONDS = 400;
+const RETRY_MILLISECONDS = 5000; // a forwarded port may come back
 
 // What waits to be asked for. Only the latest request of each kind counts.
 const wanted = { names: [], repair: null, isAsking: false, corrections: null };
@@ -74,17 +75,20 @@ function redraw() {
   draw();
 }
 
-async function poll() {
+async function poll(wasLost = false) {
+  let isLost = false;
   try {
     const { version, scored, failure } = await store.ask("status");
+    if (wasLost) notify("The review is back. Answers given in between were not saved.");
     if (version > store.version) store.take(await store.ask("answers"));
     if (scored > state.scored) takeRound(await store.ask("round"));
     if (failure) notify(`Your answers are saved, but could not be scored. ${failure}`);
   } catch (failure) {
-    if (!state.isFinished) notify(failure.message);
-    return;
+    if (state.isFinished) return;
+    notify(failure.message);
+    isLost = true;
   }
-  setTimeout(poll, POLL_MILLISECONDS);
+  setTimeout(() => poll(isLost), isLost ? RETRY_MILLISECONDS : POLL_MILLISECONDS);
 }
 
 async function finish() {

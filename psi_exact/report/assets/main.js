@@ -36,8 +36,11 @@ function mergeErrors() {
   for (const name of state.errors.keys()) if (!wrong.has(name)) state.errors.delete(name);
 }
 
-// A test row that could not be scored is not among the errors, but is still wrong.
-const isRight = (name) => name !== undefined && !state.errors.has(name) && !state.content.skipped.includes(name);
+// A test row that could not be scored, or has not been yet, is not among the errors, but is still wrong.
+function isRight(name) {
+  if (name === undefined || state.errors.has(name) || state.content.skipped.includes(name)) return false;
+  return !state.outcome?.wrong.includes(name);
+}
 
 // A notice that already says as much stays, since it may also say that an answer was lost.
 function notify(text, style = "warning") {
@@ -94,9 +97,8 @@ const corrections = () => [...store.marks].filter(([row, choice]) => rows.has(ro
 function drawStatus() {
   let standing = store.isSaved ? store.marks.size > 0 && "saved" : "not saved";
   if (live) standing = state.scored < store.version ? "saved, scoring…" : store.marks.size > 0 && "saved";
-  byId("status").textContent = present([`${store.marks.size} checked, ${corrections().length} changed`, standing]).join(
-    " · ",
-  );
+  const counts = `${store.marks.size} checked, ${corrections().length} changed`;
+  byId("status").textContent = standing ? `${counts} · ${standing}` : counts;
   byId("save").disabled = live ? state.isFinished : !store.marks.size && store.isSaved;
   byId("save").classList.toggle("primary", Boolean(live) || !store.isSaved);
 }
@@ -116,6 +118,13 @@ function showPanel() {
   }
   orders.clear();
   draw();
+  scrollToPanel();
+}
+
+// Back to its top, if that has left the screen.
+function scrollToPanel() {
+  const covered = Math.max(byId("toolbar").getBoundingClientRect().bottom, 0);
+  scrollBy(0, Math.min(document.querySelector("main").getBoundingClientRect().top - covered, 0));
 }
 
 function showError(name) {

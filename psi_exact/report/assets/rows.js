@@ -13,7 +13,7 @@ function choiceButton(position, k, key, suggested, choose, withKey = false) {
   const made = button(
     `choice.${k === suggested ? "suggested" : isKept ? "kept" : ""}`,
     `${key} ${k}`,
-    () => choose(k),
+    ({ detail }) => detail < 2 && choose(k), // a double click's second half would answer the next row unseen
     withKey && setup.classes[k].key && element("kbd", {}, setup.classes[k].key),
     element("span", {}, isKept ? "keep " : "change to ", isolated(className(k))),
   );

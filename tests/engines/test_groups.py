@@ -15,6 +15,7 @@ from random_networks import (
 
 import psi_exact
 from psi_exact import encoders
+from psi_exact.base.budget import Budget
 from psi_exact.engines import choice
 from psi_exact.engines.lifted import groups as lifted
 
@@ -130,3 +131,20 @@ def test_what_cannot_hold_several_causes_says_so():
     ):
         with pytest.raises(psi_exact.UnsupportedError, match="have several"):
             call()
+
+
+@pytest.mark.parametrize(("has_residual", "need", "share"), [(True, 300, 0), (True, 5000, 0), (False, 900, 1)])
+def test_the_transforms_stay_well_within_their_round_off(has_residual, need, share):
+    rng = np.random.default_rng(need)
+    network = encoders.threshold(np.rint(rng.standard_t(3, 600) * 8), need, prior=rng.beta(0.5, 6, 600))
+    network = with_residual(network, floored(0, 30)) if has_residual else network
+    network = network.with_groups(np.arange(600) % 60, 0.1, 10)
+    sums = lifted._GroupedSums(network.rule, network.law(), Budget())
+    for found, added in zip(*(vars(sums.counted(share, way)).values() for way in (True, False)), strict=True):
+        is_kept = found.value > -np.inf
+        assert (abs(np.exp(found.value) - np.exp(added.value)) <= np.exp(found.error) / 2)[is_kept].all()
+
+
+def test_an_error_that_only_the_residuals_floor_fixes_is_counted(no_way_out):
+    network = with_residual(encoders.threshold(np.arange(300) % 40, 10**6, prior=0.002), floored(0, 30))
+    assert psi_exact.score(network.with_groups(np.arange(300) % 7, 0.1, 5)).p_fixed < 1e-4

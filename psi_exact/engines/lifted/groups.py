@@ -17,7 +17,6 @@ from scipy.optimize import brentq
 from psi_exact.base.arrays import LARGEST_LOG, UNDERFLOW, Array, log, log_minus, log_ratio, log_sum
 from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.engines.lifted.marginals import PROMISED
-from psi_exact.engines.lifted.residual import ROUND_OFF
 from psi_exact.engines.lifted.spectrum import SHIFTS_PER_PRODUCT
 from psi_exact.engines.lifted.sum_tree import Mixture, Rows, joined
 from psi_exact.engines.lifted.tails import LOG_ROUND_OFF, merge_equal_weights
@@ -31,6 +30,8 @@ from psi_exact.networks.tilting import extremes
 from psi_exact.networks.worlds import log_unchanged
 
 ATTEMPTS = ((0, True), (1, True), (1 / 2, True), (0, False), (1, False))  # the share of the tilt, and by transform
+# The tests hold both against counts that only add.
+NOISE, ROUND_OFF = 4e-15, 4e-14  # the transforms' in a mean of h, which is at most 1; and relative to any result
 MOST_ROWS, MOST_SUMS = 128, 4096  # in a leaf of the tree; past either, a transform is quicker than a row at a time
 ADDITIONS_PER_PRODUCT = 100  # those of a plain convolution, against the budget's unit
 CLOSE_RATE = 0.01  # relatively; any rate gives correct results
@@ -261,7 +262,7 @@ class _GroupedSums:
         relative = ROUND_OFF + LOG_ROUND_OFF * (rates != 0) * (
             abs(norms).sum(axis=(1, 2)) + abs(rates * edge) + len(self.rows)
         )
-        scale = _Scale(log_unit, ROUND_OFF if by_transform else UNDERFLOW, relative)
+        scale = _Scale(log_unit, NOISE if by_transform else UNDERFLOW, relative)
 
         as_observed = (self._plain.threshold <= 0) == self._fixed_is_rare
         changed, unchanged = tree.sums.changed[:, 0], tree.sums.unchanged[:, 0]

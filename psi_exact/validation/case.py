@@ -111,7 +111,9 @@ class Case:
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """`count` worlds from the labels' joint law, as worlds x rows of classes."""
-        return class_of(self.network.draw(count, rng), self.observed)
+        return class_of(self.network.draw(count, rng), self.observed).astype(
+            np.min_scalar_type(-len(self.network.prior))
+        )
 
     def fixed(self, labels: Any, residual: Any = None) -> Array:
         """`fixed` in each world, given as worlds x rows of classes.

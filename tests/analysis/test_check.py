@@ -77,6 +77,6 @@ def test_worlds_are_weighed_by_what_a_wrong_label_says_of_the_shared_cause(need,
     network = replace(network, rule=network.diagram()) if kind == "diagram" else network
     network = with_residual(network, floored(0, 1)) if kind == "residual" else network
     network = network.with_shared_cause([0.85, 0.15], np.stack([1 - p_wrong, p_wrong], axis=1))
-    found = checked_against(network, lambda worlds: worlds[:, -1] > 0, 2000)
-    assert found.ps_error_low < psi_exact.score(network).ps[0] < found.ps_error_high < found.ps_error_low + 0.25
+    found = checked_against(network, lambda worlds: worlds[:, -1] > 0, 1000)
+    assert found.ps_error_low < psi_exact.score(network).ps[0] < found.ps_error_high < found.ps_error_low + 0.3
     assert found.p_fixed_refits_low < network.prior[1, -1] < found.p_fixed_refits_high

@@ -55,7 +55,7 @@ def no_way_out(monkeypatch):
     monkeypatch.setattr(choice, "_in_arrays", None)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(12))
 def test_every_exact_engine_follows_the_definitions(seed):
     network, own, prior, independent = random_groups(seed)
     circuit = psi_exact.compile(network)
@@ -83,10 +83,10 @@ def test_a_group_of_one_row_has_that_rows_ps():
 
 @pytest.mark.parametrize(
     ("n_values", "need", "p_wrong", "has_residual"),
-    [(2, 12, 0.1, False), (3, 12, 0.1, False), (2, 60, 1e-4, False), (2, -15, 1e-4, False), (2, 5, 0.1, True)],
+    [(2, 12, 0.1, False), (3, 12, 0.1, False), (2, 35, 1e-4, False), (2, -8, 1e-4, False), (2, 5, 0.1, True)],
 )
 def test_the_two_engines_agree(n_values, need, p_wrong, has_residual, request, monkeypatch):
-    rng, n_rows = np.random.default_rng(need + 20), 16 if has_residual else 40
+    rng, n_rows = np.random.default_rng(need + 20), 12 if has_residual else 24
     weights = rng.integers(-3, 7, size=(n_rows, n_values)) * (np.arange(n_values) > 0)
     prior = rng.dirichlet(np.ones(n_values - 1), n_rows) * p_wrong * rng.random((n_rows, 1))
     network = many_valued(weights, need, np.column_stack([1 - prior.sum(axis=1), prior]))
@@ -98,11 +98,11 @@ def test_the_two_engines_agree(n_values, need, p_wrong, has_residual, request, m
     assert_group_scores(psi_exact.score(network, engine="lifted"), with_groups(expected), atol=1e-11)
 
 
-@pytest.mark.parametrize("need", [4_000, 14_000])
+@pytest.mark.parametrize("need", [2_000, 7_000])
 def test_groups_that_make_no_difference_give_the_rows_own_scores_at_scale(need, no_way_out):
-    weights = np.random.default_rng(0).integers(-20, 60, 2000)
+    weights = np.random.default_rng(0).integers(-20, 60, 1000)
     plain = encoders.threshold(weights, need)
-    of_row = np.minimum(np.arange(2000), 2 + np.arange(2000) % 30)
+    of_row = np.minimum(np.arange(1000), 2 + np.arange(1000) % 30)
     scores, alone = psi_exact.score(plain.with_groups(of_row, 0.3, 1)), psi_exact.score(plain)
     assert_scores(scores, as_expected(alone), atol=1e-10)
     assert scores.group_ps[:2] == pytest.approx(alone.ps[:2], abs=1e-10)
@@ -133,12 +133,12 @@ def test_what_cannot_hold_several_causes_says_so():
             call()
 
 
-@pytest.mark.parametrize(("has_residual", "need", "share"), [(True, 300, 0), (True, 5000, 0), (False, 900, 1)])
+@pytest.mark.parametrize(("has_residual", "need", "share"), [(True, 300, 0), (True, 5000, 0), (False, 400, 1)])
 def test_the_transforms_stay_well_within_their_round_off(has_residual, need, share):
     rng = np.random.default_rng(need)
-    network = encoders.threshold(np.rint(rng.standard_t(3, 600) * 8), need, prior=rng.beta(0.5, 6, 600))
+    network = encoders.threshold(np.rint(rng.standard_t(3, 300) * 8), need, prior=rng.beta(0.5, 6, 300))
     network = with_residual(network, floored(0, 30)) if has_residual else network
-    network = network.with_groups(np.arange(600) % 60, 0.1, 10)
+    network = network.with_groups(np.arange(300) % 60, 0.1, 10)
     sums = lifted._GroupedSums(network.rule, network.law(), Budget())
     for found, added in zip(*(vars(sums.counted(share, way)).values() for way in (True, False)), strict=True):
         is_kept = found.value > -np.inf

@@ -182,6 +182,14 @@ def test_the_drawing_reads_the_residual(name):
         assert (node == "fixed") == fixed
 
 
+def test_labels_with_two_parents_are_exported_with_both(tmp_path):
+    network = with_random_cause(random_network(4)[0], 4)[0].with_groups([0, 1, 0, 1, 1], [0.3, 0.6], 9)
+    scores, path = psi_exact.score(network), tmp_path / "network.bifxml"
+    assert ganak(psi_exact.export(network, "cnf", row=1)) == pytest.approx(scores.blame[1] * scores.p_fixed, rel=1e-9)
+    path.write_text(psi_exact.export(network, "xmlbif"))
+    assert pyagrum.getPosterior(pyagrum.loadBN(str(path)), target="fixed")[1] == pytest.approx(scores.p_fixed, rel=1e-9)
+
+
 def test_a_circuit_exports_as_its_network():
     circuit = psi_exact.compile(encoders.threshold([1, 1, 1], 2, prior=[0.9, 0.8, 0.3]))
     assert math.isclose(ganak(psi_exact.export(circuit, "cnf")), 0.798)

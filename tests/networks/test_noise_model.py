@@ -100,6 +100,17 @@ def test_a_callers_prior_sets_the_parents_aside():
     assert_scores(psi_exact.compile(encoders.from_pgmpy(bayesian, LABELS)).score(0.2), under_a_law(fixed, [0] * 5, law))
 
 
+@pytest.mark.parametrize("truth", [[[0, 1], [1, 0]], [[1, 1], [1, 1]], [[0, 0], [0, 0]]])
+def test_background_noise_stays_apart_from_the_parents(truth):
+    truth = np.array(truth)
+    tables = {"skill": np.array([0.7, 0.3]), "y": np.array([[0.9, 0.4], [0.1, 0.6]]), "luck": np.array([0.8, 0.2])}
+    parents = {"skill": [], "y": ["skill"], "luck": [], "fixed": ["y", "luck"]}
+    network = encoders.from_pgmpy(built(tables | {"fixed": np.stack([1.0 - truth, truth])}, parents), ["y"])
+    expected = under_a_law(lambda world, luck: truth[*world, luck], [0], {(0,): 0.75, (1,): 0.25}, ([0, 1], [0.8, 0.2]))
+    for engine in ("sdd", "diagram"):
+        assert_scores(psi_exact.score(network, engine=engine), expected)
+
+
 def annotated(n_labels, need, parents_of):
     """Fixed if `need` labels change. A label is wrong with 0.5 if its first parent is in state 1, and else 0.05."""
     tables, parents = {}, {}

@@ -34,6 +34,7 @@ ATTEMPTS = ((0, True), (1, True), (1 / 2, True), (0, False), (1, False))  # the 
 NOISE, ROUND_OFF = 4e-15, 4e-14  # the transforms' in a mean of h, which is at most 1; and relative to any result
 MOST_ROWS, MOST_SUMS = 128, 4096  # in a leaf of the tree; past either, a transform is quicker than a row at a time
 ADDITIONS_PER_PRODUCT = 100  # those of a plain convolution, against the budget's unit
+PRODUCTS_PER_GROUP = 20_000  # what its calls cost, in the same unit
 CLOSE_RATE = 0.01  # relatively; any rate gives correct results
 
 
@@ -236,10 +237,9 @@ class _GroupedSums:
         self._budget.require(Work.SPECTRUM, n_sums)
         require_memory(BYTES_PER_SUM * self._law.n_states * n_sums)
         shifts = sum(float(self._ranges[leaf].cumsum().sum()) for leaves in self._leaves for leaf in leaves)
-        products = 3 * len(self._weights) * shifts / SHIFTS_PER_PRODUCT
-        self._budget.require(
-            Work.PRODUCTS, n_laws * (products + (not by_transform) * n_sums**2 / ADDITIONS_PER_PRODUCT)
-        )
+        each = 3 * len(self._weights) * shifts / SHIFTS_PER_PRODUCT
+        each += 0 if by_transform else n_sums**2 / ADDITIONS_PER_PRODUCT
+        self._budget.require(Work.PRODUCTS, n_laws * each + PRODUCTS_PER_GROUP * len(self._leaves))
 
     def counted(self, share: float, by_transform: bool) -> _Counted:
         self._require_room(by_transform)

@@ -25,7 +25,7 @@ NAMES = ("logistic", "BernoulliNB", "nearest neighbours", "SVC", "deep tree", "L
 TABLES = ("spam", "cars", "adult")
 KINDS = ("label", "added", "removed", "features")
 MOST_TO_BREAK = 8  # harmful differences; a row that stands more is passed over
-CANDIDATES = 30  # test rows to try, from among the least certain third
+CANDIDATES = 30  # test rows to try, at random from among the least certain third, before the very least certain
 
 
 class Incident:
@@ -42,7 +42,7 @@ class Incident:
         scores = partial(class_scores, models[1])
         second, first = np.sort(scores(test[0]), axis=1)[:, -2:].T
         unsure = np.flatnonzero(is_right)[np.argsort((first - second)[is_right])][: is_right.sum() // 3]
-        for row in self.rng.permutation(unsure)[:CANDIDATES]:
+        for row in [*self.rng.permutation(unsure)[:CANDIDATES], *unsure]:
             self.x, self.expected = test[0][[row]], test[1][row]
             if self._harm(dict(harmless), train, np.argsort(scores(self.x)[0])):
                 return
@@ -164,7 +164,12 @@ def main():
     options, runs = parser.parse_args(), []
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     for case in itertools.product(options.models, options.tables, seeds, options.past):
-        found = measured(Incident(*case, options.rows, options.harmless), options.worlds)
+        try:
+            incident = Incident(*case, options.rows, options.harmless)
+        except LookupError as error:
+            print(f"Left out {case}: {error}")
+            continue
+        found = measured(incident, options.worlds)
         runs.append(dict(zip(("model", "table", "seed", "past"), case, strict=True)) | found)
         if options.out:
             pd.DataFrame(runs).to_csv(options.out, index=False, float_format="%.4g")

@@ -15,7 +15,7 @@ from psi_exact.base.parallel import spread
 from psi_exact.encoders.builders.truth_table import TruthTable
 from psi_exact.encoders.calibration.fitting import Line, fit_line, mixture, signed_leads
 from psi_exact.encoders.calibration.refits import REFITS, VOTING_SAMPLE, Progress
-from psi_exact.encoders.calibration.rounding import calibrated_rule, resolution_with_residual
+from psi_exact.encoders.calibration.rounding import calibrated_rule, coarse_resolution
 from psi_exact.encoders.calibration.worlds import draw_worlds
 from psi_exact.encoders.differences.guesses import Guesses
 from psi_exact.encoders.encoder import Options
@@ -64,7 +64,7 @@ class DifferenceEncoder:
         fit = self._fitted(guesses, position, FIRST_REFITS) if len(guesses) == 1 else None
         if fit is None or not fit.is_close:
             fit = self._fitted(guesses, position, REFITS)
-        resolution = self._options.resolution or resolution_with_residual(self.prior)
+        resolution = self._options.resolution or coarse_resolution(len(self.prior.rows))
         by_value = np.outer([0, fit.line.slope], fit.effects)
         rule = calibrated_rule(by_value, fit.line.residual, fit.observed, self.prior, resolution)
         return self._network(rule, "gray-box", resolution=resolution, fidelity=fit.line.fidelity)

@@ -71,7 +71,7 @@ class Comparison:
         tests, n_differences = self._tests, len(self._differences)
         was_right = undoing.predictions(undoing.old, tests.X) == tests.expected
         self._is_right = tests.predicted == tests.expected
-        self._trials = {frozenset[int](): self._is_right}
+        self._trials: dict[frozenset[int], Array] = {frozenset(): self._is_right}
         if not undoing.versions.is_reordered:
             self._trials[frozenset(range(n_differences))] = was_right
         self._n_known = len(self._trials)

@@ -6,11 +6,14 @@ A case that exists is left alone: a solver's next release may round a gray box d
 must not move. After adding or replacing one, raise SUITE_VERSION.
 """
 
+import itertools
+import math
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import sklearn
 from sklearn.base import clone
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -22,7 +25,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import psi_exact
 from psi_exact import Case, encoders
-from psi_exact.validation.case_format import FORMAT, VERSION
+from psi_exact.validation.case_format import CAUSE_VERSION, FORMAT, RECIPE, RECIPE_VERSION, VERSION
 
 HERE = Path(__file__).parent
 UCI = "from the UCI Machine Learning Repository, with label errors planted by psi-exact"
@@ -60,6 +63,22 @@ GRAY_BOXES = {
     "gray-logistic-3000": (LogisticRegression(max_iter=1000), "spam", 3000, "1/10", None),
     "gray-logistic-10000": (LogisticRegression(max_iter=1000), "adult", 10_000, "1/10", None),
 }
+# Votes that tell the parties apart poorly, so that some labels can turn a prediction. name: model, rows, columns
+WEAK_VOTES = [0, 10, 15]
+RECIPES = {
+    "refit-bayes-100": (BernoulliNB(), 100, 3),
+    "refit-bayes-232": (BernoulliNB(), 232, 2),
+    "refit-stump-100": (STUMP, 100, 3),
+    "refit-stump-232": (STUMP, 232, 2),
+    "refit-bayes-annotators-100": (BernoulliNB(), 100, 2),
+}
+# Each is refitted in all 65,536 worlds of 16 labels, which takes minutes. The solver is run until no version differs.
+SHORTLISTED = {
+    "refit-logistic-1000": LogisticRegression(solver="newton-cholesky", tol=1e-10),
+    "refit-boosting-1000": GradientBoostingClassifier(n_estimators=5, max_depth=2, learning_rate=0.5, random_state=0),
+}
+SPAM_COLUMNS = [4, 6, 15, 24, 51, 52]  # our, remove, free, hp, ! and $
+NEIGHBOURS = 51
 
 
 def written(description, tags, prior, network, **more):
@@ -153,11 +172,21 @@ def table(name, n_rows, scaled):
     return X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
 
 
+def described(model, source, row, expected):
+    parameters = {k: v for k, v in model.get_params().items() if v != type(model)().get_params()[k]}
+    about = {"table": source, "test_row": row, "expected": str(expected)}
+    return about | {"model": type(model).__name__, "parameters": parameters}
+
+
+def errors(model, X, y, X_test, y_test):
+    return np.flatnonzero((clone(model).fit(X, y).predict(X_test) != y_test) & np.isin(y_test, y)).tolist()
+
+
 def real(name, model, source, n_rows, prior, resolution=None):
     """The first misclassified test row that some label decides, with a `p_fixed` from 0.01 to 0.6."""
     exact_for = "refit" if name in REFITS else "gray-box"
     X, y, X_test, y_test = table(source, n_rows, scaled=exact_for == "gray-box" and source != "votes")
-    for row in np.flatnonzero((clone(model).fit(X, y).predict(X_test) != y_test) & np.isin(y_test, y)).tolist():
+    for row in errors(model, X, y, X_test, y_test):
         network = encoders.encode(
             model, X, y, X_test[row], y_test[row], float(Fraction(prior)), resolution, exact_for=exact_for
         )
@@ -166,8 +195,7 @@ def real(name, model, source, n_rows, prior, resolution=None):
             break
     else:
         raise SystemExit(f"No test row suits {name}.")
-    data = {"table": source, "test_row": row, "expected": str(y_test[row]), "model": type(model).__name__}
-    data["parameters"] = {k: v for k, v in model.get_params().items() if v != type(model)().get_params()[k]}
+    data = described(model, source, row, y_test[row])
     tags = [exact_for] + ["many-classes"] * (len(set(y)) > 2)
     if exact_for == "refit":
         data |= {"X": X.tolist(), "x": X_test[row].tolist()}
@@ -175,18 +203,124 @@ def real(name, model, source, n_rows, prior, resolution=None):
     return Case.of(network, prior, name=name, description=description, tags=tags, credit=CREDITS[source], data=data)
 
 
+def annotators(n_rows, n_annotators):
+    """They label the rows in turn. Each errs in 1/10 of them, or with chance 1/5 is careless and errs in 2/5."""
+    states = list(itertools.product((0, 1), repeat=n_annotators))
+    cause = {
+        "chances": [str(math.prod(Fraction(1 if bad else 4, 5) for bad in state)) for state in states],
+        "priors": [["2/5" if state[row % n_annotators] else "1/10" for row in range(n_rows)] for state in states],
+    }
+    return {"cause": cause, "groups": [row % n_annotators for row in range(n_rows)]}
+
+
+def with_causes():
+    def case(description, tags, law, network):
+        return {
+            "version": CAUSE_VERSION,
+            "description": description,
+            "tags": tags.split(),
+            **law,
+            "network": network,
+        }
+
+    weights = np.random.default_rng(1).integers(-2, 9, 300)
+    bad_day = {"cause": {"chances": ["9/10", "1/10"], "priors": ["1/10", "4/5"]}}
+    rare_day = {"cause": {"chances": ["999/1000", "1/1000"], "priors": ["1/50", "3/10"]}}
+    return {
+        "cause-worked": case("Any two of three changes fix the error, and labels go wrong together.",
+            "shared-cause ties", bad_day, tally([1] * 3, 2)),
+        "cause-rare-300": case("Only a rare state of the cause makes enough labels wrong.", "shared-cause rare",
+            rare_day, tally(weights, 280)),
+        "annotators-60": case("Four annotators, each of whom may be careless.", "shared-cause groups",
+            annotators(60, 4), tally(weights[:60], 45)),
+    }  # fmt: skip
+
+
+def about_refits(name, model, source, X, row, x, expected, in_doubt, *tags):
+    data = described(model, source, row, expected) | {
+        "scikit-learn": sklearn.__version__,
+        "X": X.tolist(),
+        "x": x.tolist(),
+    }
+    description = f"{model!r} on {len(X):,} rows and {X.shape[1]} columns of {source}, with {in_doubt} labels in doubt."
+    tags = ["refit", "large-refit", *tags]
+    return {
+        "name": name,
+        "description": " ".join(description.split()),
+        "tags": tags,
+        "credit": CREDITS[source],
+        "data": data,
+    }
+
+
+def by_recipe(name, model, n_rows, n_columns):
+    """The whole table has 232 rows, so a model of them all is asked about one of its own rows."""
+    X, y, X_test, y_test = table("votes", 160, scaled=False)
+    X_test = X_test[:, WEAK_VOTES[:n_columns]]
+    X, y = np.vstack([X[:, WEAK_VOTES[:n_columns]], X_test])[:n_rows], np.append(y, y_test)[:n_rows]
+    classes, observed = np.unique(y, return_inverse=True)
+    law, tags = (annotators(n_rows, 3), ["shared-cause", "groups"]) if "annotators" in name else ({"prior": "1/5"}, [])
+    problem = {
+        "exact_for": "refit",
+        "classes": classes.tolist(),
+        "observed": observed.tolist(),
+        **law,
+        "network": RECIPE,
+    }
+    for row in errors(model, X, y, X_test, y_test):
+        about = about_refits(name, model, "votes", X, row, X_test[row], y_test[row], "all", *tags)
+        case = Case({"format": FORMAT, "version": RECIPE_VERSION, **about, **problem})
+        if 0.01 < case.exact.p_fixed < 0.6:
+            return case
+    raise SystemExit(f"No test row suits {name}.")
+
+
+def shortlisted(name, model):
+    """The 16 labels with the most blame by the gray box, for the first error that they fix now and then."""
+    X, y, X_test, y_test = table("spam", 1000, scaled=False)
+    X, X_test = (np.log1p(rows[:, SPAM_COLUMNS]).round(3) for rows in (X, X_test))
+    rng, classes = np.random.default_rng(0), np.unique(y)
+    for row in errors(model, X, y, X_test, y_test):
+        question = X_test[row], y_test[row]
+        blame = psi_exact.score(encoders.encode(model, X, y, *question, 0.01, exact_for="gray-box")).log_blame
+        doubt = np.isin(np.arange(len(y)), np.argsort(-blame, kind="stable")[:16]) / 4
+        worlds = classes[(y == classes[1]) ^ (rng.random((30, len(y))) < doubt).astype(int)]
+        if 0.1 < np.mean([clone(model).fit(X, world).predict(X_test[[row]]) == y_test[row] for world in worlds]) < 0.6:
+            network = encoders.encode(model, X, y, *question, doubt, exact_for="refit", budget=20)
+            return Case.of(network, **about_refits(name, model, "spam", X, row, *question, 16))
+    raise SystemExit(f"No test row suits {name}.")
+
+
+def neighbours(name):
+    """For a test row whose last neighbour is not tied, so that every algorithm finds the same ones."""
+    model = KNeighborsClassifier(NEIGHBOURS)
+    X, y, X_test, y_test = table("adult", 10_000, scaled=False)
+    # Age, years of education, hours, and the census weight, on scales that are alike.
+    X, X_test = ((rows[:, [0, 4, 12, 2]] * [1, 4, 1, 1e-4]).round().astype(int) for rows in (X, X_test[:500]))
+    for row in errors(model, X, y, X_test, y_test[:500]):
+        last, following = np.sort(((X - X_test[row]) ** 2).sum(axis=1))[NEIGHBOURS - 1 : NEIGHBOURS + 1]
+        network = encoders.encode(model, X, y, X_test[row], y_test[row], 0.1, exact_for="refit")
+        if last < following and 0.01 < psi_exact.score(network).p_fixed < 0.6:
+            return Case.of(
+                network, **about_refits(name, model, "adult", X, row, X_test[row], y_test[row], "all", "ties")
+            )
+    raise SystemExit(f"No test row suits {name}.")
+
+
+def from_document(name, document):
+    return Case({"format": FORMAT, "version": VERSION, "name": name, **document})
+
+
 def main():
-    documents = invented()
-    for name in (*documents, *REFITS, *GRAY_BOXES):
+    makers = {name: (from_document, document) for name, document in (invented() | with_causes()).items()}
+    makers |= {name: (real, *how) for name, how in (REFITS | GRAY_BOXES).items()}
+    makers |= {name: (by_recipe, *how) for name, how in RECIPES.items()}
+    makers |= {"refit-knn-10000": (neighbours,)} | {name: (shortlisted, model) for name, model in SHORTLISTED.items()}
+    for name, (make, *how) in makers.items():
         path = HERE / "cases" / f"{name}.json"
-        if path.exists():
-            continue
-        if name in documents:
-            case = Case({"format": FORMAT, "version": VERSION, "name": name, **documents[name]})
-        else:
-            case = real(name, *(REFITS | GRAY_BOXES)[name])
-        path.write_bytes(case.to_json().encode())
-        print(f"Wrote {path.name}")
+        if not path.exists():
+            path.write_bytes(make(name, *how).to_json().encode())
+            print(f"Wrote {path.name}", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from psi_exact.engines.choice import score
     from psi_exact.engines.sampling.estimates import SampledScores
     from psi_exact.engines.sdd.circuit import Circuit, compile
+    from psi_exact.engines.semivalues import semivalues
     from psi_exact.exports.export import export
     from psi_exact.networks.network import Network
     from psi_exact.networks.scores import RationalScores, Scores
@@ -22,8 +23,10 @@ if TYPE_CHECKING:
     from psi_exact.tables.models import named_model
     from psi_exact.tables.verified import read_verified
     from psi_exact.validation.bench import bench
+    from psi_exact.validation.bench_table import bench_table
     from psi_exact.validation.case import Case
     from psi_exact.validation.judgement import Judgement
+    from psi_exact.validation.plots import bench_figure
     from psi_exact.validation.suite import case_names, load_case
     from psi_exact.validation.validating import assert_valid, validate
 
@@ -45,6 +48,8 @@ __all__ = [
     "UnsupportedError",
     "assert_valid",
     "bench",
+    "bench_figure",
+    "bench_table",
     "case_names",
     "compare",
     "compile",
@@ -59,6 +64,7 @@ __all__ = [
     "read_tables",
     "read_verified",
     "score",
+    "semivalues",
     "validate",
     "write_corrected",
 ]
@@ -77,6 +83,8 @@ _HOMES = {
     "Judgement": "validation.judgement",
     "assert_valid": "validation.validating",
     "bench": "validation.bench",
+    "bench_figure": "validation.plots",
+    "bench_table": "validation.bench_table",
     "case_names": "validation.suite",
     "compare": "api.compare",
     "compile": "engines.sdd.circuit",
@@ -90,6 +98,7 @@ _HOMES = {
     "read_tables": "tables.files",
     "read_verified": "tables.verified",
     "score": "engines.choice",
+    "semivalues": "engines.semivalues",
     "validate": "validation.validating",
     "write_corrected": "tables.corrected.writing",
 }

@@ -33,6 +33,7 @@ class Work(Enum):
     SDD_ELEMENTS = ("SDD elements", 24_000_000)
     SDD_GAPS = ("skipped SDD variables", 1_500_000_000)
     APPLY_STEPS = ("steps of SDD apply", 12_000_000)
+    EDGES = ("edges counted under several priors", 300_000_000)
     SPECTRUM = ("array cells", 2**24)
     PRODUCTS = ("products of frequencies", 1_000_000_000)
 

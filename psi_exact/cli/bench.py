@@ -13,6 +13,8 @@ from psi_exact.cli.text import printable
 from psi_exact.cli.writing import atomic, require_writable
 
 OUT = Path("bench.csv")
+TABLES = {"markdown": ".md", "latex": ".tex"}
+DOTS_PER_INCH = 200  # enough to print
 LEAST_LOG = -700  # of a number that a float still holds in full
 
 
@@ -25,15 +27,16 @@ def register(commands: Any) -> None:
     add("--tag", nargs="+", action="extend", default=[], help="the cases with any of these tags, or all")
     add("--network", nargs="+", action="extend", default=[], type=Path, metavar="FILE", help="cases of your own")
     case_options.add_runs(parser)
-    add("--out", type=Path, metavar="FILE", help=f"the CSV of a method's runs (default: {OUT}, and a .png beside it)")
+    add("--out", type=Path, metavar="FILE", help=f"the runs (default: {OUT}), with tables and a plot beside it")
+    add("--no-baselines", action="store_true", help="run the method alone")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.method is not None:
         return _measure(arguments)
-    if arguments.out or arguments.plot or arguments.samples or arguments.seeds:
-        raise InputError("--out, --plot, --samples and --seeds need --method.")
+    if arguments.out or arguments.plot or arguments.samples or arguments.seeds or arguments.no_baselines:
+        raise InputError("--out, --plot, --samples, --seeds and --no-baselines need --method.")
     return _list(_chosen(arguments, "all"), recheck=not arguments.list)
 
 
@@ -59,7 +62,7 @@ def _list(cases: list[Any], recheck: bool) -> int:
         n_wrong += bool(wrong)
         state = f"WRONG {', '.join(wrong)}" if wrong else "ok" if "exact" in case.document else "computed"
         line = (
-            f"{case.name:<{width}}  {len(case.observed):>6,}  {len(case.network.classes):>7}  "
+            f"{case.name:<{width}}  {len(case.observed):>6,}  {len(case.classes):>7}  "
             f"{_from_log(case.exact.log_p_fixed):>9}  "
             f"{'fractions' if isinstance(case.exact, RationalScores) else 'floats':<9}  "
             f"{f'{state:<8} ' * recheck}{' '.join(case.tags)}"
@@ -80,27 +83,35 @@ def _from_log(log: float) -> str:
 def _measure(arguments: argparse.Namespace) -> int:
     from psi_exact.cli.methods import named_method
     from psi_exact.validation.bench import bench
+    from psi_exact.validation.bench_table import bench_table
     from psi_exact.validation.plots import bench_figure
 
     out = arguments.out or OUT
     require_writable(out, arguments.network)
-    plot = arguments.plot or out.with_suffix(".png")
+    plot, journal = arguments.plot or out.with_suffix(".png"), out.with_suffix(".partial.csv")
+    tables = {format: out.with_suffix(f".table{suffix}") for format, suffix in TABLES.items()}
     case_options.require_picture(plot)
-    require_writable(plot, arguments.network)
+    for path in (plot, journal, *tables.values()):
+        require_writable(path, arguments.network)
     if plot.resolve() == out.resolve():
         raise InputError(f"The table and the plot would both be written to {out}.")
-    method = named_method(arguments.method, arguments.score, arguments.timeout)
-    runs = bench({arguments.method: method}, _chosen(arguments, "diagnostic"), **case_options.runs_asked(arguments))
+    method, timeout = named_method(arguments.method, arguments.score, arguments.timeout)
+    cases, options = _chosen(arguments, "diagnostic"), case_options.runs_asked(arguments)
+    options |= {"baselines": not arguments.no_baselines, "timeout": timeout, "resume": journal}
+    runs = bench({arguments.method: method}, cases, **options)
     with atomic(out) as partial:
         runs.map(inert).to_csv(partial, index=False, lineterminator="\n")
+    for format, path in tables.items():
+        with atomic(path) as partial:
+            partial.write_text(bench_table(runs, format), encoding="utf-8", errors="backslashreplace")
     with atomic(plot) as partial:
-        bench_figure(runs).savefig(partial)
+        bench_figure(runs).savefig(partial, dpi=DOTS_PER_INCH)
+    journal.unlink()
 
     last = runs[runs["samples"] == runs["samples"].max()]
-    print(f"Medians at {last['samples'].max():,} samples:")
-    medians = last.groupby(["case", "method"], sort=False)[["rms_error", "seconds"]].median()
-    print(medians.rename(index=printable).to_string(float_format="{:.3g}".format, na_rep="failed"))
-    print(printable(f"Wrote {len(runs):,} runs to {out}, and their plot to {plot}."))
+    print(*map(printable, bench_table(last, "text").splitlines()), sep="\n")
+    written = " and ".join(map(str, tables.values()))
+    print(printable(f"Wrote {len(runs):,} runs to {out}, their table to {written}, and their plot to {plot}."))
     failures = runs["failure"].dropna()
     if len(failures):
         print(printable(f"{len(failures):,} runs failed. The first: {failures.iloc[0]}"), file=sys.stderr)

@@ -6,7 +6,7 @@ from typing import Any
 
 from psi_exact.base.errors import InputError
 
-SCORES = ("ps", "pn", "pns", "posterior", "blame")
+SCORES = ("ps", "pn", "pns", "posterior", "blame", "banzhaf", "shapley", "group_ps")
 FAILED = 1
 METHOD = "module:function, file.py:function, or a command with {case}, {samples} and {seed} that prints a CSV"
 
@@ -22,7 +22,7 @@ def add_runs(parser: argparse.ArgumentParser) -> None:
     add("--score", choices=SCORES, default="ps", help="the quantity that is estimated (default: ps)")
     add("--samples", type=count, nargs="+", metavar="N", help="the budgets to run a method at")
     add("--seeds", type=count, metavar="N", help="how often to run it at each")
-    add("--timeout", type=count, default=600, metavar="SECONDS", help="for each run of a command (default: 600)")
+    add("--timeout", type=count, default=600, metavar="SECONDS", help="for each run of a method (default: 600)")
     add("--plot", type=Path, metavar="FILE", help="draw its errors, as .png, .svg or .pdf")
 
 

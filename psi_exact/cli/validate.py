@@ -13,7 +13,7 @@ def register(commands: Any) -> None:
     parser = commands.add_parser(
         "validate",
         help="test a sampler's estimates against exact values",
-        epilog="The exit status is 0 for a pass, 1 for a failure and 2 for bad input.",
+        epilog="The exit status is 0 for a pass, 1 for a failure or an inconclusive run, and 2 for bad input.",
     )
     source = parser.add_mutually_exclusive_group(required=True)
     columns = "a CSV file with row, estimate and either hits, trials or stderr"
@@ -29,6 +29,7 @@ def register(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from psi_exact.cli.methods import named_method
     from psi_exact.tables.reading import read_cells
+    from psi_exact.validation.stopping import Runner
     from psi_exact.validation.suite import load_case
     from psi_exact.validation.validating import validate
 
@@ -38,11 +39,12 @@ def run(arguments: argparse.Namespace) -> int:
         case_options.require_picture(arguments.plot)
         require_writable(arguments.plot, [arguments.network] if arguments.network else [])
     case = load_case(arguments.network or arguments.case)
+    options = {"level": arguments.level, "top": arguments.top, **case_options.runs_asked(arguments)}
     if arguments.estimates:
-        estimates = read_cells(arguments.estimates)
+        verdict = validate(read_cells(arguments.estimates), case, **options)
     else:
-        estimates = named_method(arguments.method, arguments.score, arguments.timeout)
-    verdict = validate(estimates, case, level=arguments.level, top=arguments.top, **case_options.runs_asked(arguments))
+        with Runner(*named_method(arguments.method, arguments.score, arguments.timeout)) as method:
+            verdict = validate(method, case, **options)
     print(verdict)
     if arguments.plot and verdict.convergence:
         with atomic(arguments.plot) as partial:

@@ -9,19 +9,46 @@ from scipy.special import log_ndtr
 
 from psi_exact.base.arrays import TINY, Array, log_minus
 from psi_exact.engines.choice import score as score_network
+from psi_exact.engines.semivalues import SEMIVALUES
 from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.scores import Joint, Marginals, Scores, joint_scores
 from psi_exact.networks.threshold import Threshold
+from psi_exact.networks.worlds import batch_sizes
 from psi_exact.validation.case import Case
-from psi_exact.validation.validating import Sampler
+from psi_exact.validation.coalitions import permutations, subsets
+from psi_exact.validation.stopping import Sampler
 
 
-def baselines(case: Case, score: str) -> dict[str, Sampler]:
+def baselines_for(case: Case, score: str) -> dict[str, Sampler]:
+    if score == "group_ps":
+        return {"rejection": _restoring_groups, "zeros": lambda case, *_: np.zeros(case.groups.max() + 1)}
+    if score in SEMIVALUES:
+        return ({"subsets": subsets} if score == "banzhaf" else {"permutations": permutations}) | {"zeros": _zeros}
     methods: dict[str, Sampler] = {name: partial(_sampled, name) for name in ("rejection", "importance")}
     if not case.residuals and (rule := case.network.rule.plain_threshold) and rule.weights.dtype != object:
         methods["normal"] = lambda case, *_: getattr(normal_approximation(case, rule), score)
-    methods["zeros"] = lambda case, *_: np.zeros(len(case.observed))
-    return methods
+    return methods | {"zeros": _zeros}
+
+
+def _restoring_groups(case: Case, samples: int, seed: int) -> dict[str, Array]:
+    """Among the fixed worlds with a wrong label in a group, the share that putting the group back unfixes."""
+    network, rng, rule = case.network, np.random.default_rng(seed), case.network.rule
+    assert network.groups
+    hits, trials = np.zeros((2, network.groups.count))
+    for size in batch_sizes(samples, len(case.observed)):
+        worlds = network.draw(size, rng)
+        drawn = [rng.choice(len(root.offsets), size, p=root.floats) for root in rule.residuals]
+        states = np.column_stack(drawn) if drawn else None
+        is_fixed = rule.outcomes(worlds, states)
+        for group, members in enumerate(network.groups.members):
+            is_accepted = is_fixed & worlds[:, members].any(axis=1)
+            trials[group] += is_accepted.sum()
+            hits[group] += (is_accepted & ~rule.outcomes(worlds * (case.groups != group), states)).sum()
+    return {"estimate": hits / np.maximum(trials, 1), "hits": hits, "trials": trials}
+
+
+def _zeros(case: Case, *_: int) -> Array:
+    return np.zeros(len(case.observed))
 
 
 def _sampled(method: str, case: Case, samples: int, seed: int) -> Scores:

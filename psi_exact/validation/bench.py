@@ -1,25 +1,29 @@
 """Running methods over cases, budgets and seeds."""
 
 import itertools
-import time
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from numbers import Real
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from psi_exact.base.errors import InputError, require_choice
-from psi_exact.networks.scores import SCORE_NAMES
-from psi_exact.validation.baselines import baselines
+from psi_exact.base.errors import InputError, Option, require_choice, require_whole
+from psi_exact.validation.baselines import baselines_for
 from psi_exact.validation.case import Case
 from psi_exact.validation.case_format import checksum
+from psi_exact.validation.journal import ABOUT, MEASURES, Journal, source_digest
 from psi_exact.validation.reported import read_reported
+from psi_exact.validation.stopping import Runner, Sampler
 from psi_exact.validation.suite import DIAGNOSTIC, SUITE_VERSION
-from psi_exact.validation.validating import LEVEL, Sampler, Truth, as_case, judged
+from psi_exact.validation.validating import LEVEL, QUANTITIES, Truth, as_case, judged
 
 BUDGETS = (1_000, 10_000, 100_000)
 SEEDS = 3
-MEASURES = ("rms_error", "largest_error", "blank_rows", "verdict", "seconds", "failure")
 
 
 def bench(
@@ -29,41 +33,75 @@ def bench(
     samples: Sequence[int] = BUDGETS,
     seeds: int = SEEDS,
     score: str = "ps",
-) -> Any:
+    baselines: bool = True,
+    timeout: float | None = None,
+    resume: str | PathLike[str] | None = None,
+) -> pd.DataFrame:
     """A DataFrame with a line for each run of each of `methods`, and of the baselines beside them.
 
     A method is a function `(case, samples, seed)` that returns what `validate` takes, or bare estimates. A blank
     estimate counts as 0. If a method raises, its line has the message under `failure`, and the rest go on.
+
+    Parameters
+    ----------
+    timeout : seconds for each run of `methods`, which then run in a process of their own.
+    resume : a CSV file to which each run is added as it ends. Runs that it already holds are not made again.
     """
-    require_choice("score", score, SCORE_NAMES)
-    return pd.DataFrame([run for case in cases for run in _runs(methods, as_case(case), samples, seeds, score)])
+    require_choice("score", score, QUANTITIES)
+    require_whole("seeds", seeds, 1)
+    for budget in samples:
+        require_whole("samples", budget, 1)
+    if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout < math.inf):
+        raise InputError(Option("timeout"), f" must be a positive number of seconds, not {timeout!r}.")
+    journal = Journal(None if resume is None else Path(resume))
+    runs: list[dict[str, Any]] = []
+    with ExitStack() as workers:
+        runners = {name: workers.enter_context(Runner(method, timeout)) for name, method in methods.items()}
+        sources = {name: source_digest(method) for name, method in methods.items()}
+        for case in map(as_case, cases):
+            others = baselines_for(case, score) if baselines else {}
+            if taken := methods.keys() & others.keys():
+                raise InputError(f"{min(taken)!r} is the name of a baseline. Give the method another.")
+            everyone = runners | {name: Runner(method, None) for name, method in others.items()}
+            runs += _runs(everyone, sources, case, list(map(int, samples)), seeds, score, journal)
+    table = pd.DataFrame(runs, columns=[*ABOUT, *MEASURES])
+    return table.astype({name: float for name, kind in MEASURES.items() if kind is float})
 
 
 def _runs(
-    methods: Mapping[str, Sampler], case: Case, samples: Sequence[int], seeds: int, score: str
+    runners: dict[str, Runner],
+    sources: dict[str, str],
+    case: Case,
+    samples: list[int],
+    seeds: int,
+    score: str,
+    journal: Journal,
 ) -> Iterator[dict[str, Any]]:
-    truth, others = Truth.of(case.exact, score), baselines(case, score)
-    if taken := methods.keys() & others.keys():
-        raise InputError(f"{min(taken)!r} is the name of a baseline. Give the method another.")
-    shared = {"suite_version": SUITE_VERSION, "case": case.name, "sha256": checksum(case.document), "score": score}
-    for (name, method), budget, seed in itertools.product({**methods, **others}.items(), samples, range(seeds)):
-        line = shared | {"method": name, "samples": budget, "seed": seed} | dict.fromkeys(MEASURES)
-        try:
-            start = time.perf_counter()
-            output = method(case, budget, seed)
-            seconds = time.perf_counter() - start
-            reported = read_reported(output, len(case.observed), score)
-        except Exception as error:  # someone else's code, which must not cost the runs that worked
-            if name in others:
-                raise
-            yield line | {"failure": f"{type(error).__name__}: {error}"}
-            continue
-        errors = np.nan_to_num(reported.estimate) - truth.values[score]
-        if not reported.is_bare:
-            line["verdict"] = "pass" if judged(reported, truth, score, LEVEL, 1) else "fail"
-        yield line | {
-            "rms_error": float(np.sqrt(np.mean(errors**2))),
-            "largest_error": float(abs(errors).max()),
-            "blank_rows": int((~reported.answered).sum()),
-            "seconds": seconds,
-        }
+    """`sources` has the caller's methods, whose failures are their own affair, and not the baselines."""
+    truth, problem = None, (SUITE_VERSION, case.name, checksum(case.document), score)
+    for name, budget, seed in itertools.product(runners, samples, range(seeds)):
+        about, source = dict(zip(ABOUT, (*problem, name, budget, seed), strict=True)), sources.get(name, "")
+        if (measures := journal.measures(about, source)) is None:
+            if truth is None:
+                truth, _ = Truth.of(case, score), case.network  # a recipe is built now, outside any run's time
+            try:
+                measures = _measured(runners[name], case, budget, seed, truth, score)
+            except Exception as error:  # someone else's code, which must not cost the runs that worked
+                if name not in sources:
+                    raise
+                measures = dict.fromkeys(MEASURES) | {"failure": f"{type(error).__name__}: {error}"}
+            journal.add(about, source, measures)
+        yield about | measures
+
+
+def _measured(runner: Runner, case: Case, budget: int, seed: int, truth: Truth, score: str) -> dict[str, Any]:
+    output, seconds = runner.timed(case, budget, seed)
+    reported = read_reported(output, len(truth.values[score]), score)
+    errors = np.nan_to_num(reported.estimate) - truth.values[score]
+    return dict.fromkeys(MEASURES) | {
+        "rms_error": float(np.sqrt(np.mean(errors**2))),
+        "largest_error": float(abs(errors).max()),
+        "blank_rows": int((~reported.answered).sum()),
+        "verdict": None if reported.is_bare else judged(reported, truth, score, LEVEL, 1).verdict,
+        "seconds": seconds,
+    }

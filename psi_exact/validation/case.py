@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
@@ -15,13 +16,14 @@ from psi_exact.base.errors import InputError, Option, TooLargeError, Unsupported
 from psi_exact.engines.choice import score
 from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.sdd.circuit import require_network
-from psi_exact.networks.laws import SharedCause
+from psi_exact.engines.semivalues import semivalues
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import by_class, class_of, class_table
 from psi_exact.networks.residual import Residual
 from psi_exact.networks.scores import RationalScores, Scores
 from psi_exact.networks.threshold import Threshold
 from psi_exact.validation import case_format
+from psi_exact.validation.recipes import Recipe
 from psi_exact.validation.stored_scores import differences, read_scores, written_scores
 
 MOST_DIGITS = 400  # in a stored fraction's denominator
@@ -34,7 +36,7 @@ class CaseCause(NamedTuple):
 
 
 class Case:
-    """A network, a prior and the exact scores. Classes are given by their positions in `network.classes`.
+    """A network, a prior and the exact scores. Classes are given by their positions in `classes`.
 
     Attributes
     ----------
@@ -42,26 +44,47 @@ class Case:
     observed : each row's observed class.
     prior : P(true label), rows x classes. The labels are independent only if there is no `cause`.
     cause : None, or the `chances` of a shared cause's states and the `priors` in each, as states x rows x classes.
+    groups : None, or each row's group, from 0. `exact` then has `group_ps`.
     doubt : each row's chance of being wrong.
-    residuals : the roots that are no labels, each with its `offsets` and `chances`. Most cases have none.
+    exact_for : "refit", "gray-box", or "network" if the case stands for no model.
     """
 
     def __init__(self, document: Mapping[str, Any], name: str = "case") -> None:
-        self.network, self._law = case_format.read_network(document)
-        self.document, self.name = document, str(document.get("name", name))
+        self._problem = problem = case_format.read_problem(document)
+        self.document, self.name, self._law = document, str(document.get("name", name)), problem.law
         tags = document.get("tags", [])
         self.tags = [str(tag) for tag in (tags if isinstance(tags, list) else [tags])]
-        self.observed = self.network.observed
-        self.prior = by_class(self.network.prior, self.observed).T
-        law = self.network.cause or SharedCause.none(self.network.prior)
-        priors = np.array([by_class(prior, self.observed).T for prior in law.priors])
-        self.cause = None if law.is_independent else CaseCause(law.chances, priors)
-        self.doubt: Array = (1 - self._law.prior[0]).astype(float)
-        self.residuals = tuple(Residual(root.offsets, root.floats) for root in self.network.rule.residuals)
-        self._stored = read_scores(document["exact"], self.network) if "exact" in document else None
+        self.classes, self.observed, self.exact_for = problem.classes, problem.observed, problem.exact_for
+        self.groups, law = problem.groups, problem.law
+        self.prior = by_class(law.prior.astype(float), self.observed).T
+        priors = np.array([by_class(prior.astype(float), self.observed).T for prior in law.priors])
+        self.cause = None if law.is_independent else CaseCause(law.chances.astype(float), priors)
+        self.doubt: Array = (1 - law.prior[0]).astype(float)
+        stored = document.get("exact")
+        self._stored = read_scores(stored, problem) if "exact" in document else None
 
     def __repr__(self) -> str:
-        return f"Case({self.name!r}, {self.network!r})"
+        return f"Case({self.name!r}, {len(self.observed):,} rows, exact_for={self.exact_for!r})"
+
+    @cached_property
+    def network(self) -> Network:
+        return self._problem.network()
+
+    @cached_property
+    def residuals(self) -> tuple[Residual, ...]:
+        """The roots that are no labels, each with its `offsets` and `chances`. Most cases have none."""
+        roots = () if self.document["network"] == case_format.RECIPE else self.network.rule.residuals
+        return tuple(Residual(root.offsets, root.floats) for root in roots)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """In a refit case, the `model`, its rows `X`, the test row `x` and its `expected` class."""
+        return Recipe.read(self.document.get("data"), self.classes, self.observed)
+
+    @cached_property
+    def semivalues(self) -> pd.DataFrame:
+        """The exact `banzhaf` and `shapley` values, by row."""
+        return semivalues(self.network)
 
     @classmethod
     def of(cls, network: Network, prior: Any = None, **about: Any) -> "Case":
@@ -87,7 +110,7 @@ class Case:
         if self._stored:
             return self._stored
         digits = sum(math.log10(math.lcm(*(p.denominator for p in row.flat))) for row in self._law.priors.T)
-        if digits <= MOST_DIGITS:
+        if digits <= MOST_DIGITS and self.groups is None:
             with suppress(TooLargeError):
                 return self._rational(RATIONAL_BUDGET)
         return score(self.network)

@@ -3,7 +3,9 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,17 +19,20 @@ from psi_exact.networks.priors import as_fractions, by_class, by_value, class_ta
 from psi_exact.networks.residual import Residual
 from psi_exact.networks.rule import Rule
 from psi_exact.networks.threshold import Threshold, exact_integers
+from psi_exact.validation.recipes import Recipe
 
 FORMAT = "psi-exact-case"
 # A case is written in the first version that can hold it, so that more readers open it.
 VERSIONS = VERSION, RESIDUAL_VERSION, CAUSE_VERSION = 1, 2, 3
-PROBLEM = ("classes", "observed", "prior", "cause", "network")
+RECIPE_VERSION, RECIPE = 3, {"kind": "refit"}
+PROBLEM = ("classes", "observed", "prior", "cause", "groups", "network")
 ABOUT = ("name", "description", "tags", "credit", "exact_for", "rival", "resolution", "data")
 KEYS = ("format", "version", *ABOUT, *PROBLEM, "sha256", "exact")
 
 
 def checksum(document: Mapping[str, Any]) -> str:
-    problem = {key: document[key] for key in PROBLEM if key in document}
+    keys = (*PROBLEM, "data") if document.get("network") == RECIPE else PROBLEM
+    problem = {key: document[key] for key in keys if key in document}
     return hashlib.sha256(json.dumps(problem, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
@@ -51,7 +56,9 @@ def json_text(value: Any, indent: str = "") -> str:
 
 
 def least_version(network: Network, law: SharedCause) -> int:
-    return CAUSE_VERSION if not law.is_independent else RESIDUAL_VERSION if network.rule.residuals else VERSION
+    if network.groups or not law.is_independent:
+        return CAUSE_VERSION
+    return RESIDUAL_VERSION if network.rule.residuals else VERSION
 
 
 def written_problem(network: Network, law: SharedCause) -> dict[str, Any]:
@@ -80,6 +87,7 @@ def written_problem(network: Network, law: SharedCause) -> dict[str, Any]:
         "classes": [name if isinstance(name, int | float) else str(name) for name in network.classes.tolist()],
         "observed": observed.tolist(),
         **({"prior": priors[0]} if law.is_independent else {"cause": cause}),
+        **({"groups": network.groups.of_row.tolist()} if network.groups else {}),
         "network": described,
     }
 
@@ -98,8 +106,19 @@ def _written_residual(residual: Residual) -> dict[str, Any]:
     }
 
 
-def read_network(document: Any) -> tuple[Network, SharedCause]:
-    """The network, and the law of its labels in fractions."""
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`law` holds fractions. A recipe's network takes seconds to build, so `network` does that only when called."""
+
+    classes: Array
+    observed: Array
+    law: SharedCause
+    exact_for: str
+    groups: Array | None
+    network: Callable[[], Network]
+
+
+def read_problem(document: Any) -> Problem:
     _require_header(document)
     classes = document.get("classes", [0, 1])
     if not isinstance(classes, list) or len(classes) < 2 or not all(isinstance(c, str | int | float) for c in classes):
@@ -108,25 +127,47 @@ def read_network(document: Any) -> tuple[Network, SharedCause]:
         raise InputError('"classes" names a class twice.')
     described, names = document["network"], np.array(classes)
     kind = described.get("kind") if isinstance(described, Mapping) else None
-    require_choice('The "kind" of "network"', kind, ("threshold", "diagram"))
-    if "observed" in document or kind == "diagram":
+    require_choice('The "kind" of "network"', kind, ("threshold", "diagram", "refit"))
+    if "observed" in document or kind != "threshold":
         observed = _positions(document.get("observed"), '"observed"', (None,), len(classes))
     else:
         observed = np.zeros(len(_integers(described.get("weights"), '"weights"', (None,), (None, None))), dtype=np.intp)
     if not len(observed):
         raise InputError("A case needs at least one row.")
-    rule = (_threshold if kind == "threshold" else _diagram)(described, observed, len(classes))
-    if rule.residuals and document["version"] < RESIDUAL_VERSION:
-        raise InputError(f'A case with a residual needs "version": {RESIDUAL_VERSION}.')
+    source: Rule | Recipe
+    if kind == "refit":
+        if described != RECIPE or document["version"] < RECIPE_VERSION or document.get("exact_for") != "refit":
+            raise InputError(
+                f'A "refit" network has no other key, and needs "version": {RECIPE_VERSION} and "exact_for": "refit".'
+            )
+        source = Recipe.read(document.get("data"), names, observed)
+    else:
+        source = (_threshold if kind == "threshold" else _diagram)(described, observed, len(classes))
+        if source.residuals and document["version"] < RESIDUAL_VERSION:
+            raise InputError(f'A case with a residual needs "version": {RESIDUAL_VERSION}.')
     law = _law(document, observed, names)
     exact_for = document.get("exact_for", "network")
     require_choice('"exact_for"', exact_for, ("network", "refit", "gray-box"))
+    groups = None
+    if "groups" in document:
+        if document["version"] < CAUSE_VERSION:
+            raise InputError(f'A case with "groups" needs "version": {CAUSE_VERSION}.')
+        groups = _positions(document["groups"], '"groups"', (len(observed),), len(observed))
+    return Problem(names, observed, law, exact_for, groups, partial(_network, document, source, names, observed, law))
+
+
+def _network(
+    document: Mapping[str, Any], source: Rule | Recipe, names: Array, observed: Array, law: SharedCause
+) -> Network:
+    exact_for = document.get("exact_for", "network")
+    rule = source.rule(law.prior.astype(float)) if isinstance(source, Recipe) else source
     # A model's network may have folded away whatever its prior ruled out.
     covered = (law.prior > 0) | (exact_for == "network")
     covered[0] = True
     about = exact_for, document.get("rival"), document.get("resolution")
     network = Network(rule, names, observed, law.prior.astype(float), covered, *about)
-    return network if law.is_independent else network.with_shared_cause(law.chances, law.priors), law
+    network = network if law.is_independent else network.with_shared_cause(law.chances, law.priors)
+    return network.with_groups(document["groups"]) if "groups" in document else network
 
 
 def _law(document: Mapping[str, Any], observed: Array, classes: Array) -> SharedCause:

@@ -1,9 +1,13 @@
 """What `validate` found, and its wording."""
 
-import math
 from dataclasses import dataclass
 
 from psi_exact.validation.convergence import EXPECTED_SLOPE, Convergence
+
+STAND_IN = (
+    "The exact values are those of a gray box, which is a stand-in for the model. They test a sampler of case.fixed. "
+    "A sampler of real refits need not match them: test it on a case that is exact for refits."
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Judgement:
     ----------
     faults : why it failed.
     tested, blank : how many rows had an estimate, and how many had no accepted world.
+    untested : how many rows are blank though their value is not 0, or so unsure that a bias of 0.5 could hide.
+    exact_for : what the exact values are exact for, if that is known.
     p_value : over all rows together. The estimates fail if it is at most `level`.
     largest_error, bias : the largest absolute error, and the mean signed one.
     coverage : the share of 95% intervals that hold the exact value.
@@ -37,6 +43,8 @@ class Judgement:
     faults: tuple[str, ...]
     tested: int
     blank: int
+    untested: int = 0
+    exact_for: str | None = None
     p_value: float | None = None
     largest_error: float | None = None
     bias: float | None = None
@@ -52,15 +60,22 @@ class Judgement:
 
     @property
     def passed(self) -> bool:
-        return not self.faults
+        return self.verdict == "pass"
+
+    @property
+    def verdict(self) -> str:
+        """One of "pass", "fail", and "inconclusive" where nothing is wrong but some rows were not tested."""
+        return "fail" if self.faults else "inconclusive" if self.untested else "pass"
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __str__(self) -> str:
-        blank = f", and {self.blank:,} untested for want of an accepted world" if self.blank else ""
-        lines = [f"{'PASS' if self else 'FAIL'}: {self.score} on {self.tested:,} rows at level {self.level:g}{blank}."]
-        lines += [self._sensitivity()] if self else self.faults
+        blank = f", and {self.blank:,} with no accepted world" if self.blank else ""
+        lines = [f"{self.verdict.upper()}: {self.score} on {self.tested:,} rows at level {self.level:g}{blank}."]
+        lines += self.faults or [self._sensitivity()]
+        if self.exact_for == "gray-box":
+            lines.append(STAND_IN)
         if self.matches:
             lines.append(f"The estimates match {' or '.join(self.matches)} instead.")
         lines += [f"  row {r.row}: estimate {r.estimate:.6g}, exact {r.exact:.6g}" for r in self.rejected[:5]]
@@ -82,15 +97,17 @@ class Judgement:
         return "\n".join(lines)
 
     def _sensitivity(self) -> str:
+        if self.untested:
+            return (
+                f"{self.untested:,} of the {self.tested + self.blank:,} rows were not tested: they have no estimate, "
+                "or one so unsure that it rules out nothing. Draw more samples, or take an easier case."
+            )
         if self.detectable_bias is None:
             return (
                 "With no hits and trials or stderr, only the fall of the error was tested. "
                 f"A bias below about {self.largest_error:.2g} would not have shown."
             )
-        if math.isinf(self.detectable_bias):
-            return "This pass means little: so few worlds were accepted that a bias of any size could go unseen."
-        alone = self.detectable_row_bias or 0
-        in_one = (
-            "in some rows alone, a large bias could hide" if math.isinf(alone) else f"in one row alone, {alone:.2g}"
+        return (
+            f"The smallest bias that it could have seen is {self.detectable_bias:.2g} in all rows; "
+            f"in one row alone, {self.detectable_row_bias:.2g}."
         )
-        return f"The smallest bias that it could have seen is {self.detectable_bias:.2g} in all rows; {in_one}."

@@ -32,7 +32,7 @@ def top_overlap(estimate: Array, exact: Array, k: int) -> float:
 
 def _tiers(exact: Array) -> Array:
     values, places = np.unique(exact, return_inverse=True)
-    return np.asarray(np.cumsum(np.diff(values, prepend=values[0]) > TIE * values)[places])
+    return np.asarray(np.cumsum(np.diff(values, prepend=values[0]) > TIE * abs(values))[places])
 
 
 def _untied_pairs(values: Array) -> int:

@@ -1,5 +1,7 @@
 """Figures of error against effort. They draw stored numbers, and open no window."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +11,10 @@ from psi_exact.base.arrays import Array
 
 SMALLEST_ERROR = 1e-12  # where an error of 0 is drawn on a logarithmic axis
 ERROR = "root mean square error"
+PAGE_WIDTH, PAGE_HEIGHT = 6.5, 9.0  # inches, inside the margins of a letter or an A4 page
+PANEL_HEIGHT, LEGEND_HEIGHT = 2.0, 0.6
+MOST_CASES_WITH_TIME = 4  # that fit a page with two panels each
+MARKERS = "os^Dv<>P"  # so that methods differ in print without colour
 
 
 def _figure(**options: Any) -> Any:
@@ -34,21 +40,39 @@ def convergence_figure(samples: Sequence[int], errors: Array) -> Any:
 
 
 def bench_figure(runs: Any) -> Any:
-    """For each case, each method's median error against its samples and against its time."""
+    """A matplotlib Figure that fits a page: each method's mean error, in a band from its best seed to its worst.
+
+    Each case has a panel against the samples. Up to four cases also have one against the time.
+    """
     runs = runs.dropna(subset="rms_error")
-    methods, cases = runs["method"].unique().tolist(), runs.groupby("case", sort=False)
-    figure = _figure(figsize=(10, 0.6 + 2.8 * len(cases)))
-    lines = {}
-    for pair, (case, of_case) in zip(figure.subplots(len(cases), 2, sharey="row", squeeze=False), cases, strict=True):
+    methods, cases = runs["method"].unique().tolist(), list(runs.groupby("case", sort=False))
+    efforts = ("samples", "seconds") if len(cases) <= MOST_CASES_WITH_TIME else ("samples",)
+    n_columns = 2 if len(efforts) == 2 else math.ceil(math.sqrt(len(cases) * PAGE_WIDTH / PAGE_HEIGHT))
+    n_rows = max(math.ceil(len(cases) * len(efforts) / n_columns), 1)
+    figure = _figure(figsize=(PAGE_WIDTH, min(LEGEND_HEIGHT + PANEL_HEIGHT * n_rows, PAGE_HEIGHT)))
+    size, lines = 10 - min(n_columns, 5), {}
+    for place, ((case, of_case), effort) in enumerate(itertools.product(cases, efforts), start=1):
+        axes = figure.add_subplot(n_rows, n_columns, place, xscale="log", yscale="log")
         for method, of_method in of_case.groupby("method", sort=False):
-            medians = of_method.groupby("samples", as_index=False)[["rms_error", "seconds"]].median()
-            for axes, effort in zip(pair, ("samples", "seconds"), strict=True):
-                errors = medians["rms_error"].clip(SMALLEST_ERROR)
-                (lines[method],) = axes.loglog(medians[effort], errors, "o-", color=f"C{methods.index(method)}")
-                axes.set_xlabel(effort)
-        pair[0].set_ylabel(ERROR)
-        pair[0].set_title(case, loc="left", parse_math=False)
-    legend = figure.legend(lines.values(), [f" {name:.40}" for name in lines], loc="outside upper center", ncols=5)
+            lines[method] = _band(axes, of_method, effort, methods.index(method))
+        axes.set_title(case, loc="left", parse_math=False, size=size)
+        axes.tick_params(which="both", labelsize=size - 1)
+        axes.tick_params(which="minor", labelbottom=False)
+        if len(efforts) == 2:
+            axes.set_xlabel(effort, size=size)
+    if len(efforts) == 1:
+        figure.supxlabel("samples", size=9)
+    figure.supylabel(ERROR, size=9)
+    names = [f" {name:.40}" for name in lines]
+    legend = figure.legend(lines.values(), names, loc="outside upper center", ncols=3, fontsize=8, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure
+
+
+def _band(axes: Any, runs: Any, effort: str, number: int) -> Any:
+    by_budget = runs.assign(error=runs["rms_error"].clip(SMALLEST_ERROR)).groupby("samples")
+    efforts, errors, colour = by_budget[effort].mean(), by_budget["error"], f"C{number}"
+    axes.fill_between(efforts, errors.min(), errors.max(), color=colour, alpha=0.2, linewidth=0)
+    marker = MARKERS[number % len(MARKERS)]
+    return axes.plot(efforts, errors.mean(), color=colour, marker=marker, markersize=3, linewidth=1)[0]

@@ -11,6 +11,7 @@ import pandas as pd
 from psi_exact.base.arrays import UNDERFLOW, Array
 from psi_exact.base.errors import InputError, some
 from psi_exact.engines.sampling.estimates import CONFIDENCE, SampledScores
+from psi_exact.engines.semivalues import SEMIVALUES
 from psi_exact.networks.scores import Scores
 
 COLUMNS = ("row", "estimate", "hits", "trials", "stderr", "df")
@@ -40,7 +41,11 @@ class Reported:
 
 
 def read_reported(given: Any, n_rows: int, score: str) -> Reported:
+    if isinstance(given, Scores) and getattr(given, score, None) is None:
+        raise InputError(f"These scores hold no {score} values.")
     columns = _columns(given, score)
+    if score in SEMIVALUES and "hits" in columns:
+        raise InputError(f"A {score} value is no share of hits. Give its stderr instead.")
     if "estimate" not in columns:
         raise InputError(
             f"The estimates need a header with a column named estimate, and have {some(list(columns), 10) or 'none'}."
@@ -81,7 +86,7 @@ def _columns(given: Any, score: str) -> dict[str, Any]:
             "stderr": np.where(counted, np.nan, found.stderr),
         }
     if isinstance(given, Scores):
-        return {"estimate": getattr(given, score), "stderr": np.zeros(len(given.ps))}
+        return {"estimate": getattr(given, score), "stderr": np.zeros(len(getattr(given, score)))}
     if isinstance(given, pd.DataFrame) and given.index.name == "row":
         given = given.reset_index(drop="row" in given.columns)
     if isinstance(given, Mapping | pd.DataFrame):

@@ -10,7 +10,7 @@ from psi_exact.base.arrays import log, log_of_fraction
 from psi_exact.base.errors import InputError
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import SCORE_NAMES, RationalScores, Scores
-from psi_exact.validation.case_format import require_keys
+from psi_exact.validation.case_format import Problem, require_keys
 
 ROUND_OFF = 1e-9  # what the float engines promise
 DIGITS = 12  # more than are promised, and fewer than differ between processors
@@ -25,19 +25,23 @@ def written_scores(scores: Scores, network: Network) -> dict[str, Any]:
         "p_fixed": written(scores.p_fixed),
         "log_p_fixed": scores.log_p_fixed if scores.log_p_fixed > -math.inf else None,
         **{name: [written(number) for number in getattr(scores, name)] for name in SCORE_NAMES},
+        **({} if scores.group_ps is None else {"group_ps": [written(number) for number in scores.group_ps]}),
         "suggested": [position[name] for name in scores.suggested.tolist()],
     }
 
 
-def read_scores(stored: Any, network: Network) -> Scores:
-    require_keys(stored, '"exact"', ("p_fixed", "log_p_fixed", *SCORE_NAMES, "suggested"))
-    is_rational, n_rows = isinstance(stored["p_fixed"], str), len(network.observed)
+def read_scores(stored: Any, problem: Problem) -> Scores:
+    n_rows, classes = len(problem.observed), problem.classes
+    sizes = {} if problem.groups is None else {"group_ps": problem.groups.max() + 1}
+    require_keys(stored, '"exact"', ("p_fixed", "log_p_fixed", *SCORE_NAMES, *sizes, "suggested"))
+    is_rational = isinstance(stored["p_fixed"], str)
     try:
         read: Any = Fraction if is_rational else float
         scores: dict[str, Any] = {name: np.reshape(list(map(read, stored[name])), n_rows) for name in SCORE_NAMES}
+        scores |= {name: np.reshape(list(map(float, stored[name])), size) for name, size in sizes.items()}
         p_fixed = read(stored["p_fixed"])
         rest: dict[str, Any] = {
-            "suggested": network.classes[stored["suggested"]].reshape(n_rows),
+            "suggested": classes[stored["suggested"]].reshape(n_rows),
             "log_p_fixed": -math.inf if stored["log_p_fixed"] is None else float(stored["log_p_fixed"]),
             "engine": "stored",
         }
@@ -56,7 +60,7 @@ def differences(stored: Scores, fresh: Scores) -> list[str]:
     allowed = 0 if isinstance(stored, RationalScores) and isinstance(fresh, RationalScores) else ROUND_OFF
     names = [
         name
-        for name in (*SCORE_NAMES, "p_fixed")
+        for name in (*SCORE_NAMES, "p_fixed", *["group_ps"] * (stored.group_ps is not None))
         if np.max(abs(getattr(stored, name) - getattr(fresh, name))) > allowed
     ]
     if not math.isclose(stored.log_p_fixed, fresh.log_p_fixed, rel_tol=10.0**-DIGITS, abs_tol=ROUND_OFF):

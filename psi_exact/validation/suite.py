@@ -1,5 +1,6 @@
 """The published cases."""
 
+import json
 from collections.abc import Collection
 from difflib import get_close_matches
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from psi_exact.base.errors import InputError, require_choice, some
 from psi_exact.validation.case import Case
 
-SUITE_VERSION = "1.0"  # rises whenever a case is added, removed or changed
+SUITE_VERSION = "2.0"  # rises whenever a case is added, removed or changed
 DIAGNOSTIC = ("worked", "diagnostic-240")
 
 # An editable install cannot import a folder of data alone, so there it is found where it lies in the checkout.
@@ -21,11 +22,12 @@ def case_names() -> list[str]:
 
 def tagged(tags: Collection[str]) -> list[Case]:
     """The cases that have any of `tags`. Every case has the tag "all"."""
-    cases = [load_case(name) for name in case_names()] if tags else []
-    known = sorted({"all", *(tag for case in cases for tag in case.tags)})
+    names = case_names() if tags else []
+    tags_of = {name: {"all", *json.loads((_FOLDER / f"{name}.json").read_bytes())["tags"]} for name in names}
+    known = sorted(set().union(*tags_of.values()))
     for tag in tags:
         require_choice("A tag", tag, known)
-    return [case for case in cases if {"all", *case.tags} & set(tags)]
+    return [load_case(name) for name in names if tags_of[name] & set(tags)]
 
 
 def load_case(case: str | Path) -> Case:

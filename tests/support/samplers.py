@@ -70,7 +70,7 @@ def failures(kinds, samples, runs):
         left = list(kinds)
         for case in cases:
             found = estimates(case, samples, seed, left)
-            left = [kind for kind in left if psi_exact.validate(found[kind], case)]
+            left = [kind for kind in left if not psi_exact.validate(found[kind], case).faults]
         failed.update(kind for kind in kinds if kind not in left)
     return failed
 

@@ -21,7 +21,8 @@ FILES = {path.stem: json.loads(path.read_text()) for path in sorted((ROOT / "dat
 SAMPLES = ROOT / "tests" / "cases_v1"
 COIN = {"offsets": [-1, 1], "chances": ["2/3", "1/3"]}
 LEAST = json.loads((SAMPLES / "least.json").read_text())
-DIGESTS = {"1.0": "3d7c0fe08bce401e"}
+DIGESTS = {"1.0": "3d7c0fe08bce401e", "2.0": "3360f8f63dabac75"}
+ADDED_IN_2 = {"large-refit", "shared-cause"}  # tags
 
 
 def named(condition):
@@ -61,21 +62,27 @@ def stored(file, name):
 
 
 def test_the_suite_is_frozen_under_its_version():
-    digest = hashlib.sha256(json.dumps(FILES, sort_keys=True).encode()).hexdigest()
-    assert digest[:16] == DIGESTS[SUITE_VERSION]
+    first = {name: file for name, file in FILES.items() if not ADDED_IN_2 & set(file["tags"])}
+    for version, files in {"1.0": first, SUITE_VERSION: FILES}.items():
+        assert hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:16] == DIGESTS[version]
     assert psi_exact.case_names() == sorted(FILES)
     assert f"Version {SUITE_VERSION} has {len(FILES)} cases" in (ROOT / "docs" / "suite.md").read_text()
     assert set(named(lambda file: "diagnostic" in file["tags"])) == set(DIAGNOSTIC)
     assert (abs(stored(FILES["diagnostic-240"], "ps") - 0.5) < 0.35).all()
 
 
-def test_bench_rechecks_every_case(capsys):
-    assert main(["bench"]) == 0
-    assert f"{len(FILES)} of {len(FILES)} cases agree" in capsys.readouterr().out
+def is_recipe(file):
+    return file["network"]["kind"] == "refit"
+
+
+def test_bench_rechecks_the_cases(capsys):
+    names = [*named(lambda file: not is_recipe(file)), "refit-bayes-100"]  # the other recipes take half a minute
+    assert main(["bench", "--case", *names]) == 0
+    assert f"{len(names)} of {len(names)} cases agree" in capsys.readouterr().out
 
 
 def is_threshold(file):
-    return file["network"]["kind"] == "threshold"
+    return file["network"]["kind"] == "threshold" and "cause" not in file
 
 
 @pytest.mark.parametrize("name", named(lambda file: is_threshold(file) and isinstance(file["exact"]["p_fixed"], str)))
@@ -86,7 +93,7 @@ def test_thresholds_in_whole_numbers(name):
         assert stored(FILES[name], score).tolist() == expected[score].tolist()
 
 
-@pytest.mark.parametrize("name", named(lambda file: isinstance(file["exact"]["p_fixed"], float)))
+@pytest.mark.parametrize("name", named(lambda file: is_threshold(file) and isinstance(file["exact"]["p_fixed"], float)))
 def test_large_gray_boxes_by_convolution(name):
     file = FILES[name]
     weights, prior = (np.array(table, dtype=kind) for table, kind in zip(tally(file), (int, float), strict=True))
@@ -101,7 +108,7 @@ def test_large_gray_boxes_by_convolution(name):
     assert file["exact"]["ps"][row] == pytest.approx(ps, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", named(lambda file: not is_threshold(file)))
+@pytest.mark.parametrize("name", named(lambda file: file["network"]["kind"] == "diagram"))
 def test_diagrams_by_adding_up_paths(name):
     file = FILES[name]
     (observed, prior), network = problem(file), file["network"]
@@ -118,7 +125,7 @@ def test_diagrams_by_adding_up_paths(name):
     assert Fraction(file["exact"]["ps"][row]) == pairs[1, 0, True] / (pairs[1, 0, True] + pairs.get((1, 1, True), 0))
 
 
-@pytest.mark.parametrize("name", named(lambda file: "refit" in file["tags"]))
+@pytest.mark.parametrize("name", named(lambda file: "refit" in file["tags"] and "large-refit" not in file["tags"]))
 def test_refit_cases_are_what_their_models_do(name):
     file, rng = FILES[name], np.random.default_rng(0)
     data, case = file["data"], psi_exact.load_case(name)
@@ -133,6 +140,50 @@ def test_refit_cases_are_what_their_models_do(name):
     assert 0 < sum(expected) < len(worlds)
     assert case.fixed(worlds).tolist() == expected
     assert is_threshold(file) or [walk(file["network"], world) for world in worlds] == expected
+
+
+@pytest.mark.parametrize("name", named(lambda file: "large-refit" in file["tags"] and "cause" not in file))
+def test_large_refit_cases_are_what_their_models_do(name):
+    file, case = FILES[name], psi_exact.load_case(name)
+    data, worlds = file["data"], case.draw(2000 if len(case.observed) < 2000 else 200, np.random.default_rng(0))
+    model = dict(all_estimators("classifier"))[data["model"]](**data["parameters"])
+    fixed = refitting(model, np.array(data["X"]), np.array([data["x"]]), file["classes"].index(data["expected"]))
+    outcomes, p_fixed = case.fixed(worlds), float(case.exact.p_fixed)
+    assert outcomes.mean() == pytest.approx(p_fixed, abs=4 * np.sqrt(p_fixed / len(worlds)))
+    chosen = np.concatenate([np.flatnonzero(outcomes)[:4], np.flatnonzero(~outcomes)[:4]])
+    assert [fixed(world) for world in worlds[chosen]] == outcomes[chosen].tolist()
+    assert case.recipe.fixed(worlds[chosen[[0, -1]]]).tolist() == [True, False]
+
+
+def test_a_shared_cause_as_a_sum_over_its_states():
+    file, p_fixed, causes = FILES["cause-worked"], 0, 0
+    for chance, prior in zip(file["cause"]["chances"], file["cause"]["priors"], strict=True):
+        weights, table = tally(file | {"prior": prior})
+        given = sums_exactly(weights, file["network"]["threshold"], table)
+        share = Fraction(chance) * np.exp(given["log_p_fixed"])
+        p_fixed, causes = p_fixed + share, causes + share * given["blame"]
+    assert float(Fraction(file["exact"]["p_fixed"])) == pytest.approx(p_fixed, abs=1e-12)
+    np.testing.assert_allclose(stored(file, "blame"), causes / p_fixed, atol=1e-12)
+
+
+def test_group_ps_is_a_score_that_samplers_are_held_to():
+    runs = psi_exact.bench({}, ["annotators-60"], samples=[20_000], seeds=1, score="group_ps").set_index("method")
+    assert runs["verdict"]["rejection"] == "pass"
+    assert runs["rms_error"]["rejection"] < runs["rms_error"]["zeros"] / 20
+    with pytest.raises(psi_exact.InputError, match="with groups"):
+        psi_exact.validate({"estimate": [1], "stderr": 1}, "worked", score="group_ps")
+
+
+NEAREST = {"model": "KNeighborsClassifier", "parameters": {"n_neighbors": 3}, "X": [[0], [1], [2], [9]], "x": [1]}
+RECIPE = {"version": 3, "exact_for": "refit", "observed": [0, 0, 0, 1], "prior": [*LEAST["prior"], 0]}
+RECIPE |= {"network": {"kind": "refit"}, "data": NEAREST | {"expected": 1}}
+
+
+def test_a_recipe_is_built_and_its_data_is_part_of_the_problem():
+    written = json.loads(Case(LEAST | RECIPE).to_json())
+    assert (written["network"], written["exact"]["ps"][0]) == ({"kind": "refit"}, "31/43")
+    with pytest.raises(psi_exact.InputError, match="sha256"):
+        Case(written | {"data": written["data"] | {"x": [8]}})
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -214,6 +265,11 @@ def diagram(layers, rows=(0,)):
         ({"version": 2} | network(residual=COIN | {"chances": [0.5, 0.4]}), "sum to 1"),
         ({"version": 2} | network(residual=COIN | {"chances": ["half", 0.5]}), '"chances" must be made of numbers'),
         ({"version": 2} | network(residual=COIN | {"offsets": [0, 2**70]}), "64 bits"),
+        (RECIPE | {"version": 2}, 'needs "version": 3'),
+        (RECIPE | {"data": NEAREST}, "needs 'expected'"),
+        (RECIPE | {"data": RECIPE["data"] | {"model": "os.system"}}, "must name a classifier"),
+        (RECIPE | {"data": RECIPE["data"] | {"parameters": {"k": 3}}}, "does not make a model"),
+        (RECIPE | {"data": RECIPE["data"] | {"X": [[0], [1]]}}, "4 rows of numbers"),
         ({"format": "other"}, "psi-exact-case"),
         ({"observd": [1, 1, 1]}, "no key 'observd'"),
         ({"observed": [0, 2, 0]}, "run from 0 to 1"),

@@ -44,7 +44,7 @@ def test_the_level_holds_with_few_trials_and_shared_worlds(shared):
     rng, exact, failed = np.random.default_rng(0), np.linspace(0.02, 0.9, 20), 0
     for _ in range(300):
         hits = (rng.random((30, 1 if shared else 20)) < exact).sum(axis=0)
-        failed += not validate(samplers.counted(hits, np.full(20, 30)), exact, level=0.1)
+        failed += bool(validate(samplers.counted(hits, np.full(20, 30)), exact, level=0.1).faults)
     assert 0 < failed <= 30
 
 
@@ -95,10 +95,38 @@ def test_saying_nothing_is_no_pass():
     assert not validate({"estimate": [np.nan] * 3, "stderr": np.nan}, WORKED)
     assert not validate({"estimate": [0, 0, 0], "stderr": 0}, WORKED)
     assert not validate({"estimate": [0, *PS[1:]], "stderr": [0, 0.01, 0.01]}, WORKED)
-    assert validate({"estimate": [0, *PS[1:]], "stderr": [0, 0.01, 0.01], "trials": [2, 900, 900]}, WORKED)
-    assert "means little" in str(validate(samplers.counted(np.ones(3), np.ones(3)), WORKED))
-    assert "means little" in str(validate({"estimate": [np.nan, 0], "stderr": 0}, [0.5, 0]))
-    assert validate({"estimate": [np.nan, 0.5], "stderr": 0.01}, [0.5, 0.5]).detectable_row_bias == np.inf
+
+
+@pytest.mark.parametrize(
+    ("estimates", "untested"),
+    [
+        ({"estimate": [np.nan, *PS[1:]], "stderr": 0.01}, 1),
+        ({"estimate": [0, *PS[1:]], "stderr": [0, 0.01, 0.01], "trials": [2, 900, 900]}, 1),
+        ({"estimate": [0.1, 0.1, PS[2]], "stderr": [5, 5, 0.01]}, 2),
+        (samplers.counted(np.ones(3), np.ones(3)), 3),
+        (lambda case, samples, seed: right(case, samples, seed)["estimate"] * [1, 1, np.nan], 1),
+    ],
+)
+def test_rows_that_were_not_tested_are_no_pass_and_no_failure(estimates, untested):
+    verdict = validate(estimates, WORKED, samples=[1000, 10_000], seeds=3)
+    assert (bool(verdict), verdict.verdict, verdict.untested) == (False, "inconclusive", untested)
+    assert str(verdict).startswith("INCONCLUSIVE")
+
+
+def test_a_row_that_cannot_be_wrong_may_be_blank():
+    assert validate({"estimate": [np.nan, 0.5], "stderr": 0.01}, [0, 0.5])
+
+
+def test_estimates_that_are_no_probabilities_fail_whatever_their_stderr():
+    verdict = validate({"estimate": 100 * PS, "stderr": 50}, WORKED)
+    assert verdict.verdict == "fail"
+    assert "such as 72.1. If they are percentages" in str(verdict)
+    assert validate({"estimate": [1.004, 0.5], "stderr": 0.01}, [1, 0.5])
+
+
+def test_a_gray_box_is_named_as_a_stand_in():
+    assert "stand-in" in str(validate({"estimate": np.ones(10), "stderr": 0.01}, "gray-logistic-10"))
+    assert "stand-in" not in str(validate({"estimate": np.ones(10), "stderr": 0.01}, "refit-knn"))
 
 
 def test_degrees_of_freedom_widen_the_test():
@@ -140,7 +168,7 @@ def test_a_function_is_run_at_several_budgets(sampler, fault):
 
 def test_too_few_accepted_worlds_do_not_count_against_the_slope():
     verdict = validate(right, "rare-1e-3", samples=[100, 1000, 20_000])
-    assert verdict.passed
+    assert not verdict.faults
     assert "not measured" in str(verdict)
     assert validate(right, WORKED, samples=[1, 3, 1000, 10_000]).convergence.samples == [1000, 10_000]
 
@@ -155,9 +183,9 @@ def test_bare_estimates_of_a_function_are_tested_for_their_slope_only():
     ("text", "status", "message"),
     [
         (GOOD, 0, "The smallest bias that it could have seen is 0.068"),
-        ("Row,Estimate,StdErr\n2,.265,.01\n0,.72,.01\n1,,\n", 0, "1 untested"),
+        ("Row,Estimate,StdErr\n2,.265,.01\n0,.72,.01\n1,,\n", 1, "1 of the 3 rows were not tested"),
         (GOOD.replace("\n1,", "\n,,,\n1,"), 0, "PASS: ps on 3 rows"),
-        (GOOD.replace("0.265,265,1000", "NaN,0,0"), 0, "1 untested"),
+        (GOOD.replace("0.265,265,1000", "NaN,0,0"), 1, "INCONCLUSIVE"),
         (GOOD.replace("0.265,265", "0.365,365"), 1, "row 2: estimate 0.365, exact 0.265306"),
         (GOOD.replace("265,1000", "265,100000"), 2, "not the worlds drawn"),
         (GOOD.replace("265,1000", "265.5,1000"), 2, "whole hits"),
@@ -208,12 +236,15 @@ def test_bench_and_validate_run_a_program(folder):
     options += ["--case", "worked", "--samples", "100", "10000", "--seeds", "3"]
     assert main(["bench", *options]) == 0
     runs = pd.read_csv("bench.csv", dtype={"suite_version": str})
-    assert set(runs["suite_version"]) == {"1.0"}
+    assert set(runs["suite_version"]) == {"2.0"}
     assert runs["method"].unique().tolist() == [options[1], "rejection", "importance", "normal", "zeros"]
     errors = runs.groupby(["method", "samples"])["rms_error"].mean()
     assert errors[options[1], 10000] < errors[options[1], 100] / 3
     assert errors["zeros", 100] == pytest.approx(np.sqrt(np.mean(PS**2)))
     assert set(runs[runs["method"] == options[1]]["verdict"]) == {"pass"}
+    assert "| worked | zeros | 100 | 0.604 |" in (folder / "bench.table.md").read_text(encoding="utf-8")
+    assert (folder / "bench.table.tex").read_text().startswith(r"\begin{tabular}")
+    assert not (folder / "bench.partial.csv").exists()
     assert (folder / "bench.png").read_bytes().startswith(b"\x89PNG")
     assert main(["validate", *options, "--plot", "errors.svg"]) == 0
     assert "<svg" in (folder / "errors.svg").read_text()

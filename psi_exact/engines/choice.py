@@ -48,7 +48,7 @@ def score(
     arithmetic : "rational" gives `fractions.Fraction`s. The prior may then hold them too, or text such as "1/3";
         a float is taken as the decimal that it prints as. Fractions are always counted by "diagram".
     samples, method, random_state : for "sampling", the number of worlds (100,000), "importance" (the default)
-        or "rejection", and the seed.
+        or "rejection" (the only one for groups that may be bad, and for a user's parents), and the seed.
     evidence : where labels have parents from `encoders.from_pgmpy`, a dict of the states that some nodes are known
         to be in. The scores are then those of the law given that.
     """

@@ -17,7 +17,7 @@ import psi_exact
 from psi_exact import encoders
 from psi_exact.base.budget import Budget
 from psi_exact.engines import choice
-from psi_exact.engines.lifted import groups as lifted
+from psi_exact.engines.lifted import grouped_sums as lifted
 
 
 def assert_group_scores(found, expected, atol=1e-12):
@@ -139,7 +139,7 @@ def test_the_transforms_stay_well_within_their_round_off(has_residual, need, sha
     network = encoders.threshold(np.rint(rng.standard_t(3, 300) * 8), need, prior=rng.beta(0.5, 6, 300))
     network = with_residual(network, floored(0, 30)) if has_residual else network
     network = network.with_groups(np.arange(300) % 60, 0.1, 10)
-    sums = lifted._GroupedSums(network.rule, network.law(), Budget())
+    sums = lifted.GroupedSums(network.rule, network.law(), Budget())
     for found, added in zip(*(vars(sums.counted(share, way)).values() for way in (True, False)), strict=True):
         is_kept = found.value > -np.inf
         assert (abs(np.exp(found.value) - np.exp(added.value)) <= np.exp(found.error) / 2)[is_kept].all()
@@ -148,3 +148,10 @@ def test_the_transforms_stay_well_within_their_round_off(has_residual, need, sha
 def test_an_error_that_only_the_residuals_floor_fixes_is_counted(no_way_out):
     network = with_residual(encoders.threshold(np.arange(300) % 40, 10**6, prior=0.002), floored(0, 30))
     assert psi_exact.score(network.with_groups(np.arange(300) % 7, 0.1, 5)).p_fixed < 1e-4
+
+
+def test_an_error_that_only_impossible_labels_fix_needs_no_count(no_way_out):
+    weights = np.column_stack([np.zeros(900, int), -1000 - np.arange(900), np.full(900, 500)])
+    network = many_valued(weights, 700, np.tile([0.9, 0.1, 0], (900, 1))).with_groups(np.arange(900) % 9, 0.1, 5)
+    scores = psi_exact.score(network)
+    assert (scores.p_fixed, scores.group_ps.max()) == (0, 0)

@@ -1,4 +1,4 @@
-"""How true the default scores are of real refits. Prints the tables of docs/models.md.
+"""How true the gray boxes are of real refits. Prints the tables of docs/models.md.
 
 Each table gets 10% wrong labels and the prior that psi-exact learns. The model is refitted in fresh worlds drawn from
 that prior, and each error's `p_fixed` is compared with the share of those refits that fix it.
@@ -106,11 +106,14 @@ def main():
     parser.add_argument("--peer-python", help="the interpreter of an environment that has tree_influence")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--out", type=Path, help="a CSV file for every measurement")
+    parser.add_argument("--read", type=Path, help="print the tables from such a file, and measure nothing")
     options = parser.parse_args()
+    if options.read:
+        return print_tables(pd.read_csv(options.read))
     runs = [(table, name, options) for name in options.models for table in options.tables]
     found = pd.concat(Parallel(options.jobs)(delayed(measure)(*run) for run in runs))
     if options.out:
-        found.to_csv(options.out)
+        found.to_csv(options.out, index=False, float_format="%.4g")
     print_tables(found)
 
 

@@ -1,4 +1,4 @@
-"""Speed and reach, as ratios taken side by side in one run. Prints the tables of docs/performance.md.
+"""The engines' speed and reach, as ratios taken side by side in one run. Prints two tables of docs/performance.md.
 
 Each part runs in a process of its own, so that its peak memory is its own.
 """
@@ -13,9 +13,9 @@ from multiprocessing import get_context
 import numpy as np
 import peers
 import tables
+from joblib.externals.loky import get_reusable_executor
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_predict
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
@@ -72,7 +72,7 @@ def exact_peers():
         best, each = min(times.values()), ", ".join(f"{name} {seconds:.3g} s" for name, seconds in times.items())
         row(
             f"{n} rows",
-            f"auto {1e3 * auto:.2g} ms, sdd {sdd:.2g} s; {each}",
+            f"lifted {1e3 * auto:.2g} ms, sdd {sdd:.2g} s; {each}",
             f"{best / auto:,.0f}x and {best / sdd:.1f}x",
         )
 
@@ -89,17 +89,15 @@ def large_circuit():
 
 
 def sampler():
-    """The time is measured on some worlds, and scaled to the number that gives the median row ±0.01 at 95%."""
-    case, worlds = (*workload(10_000), PRIOR), 100_000
-    exact, scores = timed(lambda: ours(*case), 20)
-    sampled, _ = timed(lambda: ours(*case, "sampling", method="rejection", samples=worlds))
-    needed = np.median((1.96 / 0.01) ** 2 * scores.ps * (1 - scores.ps) / (scores.p_fixed * scores.posterior))
-    sampled *= needed / worlds
-    row(
-        "10,000 rows",
-        f"auto {1e3 * exact:.2g} ms, rejection {sampled:.3g} s for {needed:,.0f} worlds",
-        f"{sampled / exact:,.0f}x",
-    )
+    """Each sampler is timed on some worlds, and scaled to the number that gives the median row ±0.01 at 95%."""
+    case, seconds = (*workload(10_000), PRIOR), {}
+    exact, _ = timed(lambda: ours(*case), 20)
+    for method in ("importance", "rejection"):
+        spent, scores = timed(lambda method=method: ours(*case, "sampling", method=method, samples=50_000))
+        ps = scores.estimates["ps"]
+        seconds[method] = spent * (np.median(ps.high - ps.low) / 0.02) ** 2
+    each = ", ".join(f"{method} sampling {needed:.3g} s" for method, needed in seconds.items())
+    row("10,000 rows", f"lifted {1e3 * exact:.2g} ms; to ±0.01, {each}", f"{min(seconds.values()) / exact:,.0f}x")
 
 
 def grown(n):
@@ -114,49 +112,15 @@ def growth():
     row("100,000 to 1,000,000 rows", measured, f"time {large[0] / small[0]:.1f}x, memory {large[1] / small[1]:.1f}x")
 
 
-def adult():
-    table = tables.load("adult")
-    X, y, X_test, y_test = table.X[:32_561], table.y[:32_561], table.X[32_561:], table.y[32_561:]
-    wrong = np.flatnonzero(clone(LOGISTIC).fit(X, y).predict(X_test) != y_test)
-    return X, y, X_test, y_test, wrong
-
-
-def hundred_errors():
-    threadpool_limits(1)  # a second thread slows `cross_val_predict` down
-    X, y, X_test, y_test, wrong = adult()
-    folds, _ = timed(lambda: cross_val_predict(LOGISTIC, X, y, cv=5, method="predict_proba"), 2)
-    seconds, _ = timed(lambda: psi_exact.explain(LOGISTIC, X, y, X_test[wrong[:100]], y_test[wrong[:100]]), 2)
-    row("Adult, 100 errors", f"explain {seconds:.2g} s, `cross_val_predict` {folds:.2g} s", f"{seconds / folds:.1f}x")
-
-
-def listed(share, n_jobs):
-    X, y, X_test, y_test, _ = adult()
-    n = int(len(y_test) * share)
-    start, result = time.perf_counter(), psi_exact.explain(LOGISTIC, X, y, X_test[:n], y_test[:n], n_jobs=n_jobs)
-    top, ranking = result.top(), result.ranking
-    return len(result.errors), time.perf_counter() - start, peak(), top, ranking
-
-
-def all_errors():
-    few, every, two = apart(listed, 0.25, 1), apart(listed, 1, 1), apart(listed, 1, 2)
-    measured = f"{few[0]:,} errors {few[1]:.0f} s, {every[0]:,} errors {every[1]:.0f} s, {every[2]:.2f} GB"
-    row("Adult, `top` and `ranking`", measured, f"{every[1] / every[0] / (few[1] / few[0]):.2f}x per error")
-    assert all(one.equals(other) for one, other in zip(every[3:], two[3:], strict=True))
-    row("the same with `n_jobs=2`", f"{two[1]:.0f} s, identical results", f"{every[1] / two[1]:.2f}x")
-
-
-def ten_classes():
-    train, test = tables.load("digits").split(0, 1000, 797)
-    for name, model, part in [("logistic regression", LOGISTIC, "X"), ("naive Bayes", BernoulliNB(), "counts")]:
-        for prior in (PRIOR, "auto"):
-            seconds = []
-            for y, y_test in ((train.y, test.y), (train.y // 5, test.y // 5)):
-                stamps = []
-                arguments = (model, getattr(train, part), y, getattr(test, part), y_test, prior)
-                psi_exact.explain(*arguments, progress=lambda done, _, s=stamps: s.append((done, time.perf_counter())))
-                seconds.append((stamps[-1][1] - stamps[0][1]) / (stamps[-1][0] - stamps[0][0]))
-            measured = f"{1e3 * seconds[0]:.0f} ms and {1e3 * seconds[1]:.0f} ms an error"
-            row(f"ten classes and two, {name}, prior {prior}", measured, f"{seconds[0] / seconds[1]:.1f}x")
+def two_jobs():
+    threadpool_limits(1)
+    train, test = tables.load("adult").split(0, 32_561, 6000)
+    found = [timed(lambda n=n: psi_exact.explain(LOGISTIC, train.X, train.y, test.X, test.y, n_jobs=n)) for n in (1, 2)]
+    get_reusable_executor().shutdown()  # idle workers would keep this process from ending
+    (one, first), (two, second) = found
+    assert first.top().equals(second.top())
+    measured = f"{len(first.errors):,} errors in {one:.0f} s; with `n_jobs=2` {two:.0f} s, and identical results"
+    row("logistic regression, Adult", measured, f"{one / two:.1f}x")
 
 
 def refit_exact(kind, n, d, budget):
@@ -186,7 +150,7 @@ def far_reach():
     reach(100, [(28, 16), (60, 6), (100, 4), (232, 3)], [(30, 16), (200, 3)], [(24, 4)])
 
 
-PARTS = [exact_peers, large_circuit, sampler, growth, hundred_errors, all_errors, ten_classes, reach, far_reach]
+PARTS = [exact_peers, large_circuit, sampler, growth, two_jobs, reach, far_reach]
 warnings.simplefilter("ignore")
 
 if __name__ == "__main__":

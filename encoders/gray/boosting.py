@@ -77,13 +77,7 @@ class Stages:
         return [self._averaging.of(np.stack(pulls, axis=1) * np.outer(contrast[classes], self._masses), classes)]
 
     def _pulls(self, position: int, output: int) -> Array:
+        from psi_exact.encoders.gray.backward import pulls  # Numba takes most of a second to load
+
         leaves, reached = self._leaves(self._train, output), self._leaves(self._test, output)[:, position]
-        gradient, pulls = np.zeros((2, leaves.shape[1]))
-        for stage in reversed(range(len(leaves))):
-            by_leaf = self._sums(leaves[stage], gradient)
-            by_leaf[reached[stage]] += 1
-            step = (by_leaf * self._gains[stage, output]).take(leaves[stage])
-            pulls += step
-            step *= self._curvatures[stage, output]
-            gradient -= step
-        return np.asarray(pulls)
+        return pulls(leaves, np.ascontiguousarray(reached), self._gains[:, output], self._curvatures[:, output])

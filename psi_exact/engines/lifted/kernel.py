@@ -5,15 +5,13 @@ of floats, so that the loops over frequencies use vector instructions.
 """
 
 import numpy as np
-from numba import njit
 
 from psi_exact.base.arrays import TINY, Array
+from psi_exact.base.compiling import compiled
 
 FAN = 16  # factors are multiplied in a tree of this many branches, so round-off does not grow with the rows
 LEVELS = 8  # of that tree, which then holds four billion rows
 FAR = 0.5  # a factor that strays further than this from 1 may be near 0
-
-compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
 
 
 @compiled

@@ -24,6 +24,7 @@ CELLS_AT_ONCE = 2**21  # of a table of rows x verified rows
 NEAR_SHARE = 0.02  # of all pairs of rows, which count as near
 MIDDLING, SPREAD = -3.0, 2.0  # of the first log-odds; a change of slope turns about the middle
 PAIR_PSEUDO_ROWS = 2.0  # behind the first opinion of which class a wrong label should have been
+LONGEST_RUN = 8  # of verified labels that are all wrong; a real review soon finds a right one
 FURTHEST = 14.0  # log-odds: no label is certainly right, or certainly wrong
 WIDEST_SHIFT = 2 * FURTHEST
 
@@ -48,6 +49,7 @@ REGIMES = (
     Regime(0.25, 0.3, 1.0, 0.45, (2.2, 1.1, 1.4, 3.0)),  # they come in clusters
     Regime(0.25, 0.4, 0.68, 0.0, (0.7, 0.2, 0.5, 1.6)),  # they are plausible, and everywhere
 )
+VARIANCES = np.square([regime.deviations for regime in REGIMES])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,6 @@ class Revision:
 
     by_class: Array
     wrong_labels: WrongLabels
-    regimes: Array
 
 
 class _Likeness:
@@ -90,40 +91,59 @@ def revised(opinion: Opinion, verified: Array, noise_rate: float | None, seed: i
     shares /= shares.sum(axis=0)
     is_open, is_wrong = verified < 0, (verified >= 0) & (verified != observed)
     shuffled = np.random.default_rng(seed).permutation(n_rows)
-    heard, sample = shuffled[~is_open[shuffled]][:MOST_VERIFIED], shuffled[:SAMPLE]
-    likeness, variances = _Likeness(opinion, first, shares, sample), np.square([one.deviations for one in REGIMES])
+    heard, likeness = shuffled[~is_open[shuffled]][:MOST_VERIFIED], _Likeness(opinion, first, shares, shuffled[:SAMPLE])
 
-    means = np.array([one.intercept + one.slope * first + one.dissent * opinion.dissent for one in REGIMES])
-    log_chances = np.log([one.chance for one in REGIMES])
-    if noise_rate is not None:
-        shifts = np.array([shift_to(mean, noise_rate * n_rows) for mean in means])
-        means += shifts[:, None]
-        log_chances -= (shifts**2 / variances[:, 0] + np.log(variances[:, 0])) / 2
+    means, log_chances = _before_checks(first, opinion.dissent, noise_rate)
+    log_odds, posteriors = _after_checks(means, likeness, heard, is_wrong[heard])
+    chances = softmax(log_chances + ([posterior.log_evidence for posterior in posteriors] or 0))
+    by_regime = expit(log_odds.clip(-FURTHEST, FURTHEST))
+    p_wrong, rows = chances @ by_regime, shuffled[is_open[shuffled]][:SAMPLE]
 
-    log_odds, posteriors = means.copy(), []
-    if len(heard):
-        covariances = np.tensordot(variances, likeness.between(heard, heard), 1)
-        posteriors = [Posterior(*own, is_wrong[heard]) for own in zip(means[:, heard], covariances, strict=True)]
-        log_chances += [posterior.log_evidence for posterior in posteriors]
-        for rows in np.array_split(np.arange(n_rows), 1 + n_rows * len(heard) // CELLS_AT_ONCE):
-            covariances = np.tensordot(variances, likeness.between(rows, heard), 1)
-            log_odds[:, rows] += [own @ one.weights for own, one in zip(covariances, posteriors, strict=True)]
-        log_odds[:, heard] = [posterior.left_out for posterior in posteriors]
-
-    chances, by_regime = softmax(log_chances), expit(log_odds.clip(-FURTHEST, FURTHEST))
-    p_wrong = chances @ by_regime
-    left = 0.0 if noise_rate is None else noise_rate * n_rows - is_wrong.sum()
-    if 0 < left < is_open.sum():  # else the checks have shown the rate to be wrong
-        p_wrong = expit((logit(p_wrong) + shift_to(logit(p_wrong[is_open]), left)).clip(-FURTHEST, FURTHEST))
+    if noise_rate is not None and 0 < (left := noise_rate * n_rows - is_wrong.sum()) < is_open.sum():
+        p_wrong = _with_total(p_wrong, is_open, left)
         count = independent_wrong_labels(p_wrong[is_open])
+    elif is_wrong.sum() == (~is_open).sum() >= LONGEST_RUN and is_open.any():
+        # These are likely corrections alone, with the right labels left out. They say where errors lie, not how many.
+        foreseen = softmax(log_chances) @ expit(means)
+        left = min(foreseen[is_open].sum() + (1 - foreseen[is_wrong]).sum(), p_wrong[is_open].sum())
+        p_wrong = _with_total(p_wrong, is_open, left)
+        count = wrong_labels(np.ones(1), p_wrong[None, is_open], VARIANCES[:, 0].max(keepdims=True))
     else:
-        rows = shuffled[is_open[shuffled]][:SAMPLE]
-        unsure = _rate_variances(likeness, variances, by_regime[:, rows], rows, heard, posteriors)
+        unsure = _rate_variances(likeness, by_regime[:, rows], rows, heard, posteriors)
         count = wrong_labels(chances, by_regime[:, is_open], unsure)
 
     by_class = _by_found_pairs(shares, observed, verified, is_wrong) * p_wrong
     by_class[observed, np.arange(n_rows)] = 1 - p_wrong
-    return Revision(by_class, count, chances)
+    return Revision(by_class, count)
+
+
+def _before_checks(first: Array, dissent: Array, noise_rate: float | None) -> tuple[Array, Array]:
+    """Each regime's log-odds for the rows, and the logarithm of its chance. A known rate moves both."""
+    means = np.array([one.intercept + one.slope * first + one.dissent * dissent for one in REGIMES])
+    log_chances = np.log([one.chance for one in REGIMES])
+    if noise_rate is None:
+        return means, log_chances
+    shifts = np.array([shift_to(mean, noise_rate * len(first)) for mean in means])
+    return means + shifts[:, None], log_chances - (shifts**2 / VARIANCES[:, 0] + np.log(VARIANCES[:, 0])) / 2
+
+
+def _after_checks(means: Array, likeness: _Likeness, heard: Array, outcomes: Array) -> tuple[Array, list[Posterior]]:
+    """Each regime's log-odds, once the rows that are `heard` were found wrong or right."""
+    if not len(heard):
+        return means, []
+    covariances = np.tensordot(VARIANCES, likeness.between(heard, heard), 1)
+    posteriors = [Posterior(*own, outcomes) for own in zip(means[:, heard], covariances, strict=True)]
+    log_odds, n_rows = means.copy(), means.shape[1]
+    for rows in np.array_split(np.arange(n_rows), 1 + n_rows * len(heard) // CELLS_AT_ONCE):
+        covariances = np.tensordot(VARIANCES, likeness.between(rows, heard), 1)
+        log_odds[:, rows] += [own @ one.weights for own, one in zip(covariances, posteriors, strict=True)]
+    log_odds[:, heard] = [posterior.left_out for posterior in posteriors]
+    return log_odds, posteriors
+
+
+def _with_total(p_wrong: Array, is_open: Array, total: float) -> Array:
+    log_odds = logit(p_wrong)
+    return np.asarray(expit((log_odds + shift_to(log_odds[is_open], total)).clip(-FURTHEST, FURTHEST)))
 
 
 def shift_to(log_odds: Array, count: float) -> float:
@@ -138,14 +158,14 @@ def shift_to(log_odds: Array, count: float) -> float:
 
 
 def _rate_variances(
-    likeness: _Likeness, variances: Array, p_wrong: Array, rows: Array, heard: Array, posteriors: list[Posterior]
+    likeness: _Likeness, p_wrong: Array, rows: Array, heard: Array, posteriors: list[Posterior]
 ) -> Array:
     """For each regime, the variance of the mean log-odds of `rows`, each weighted by how fast its chance moves."""
     if not len(rows):
-        return np.zeros(len(variances))
+        return np.zeros(len(REGIMES))
     speeds = p_wrong * (1 - p_wrong)
     speeds /= speeds.sum(axis=1, keepdims=True)
-    covariances = np.einsum("kp,pkr->kr", variances, speeds @ likeness.between(rows, np.append(rows, heard)))
+    covariances = np.einsum("kp,pkr->kr", VARIANCES, speeds @ likeness.between(rows, np.append(rows, heard)))
     unsure = (covariances[:, : len(rows)] * speeds).sum(axis=1)
     for k, posterior in enumerate(posteriors):
         unsure[k] -= posterior.explained(covariances[k, len(rows) :, None])[0]

@@ -75,3 +75,11 @@ def test_a_rate_that_cannot_be_used_is_refused(options):
 def test_independent_labels_get_the_binomial_interval():
     count = independent_wrong_labels(np.full(5000, 0.1))
     assert (count.expected, count.low, count.high) == pytest.approx((500, *binom.interval(0.9, 5000, 0.1)), abs=2)
+
+
+def test_a_list_of_corrections_alone_does_not_condemn_the_other_labels():
+    X, true = clouds(600, 3)
+    y = np.where(np.arange(600) < 60, (true + 1) % 3, true)
+    result = psi_exact.explain(RidgeClassifier(), X, y, X[:0], y[:0], verified=dict(enumerate(true[:60])))
+    assert result.wrong_labels.expected < 60
+    assert result.wrong_labels.low < 10

@@ -155,3 +155,16 @@ def test_an_error_that_only_impossible_labels_fix_needs_no_count(no_way_out):
     network = many_valued(weights, 700, np.tile([0.9, 0.1, 0], (900, 1))).with_groups(np.arange(900) % 9, 0.1, 5)
     scores = psi_exact.score(network)
     assert (scores.p_fixed, scores.group_ps.max()) == (0, 0)
+
+
+@pytest.mark.parametrize("seed", [1, 15, 35, 103])
+def test_priors_that_mix_0_and_1_with_tiny_chances(seed):
+    rng = np.random.default_rng(seed)
+    n_rows, n_values = int(rng.integers(8, 22)), 2 + seed % 4 // 3
+    weights = np.rint(rng.standard_t(1.5, (n_rows, n_values)) * 2 + 1).clip(-30, 30).astype(int)
+    p_wrong = rng.choice([0, 1, 1e-12, 1e-40, 0.1, 0.5, 1 - 1e-12], n_rows)
+    prior = np.column_stack([1 - p_wrong, *[p_wrong / (n_values - 1)] * (n_values - 1)])
+    network = many_valued(weights * (np.arange(n_values) > 0), int(rng.integers(-10, 30)), prior)
+    network = network.with_groups(np.arange(n_rows) % 3, rng.choice([0, 1e-9, 0.2, 1], 3), rng.choice([1, 8, 1e6], 3))
+    expected = with_groups(psi_exact.score(network, engine="diagram"))
+    assert_group_scores(psi_exact.score(network, engine="lifted"), expected, atol=1e-10)

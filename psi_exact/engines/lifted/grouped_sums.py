@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -84,6 +85,12 @@ class GroupedSums:
 
         means = np.einsum("kvr,vr->k", law.cause.priors[..., self.rows], self._row_weights)
         self._fixed_is_rare = self._p_fixed_at(np.rint(means).astype(np.int64)) < 0.5
+
+    def for_other_outcome(self) -> "GroupedSums":
+        """To be counted with no tilt."""
+        other = copy(self)
+        other._fixed_is_rare = ~self._fixed_is_rare
+        return other
 
     def _p_fixed_at(self, sums: Array) -> Array:
         rule = self._rule

@@ -6,12 +6,13 @@ from the count that knows it best.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from psi_exact.base.arrays import Array, log, log_ratio, log_sum
+from psi_exact.base.arrays import UNDERFLOW, Array, log, log_ratio, log_sum
 from psi_exact.base.budget import Budget
 from psi_exact.engines.lifted.grouped_sums import Counted, GroupedSums
 from psi_exact.engines.lifted.marginals import PROMISED
@@ -21,7 +22,7 @@ from psi_exact.networks.residual_threshold import ResidualThreshold
 from psi_exact.networks.scores import Joint, Marginals, summed_over_states
 from psi_exact.networks.threshold import Threshold
 
-ATTEMPTS = ((0, True), (1, True), (1 / 2, True), (0, False), (1, False))  # the share of the tilt, and by transform
+LOG_UNDERFLOW = math.log(20 * UNDERFLOW)  # a few such errors may have been added up
 
 
 def grouped_joint(
@@ -36,13 +37,23 @@ def grouped_joint(
     if rule.residuals and in_doubt(np.delete(law.prior, rule.rows, axis=1)).any():
         return None
     sums, counted = GroupedSums(rule, law, budget), None
-    attempts = [attempt for attempt in ATTEMPTS if not (attempt[0] and rule.residuals)]
-    for attempt in attempts:
-        counted = (latest := sums.counted(*attempt)).best(counted or latest)
+    for latest in _attempts(sums, may_tilt=not rule.residuals):
+        counted = latest.best(counted or latest)
         joint, errors = (_joint(counted, law, sums.rows, part) for part in ("value", "error"))
-        if _is_within_promise(joint, errors, with_rows=not ungrouped, zeros_are_known=attempt == attempts[-1]):
-            return replace(ungrouped, groups=joint.groups) if ungrouped else joint
-    return None
+        if _is_within_promise(joint, errors, with_rows=not ungrouped):
+            break
+    else:
+        if not _is_within_promise(joint, errors, with_rows=not ungrouped, unseen=LOG_UNDERFLOW):
+            return None
+    return replace(ungrouped, groups=joint.groups) if ungrouped else joint
+
+
+def _attempts(sums: GroupedSums, may_tilt: bool) -> Iterator[Counted]:
+    """The quickest first. The outcome that is common overall may be rare once a label is forced, so it comes last."""
+    for by_transform, shares in ((True, (0, 1, 1 / 2)), (False, (0, 1))):
+        for share in shares if may_tilt else (0,):
+            yield sums.counted(share, by_transform)
+    yield sums.for_other_outcome().counted(0, False)
 
 
 def _joint(counted: Counted, law: GroupedLaw, rows: Array, part: str) -> Joint:
@@ -66,10 +77,11 @@ def _joint(counted: Counted, law: GroupedLaw, rows: Array, part: str) -> Joint:
     )
 
 
-def _is_within_promise(joint: Joint, errors: Joint, *, with_rows: bool, zeros_are_known: bool) -> bool:
+def _is_within_promise(joint: Joint, errors: Joint, *, with_rows: bool, unseen: float = -math.inf) -> bool:
     """A ratio of at most 1 is off by no more than the errors of its top and its bottom, over its bottom.
 
     The top's counts twice, since it may have been taken as 0. Where the top has none, the ratio is 0 for certain.
+    A bottom of 0 is believed if the errors are below `unseen`, a logarithm.
     """
     assert joint.groups
     assert errors.groups
@@ -85,7 +97,7 @@ def _is_within_promise(joint: Joint, errors: Joint, *, with_rows: bool, zeros_ar
         np.all(
             (np.logaddexp(top + math.log(2), off) <= bottom + math.log(PROMISED))
             | (top == -np.inf)
-            | (zeros_are_known & (bottom == -np.inf))
+            | ((bottom == -np.inf) & (np.maximum(top, off) < unseen))
         )
         for top, off, bottom in [(*errors.groups, joint.groups[1]), *(of_rows if with_rows else [])]
     )

@@ -19,6 +19,7 @@ from psi_exact.engines.diagrams.counting import ArrayCounter, Counter
 from psi_exact.engines.sdd.circuit import require_network
 from psi_exact.engines.sdd.counter import SddCounter
 from psi_exact.networks.coins import with_coins
+from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.plans import chosen_engine
 from psi_exact.networks.priors import by_class, in_doubt
@@ -41,7 +42,7 @@ def semivalues(network: Network, *, budget: float | None = None) -> pd.DataFrame
     allowed, is_player = Budget.of(budget), in_doubt(network.prior)
     shares = network.prior[1:] / np.where(is_player, network.prior[1:].sum(axis=0), 1)
     points, weights = roots_legendre(int(is_player[network.rule.label_rows].sum()) // 2 + 1)
-    engine = chosen_engine(network.rule, len(network.prior), "auto", has_parents=False)
+    engine = chosen_engine(network.rule, SharedCause.none(network.prior), "auto", has_parents=False)
     if engine == "lifted" and len(network.prior) * network.rule.simplified().most_nodes() <= QUICKER_THAN_LIFTED:
         engine = "sdd"
     with network.advising():

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.study import Study
 from psi_exact.base.arrays import Array
+from psi_exact.base.digests import digest
 from psi_exact.base.errors import InputError, Option
 from psi_exact.learners import inputs
 from psi_exact.learners.queries import predictions
@@ -99,7 +99,7 @@ class Holdout:
             if not len(labels):
                 raise InputError(Option("holdout"), " has no rows.")
             raise inputs.unknown_classes(list(dict.fromkeys(labels.tolist())), training.classes, "y_holdout")
-        if any(inputs.count_rows(other) == len(labels) and _digest(other) == _digest(X) for other in steering):
+        if any(inputs.count_rows(other) == len(labels) and digest(other) == digest(X) for other in steering):
             raise InputError(
                 Option("holdout"),
                 " has the same rows as the training, test or trusted rows, which steer the review. It needs others.",
@@ -153,7 +153,3 @@ def _are_alike(before: Training, after: Training) -> bool:
 def _predicted(training: Training, X: Any) -> Array:
     with training.configured():
         return predictions(training, X)
-
-
-def _digest(X: Any) -> str:
-    return str(joblib.hash(X.to_numpy().tolist() if isinstance(X, inputs.PANDAS) else X))

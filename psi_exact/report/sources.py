@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-import joblib
 import pandas as pd
 from scipy import sparse
 
 from psi_exact.analysis.explanation import Explanation
-from psi_exact.learners.inputs import dense, require_own_names, take_rows
+from psi_exact.base.digests import digest
+from psi_exact.learners.inputs import dense, require_own_names
 from psi_exact.report.contents import as_table
 from psi_exact.report.ties import Tie, Ties
 
@@ -55,7 +55,22 @@ class Rows:
         return int(self.contents.index.get_loc(name))
 
     def cells(self, position: int) -> list[Any]:
-        return list(self.contents.iloc[[position]].to_numpy(object)[0])
+        return [column[position] for column in self._content_columns]
+
+    def features(self, position: int) -> Any:
+        """A list of values, or a sparse matrix of one row."""
+        if sparse.issparse(self.values):
+            return self.values[[position]]
+        return [column[position] for column in self._value_columns]
+
+    # A DataFrame takes about a millisecond to hand over one row.
+    @cached_property
+    def _content_columns(self) -> list[Any]:
+        return [column.array for _, column in self.contents.items()]
+
+    @cached_property
+    def _value_columns(self) -> list[Any]:
+        return [column.array for _, column in self.values.items()]
 
     def fingerprint_of(self, position: int) -> str | None:
         return self.fingerprint and self.fingerprint(dict(zip(self.contents, self.cells(position), strict=True)))
@@ -89,8 +104,7 @@ class Sources:
     @cached_property
     def digest(self) -> str:
         """The same for the same training rows and labels, whatever the options of the run."""
-        contents = self.train.contents
-        return str(joblib.hash([contents.index.tolist(), contents.to_numpy(), self.labels.tolist()]))
+        return digest([digest(part) for part in (self.train.contents, self.labels, self.labels.index.to_series())])
 
     @cached_property
     def ties(self) -> Ties:
@@ -106,7 +120,7 @@ class Sources:
 
     def _profile(self, rows: Rows, name: Hashable) -> Any:
         if (key := (rows is self.train, name)) not in self._profiles:
-            self._profiles[key] = self.ties.profile(take_rows(rows.values, [rows.position(name)]))
+            self._profiles[key] = self.ties.profile(rows.features(rows.position(name)))
         return self._profiles[key]
 
 

@@ -95,8 +95,8 @@ def flipped_rows(findings: Findings) -> list[str]:
 
 def in_common(shared: Shared) -> list[str]:
     return [
-        f"{pattern.description}: {pattern.suspects / shared.n_suspects:.0%} of the top "
-        f"{counted(shared.n_suspects, 'suspect')}, {pattern.others / shared.n_others:.0%} of the other rows"
+        f"{pattern.description}: {chance(pattern.suspects / shared.n_suspects)} of the top "
+        f"{counted(shared.n_suspects, 'suspect')}, {chance(pattern.others / shared.n_others)} of the other rows"
         for pattern in shared.patterns
     ]
 

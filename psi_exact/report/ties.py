@@ -89,16 +89,19 @@ class Ties:
         return dict(zip(self._names, self._relevance.tolist(), strict=True))
 
     def profile(self, row: Any) -> Profile:
-        """From a table of one row, in the form of the training rows."""
+        """From a row's values, or from a sparse matrix of one row."""
         if self._is_sparse:
             return Profile(np.zeros(0), np.zeros(0), np.zeros(0), [], [_entries(row)])
-        cells = row.to_numpy(object)[0]
         numbers = np.array(
-            [cell if isinstance(cell, Real | np.bool_) else math.nan for cell in cells[self._number_columns]], float
+            [
+                cell if isinstance(cell, Real | np.bool_) else math.nan
+                for cell in map(row.__getitem__, self._number_columns)
+            ],
+            float,
         )
         below, up_to = ((side(self._numbers, numbers)).mean(axis=0) for side in (np.less, np.less_equal))
-        categories = [cell_text(cells[k]) for k in self._categories]
-        return Profile(numbers, below, up_to, categories, [_words(cell_text(cells[k])) for k in self._text_columns])
+        categories = [cell_text(row[k]) for k in self._categories]
+        return Profile(numbers, below, up_to, categories, [_words(cell_text(row[k])) for k in self._text_columns])
 
     def between(self, train: Profile, test: Profile, is_opposite: bool) -> list[Tie]:
         """The strongest first. A row that has the test row's true class can only mislead by being its opposite."""

@@ -99,12 +99,13 @@ class Updatable(Displayed):
     def of(cls, current: Round) -> Self:
         """The scores of a round of the review."""
 
-        def assembled(scored: list[Scored]) -> Self:
+        def assembled(scored: list[Scored]) -> Any:
             result = cls._assembled(scored, current)
             result._round = current
             return result
 
-        return score_all(current.studies, current.settings, assembled)
+        result: Self = score_all(current.studies, current.settings, assembled)
+        return result
 
     @classmethod
     @abstractmethod

@@ -63,7 +63,7 @@ class DisplayedRepair(Repair):
         lines = [
             [name, label, suggested, wording.chance(prior), *map(_cut, cells)]
             for (name, label, suggested, prior), cells in zip(
-                changes.itertuples(), self.contents.iloc[:, :MOST_COLUMNS].itertuples(index=False), strict=True
+                changes.itertuples(), self.contents.iloc[:, :MOST_COLUMNS].to_numpy(object), strict=True
             )
         ]
         return _table(["row", "label", "suggested", "chance of that", *columns], lines)

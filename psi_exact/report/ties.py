@@ -92,13 +92,8 @@ class Ties:
         """From a row's values, or from a sparse matrix of one row."""
         if self._is_sparse:
             return Profile(np.zeros(0), np.zeros(0), np.zeros(0), [], [_entries(row)])
-        numbers = np.array(
-            [
-                cell if isinstance(cell, Real | np.bool_) else math.nan
-                for cell in map(row.__getitem__, self._number_columns)
-            ],
-            float,
-        )
+        cells = [row[k] for k in self._number_columns]
+        numbers = np.array([cell if isinstance(cell, Real | np.bool_) else math.nan for cell in cells], dtype=float)
         below, up_to = ((side(self._numbers, numbers)).mean(axis=0) for side in (np.less, np.less_equal))
         categories = [cell_text(row[k]) for k in self._categories]
         return Profile(numbers, below, up_to, categories, [_words(cell_text(row[k])) for k in self._text_columns])

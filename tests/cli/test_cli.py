@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
-from command import AWKWARD_IDS, QUICK, SMALL, VOTES, awkward, explain, listed, refusal, run, saved, shop
+from command import AWKWARD_IDS, QUICK, SMALL, VOTES, awkward, explain, listed, page_data, refusal, run, saved, shop
 from paths import ROOT
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
@@ -194,7 +194,7 @@ def test_no_error_is_an_empty_result(tmp_path):
     ran = explain(*SMALL, "--rows", "0", "--out", tmp_path / "out.json", "--report", tmp_path / "report.html")
     assert (ran.code, json.loads((tmp_path / "out.json").read_text())["errors"]) == (0, [])
     assert "gets 0 of 1 chosen test row wrong" in ran.out
-    assert "nothing to explain" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page_data((tmp_path / "report.html").read_text(encoding="utf-8"))["content"]["errors"] == []
     assert listed(tmp_path, *SMALL, "--rows", "0").empty
 
 

@@ -9,6 +9,7 @@ from sklearn.naive_bayes import CategoricalNB
 
 from psi_exact.analysis.payoff import payoff
 from psi_exact.analysis.verdicts import FEW, UNLIKELY
+from psi_exact.tables.verified import fingerprint
 
 PLANTED = VOTES[0].with_name("planted.csv")
 
@@ -78,3 +79,7 @@ def test_a_fingerprint_follows_the_rows_contents_and_not_their_form(tmp_path):
 def test_checking_pays_until_both_the_forecast_and_the_last_checks_say_no(last, prior, verdict, pays):
     verified = pd.DataFrame({"label": "k", "verified_label": list(last)})
     assert payoff(pd.DataFrame({"verdict": [verdict]}), pd.DataFrame({"prior": [prior] * 30}), verified).pays == pays
+
+
+def test_fingerprints_stay_as_users_have_them_saved():
+    assert fingerprint({"Units sold": "1.50", "city": "Zürich", "note": ""}) == "r7f43042d"

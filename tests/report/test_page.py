@@ -220,11 +220,11 @@ def test_past_the_last_key_a_class_is_found_by_its_name(visit, tmp_path):
     assert tab(page, "Findings").locator("[aria-pressed=true] bdi").all_inner_texts() == ["kind 39", "kind 3"]
 
 
-def test_with_one_file_an_errors_own_label_is_marked_and_its_warning_goes(visit, tmp_path):
-    table = pd.DataFrame({"x": np.arange(40) % 2 * 5 + np.arange(40) / 99, "label": np.arange(40) % 2})
+def test_with_one_file_an_errors_own_label_is_marked_and_a_spot_check_gets_its_turn(visit, tmp_path):
+    table = pd.DataFrame({"x": np.arange(200) % 2 * 5 + np.arange(200) / 999, "label": np.arange(200) % 2})
     table.loc[7, "label"] = 0
     options = [
-        *saved(tmp_path, table.assign(by=table.index // 30)),
+        *saved(tmp_path, table.assign(by=table.index // 150)),
         "--group",
         "by",
         "--model",
@@ -238,13 +238,18 @@ def test_with_one_file_an_errors_own_label_is_marked_and_its_warning_goes(visit,
         *QUICK[2:],
     ]
     page = visit(report(tmp_path / "report.html", *options))
-    assert sorted(tab(page, "Groups").locator("td:nth-child(2)").all_inner_texts()) == ["10", "30"]
+    assert sorted(tab(page, "Groups").locator("td:nth-child(2)").all_inner_texts()) == ["150", "50"]
     error = tab(page, "Errors").locator(".case", has_text="Test row 7:")
     error.locator("summary").click()
     expect(error).to_contain_text("Check it first")
     error.locator(".own").get_by_role("button", name="keep 0").click()
     expect(error).not_to_contain_text("Check it first")
     assert "Check it first" not in explain(*options, "--verified", save(page, tmp_path / "verified.csv")).words
+    card = tab(page, "Review")
+    for _ in range(6):
+        assert "spot check" not in card.inner_text()
+        answer(page, "0")
+    assert "spot check" in card.inner_text()
 
 
 @contextmanager

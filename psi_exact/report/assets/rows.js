@@ -114,8 +114,9 @@ function cellTable(entry, sides, key) {
     entry,
     sides.map(({ cells }) => cells),
   );
-  const nFirst = order.telling.length ? Math.min(order.telling.length, FIRST_COLUMNS) : FIRST_COLUMNS;
   const all = [...order.telling, ...order.usual];
+  const isShort = all.length <= FIRST_COLUMNS || !order.telling.length;
+  const nFirst = isShort ? FIRST_COLUMNS : Math.min(order.telling.length, FIRST_COLUMNS);
   const line = (k) => {
     const isTie = entry.columns?.includes(k);
     const words = isTie ? entry.words : [];
@@ -136,7 +137,7 @@ function cellTable(entry, sides, key) {
     currentTarget.remove();
     body.append(...all.slice(nFirst).map(line));
   };
-  const allUsual = nFirst >= order.telling.length ? ", with only their usual values" : "";
+  const allUsual = nFirst >= order.telling.length ? " (usual values only)" : "";
   return [table, button("link", key, showAll, `Show ${counted(all.length - nFirst, "more column")}${allUsual}`)];
 }
 

@@ -1,6 +1,6 @@
 """Which of the differences between two training sets broke which predictions."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_exact.analysis.covering import Search, fewest_changes
+from psi_exact.analysis.covering import Search, grown
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.study import chosen_rows
 from psi_exact.base.arrays import Array, log
@@ -158,18 +158,14 @@ class Comparison:
         """
         positions = np.arange(len(self._error_rows)) if rows is None else self._positions(rows)
         wanted, networks = self._error_rows[positions], [self._networks[position] for position in positions]
-
-        def succeeds(undone: Sequence[int]) -> bool:
-            return bool(self._tried(undone)[wanted].all())
-
         if all(network.exact_for == "refit" for network in networks):
             undone, is_minimal = self._smallest(networks), True
         else:
-            undone, is_minimal = self._searched(networks, succeeds)
+            undone, is_minimal = self._searched(networks, wanted)
         after, others = self._tried(undone), ~np.isin(np.arange(len(self._is_right)), wanted)
         return Undo(
             self._differences.iloc[sorted(undone)],
-            succeeds(undone),
+            bool(after[wanted].all()),
             is_minimal,
             self._test_index[after & ~self._is_right & others],
             self._test_index[self._is_right & ~after],
@@ -183,16 +179,18 @@ class Comparison:
         assert changes is not None, "undoing everything fixes each error"
         return list(changes[0].tolist())
 
-    def _searched(self, networks: list[Network], succeeds: Callable[[Sequence[int]], bool]) -> tuple[list[int], bool]:
+    def _searched(self, networks: list[Network], wanted: Array) -> tuple[list[int], bool]:
         """From the gray boxes' own smallest set. The search may go as far as all the differences, so it cannot fail."""
-        prior = networks[0].prior
-        tallies = Tallies.of([network.rule for network in networks], prior)
-        gains, fewest = tallies.weights[:, UNDONE], fewest_changes(tallies.weights, tallies.thresholds, prior)
-        is_chosen = np.isin(np.arange(gains.shape[1]), [] if fewest is None else fewest[0])
+        tallies = Tallies.of([network.rule for network in networks], networks[0].prior)
+        gains, start = tallies.weights[:, UNDONE], None
+        if len(networks) > 1:  # for one row alone, the heaviest differences are the best that the tally can offer
+            start, _ = grown(tallies, networks[0].prior, lambda changes: self._tried(changes[0].tolist())[wanted])
+        is_chosen = np.isin(np.arange(gains.shape[1]), [] if start is None else start[0])
         helpfulness = (gains / abs(gains).max(axis=1, keepdims=True).clip(1)).sum(axis=0)
-        search = Search(succeeds, UNDOING_REFITS)
-        undone = search.shrunk(np.lexsort((-helpfulness, ~is_chosen)).tolist(), max(int(is_chosen.sum()), 1))
-        return undone, search.is_minimal
+        order = np.lexsort((-helpfulness, ~is_chosen))
+        is_enough = (gains[:, order].cumsum(axis=1) >= tallies.thresholds[:, None]).all(axis=0)
+        search = Search(lambda undone: bool(self._tried(undone)[wanted].all()), UNDOING_REFITS)
+        return search.shrunk(order.tolist(), max(int(is_chosen.sum()), 1 + int(is_enough.argmax()))), search.is_minimal
 
     def _tried(self, undone: Iterable[int]) -> Array:
         """For each test row, whether a refit with these differences undone gets it right."""

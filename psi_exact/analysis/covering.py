@@ -8,18 +8,49 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from psi_exact.base.arrays import Array
 from psi_exact.networks.repairs import Changes
+from psi_exact.networks.scenarios import Tallies
 
-SPARE_CANDIDATES = 300  # changes that the tallies offer the solver between them, beyond twice as many as each needs
+SPARE_CANDIDATES = 300  # changes that the tallies offer the solver between them, beyond a multiple of what each needs
+MULTIPLES = (2, 8, 32)  # the larger ones are for tallies that pull against each other
+GROWING_REFITS = 10  # after each, a row that stayed wrong asks for more
+FIRST_STEP, GROWTH = 0.1, 1.5  # it asks for this share of its threshold, and for more each time
 MOST_BRANCHES = 200  # of the solver's search; counted, so that the answer does not depend on the machine
 PREFERENCE = 0.01  # for heavy changes, which a refit is likelier to confirm
 
 
-def fewest_changes(weights: Array, thresholds: Array, prior: Array) -> Changes | None:
+def grown(tallies: Tallies, prior: Array, is_right: Callable[[Changes], Array]) -> tuple[Changes | None, bool]:
+    """The fewest changes by the tallies, with more asked of each row that a refit leaves wrong; and if it worked.
+
+    If it did not, the changes are the tallies' own answer.
+    """
+    thresholds = tallies.thresholds
+    steps = np.maximum(tallies.weights.max(axis=(1, 2)) / 2, FIRST_STEP * thresholds).clip(1)
+    first = changes = _fewest_changes(tallies.weights, thresholds, prior)
+    for _ in range(GROWING_REFITS):
+        if changes is None:
+            break
+        if not (is_wrong := ~is_right(changes)).any():
+            return changes, True
+        rows, values = changes
+        thresholds = np.where(is_wrong, tallies.weights[:, values, rows].sum(axis=1) + steps, thresholds)
+        steps = np.where(is_wrong, GROWTH * steps, steps)
+        changes = _fewest_changes(tallies.weights, thresholds, prior)
+    return first, False
+
+
+def _fewest_changes(weights: Array, thresholds: Array, prior: Array) -> Changes | None:
     """Changes that `prior` allows, and that bring each tally to its threshold. `weights` is tallies x values x rows."""
     gains = (weights * (prior > 0))[:, 1:].reshape(len(weights), -1)
     spare = 1 + SPARE_CANDIDATES // len(weights)
-    offered = np.unique(np.concatenate([_heaviest(*tally, spare) for tally in zip(gains, thresholds, strict=True)]))
-    values, rows = np.divmod(offered, prior.shape[1])
+    for multiple in MULTIPLES:
+        offers = [_heaviest(*tally, multiple, spare) for tally in zip(gains, thresholds, strict=True)]
+        if changes := _solved(gains, thresholds, np.unique(np.concatenate(offers)), prior.shape[1]):
+            return changes
+    return None
+
+
+def _solved(gains: Array, thresholds: Array, offered: Array, n_rows: int) -> Changes | None:
+    values, rows = np.divmod(offered, n_rows)
     if not len(offered):
         return (rows, values) if (thresholds <= 0).all() else None
     heaviness = (gains[:, offered] / abs(gains).max(axis=1, keepdims=True).clip(1)).mean(axis=0)
@@ -34,9 +65,9 @@ def fewest_changes(weights: Array, thresholds: Array, prior: Array) -> Changes |
     return None if found.x is None else (rows[found.x > 0.5], 1 + values[found.x > 0.5])
 
 
-def _heaviest(gains: Array, need: float, spare: int) -> Array:
+def _heaviest(gains: Array, need: float, multiple: int, spare: int) -> Array:
     order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
-    return order[: 2 * np.searchsorted(gains[order].cumsum(), need) + spare]
+    return order[: multiple * np.searchsorted(gains[order].cumsum(), need) + spare]
 
 
 class _OutOfRefits(Exception):

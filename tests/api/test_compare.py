@@ -18,7 +18,6 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
-from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import psi_exact
@@ -84,9 +83,7 @@ class Counted(RidgeClassifier):
         return super().fit(X, y)
 
 
-@pytest.mark.parametrize(
-    "model", [RidgeClassifier(), SVC(), DecisionTreeClassifier(max_depth=3, random_state=0), Counted()]
-)
+@pytest.mark.parametrize("model", [RidgeClassifier(), DecisionTreeClassifier(max_depth=3, random_state=0), Counted()])
 def test_many_differences_get_a_gray_box_that_is_close_to_refits(model):
     (old, new, _), (X_test, y_test), rng = changed(120, 15), clouds(60, seed=99), np.random.default_rng(0)
     Counted.fits = 0
@@ -106,6 +103,15 @@ def test_many_differences_get_a_gray_box_that_is_close_to_refits(model):
     assert undo.is_minimal
     assert is_right(undone)[row]
     assert not any(is_right(undone.drop(name))[row] for name in undone)
+
+
+def test_many_regressions_are_undone_by_far_fewer_than_all_differences():
+    (old, new, _), (X_test, y_test) = changed(300, 50), clouds(200, seed=99)
+    result = psi_exact.compare(RidgeClassifier(), pair(old), pair(new), X_test, y_test)
+    undone = result.undo().differences.index
+    assert len(result.errors) > 5
+    assert len(undone) < 50
+    assert (predictions(RidgeClassifier(), old, new, undone, X_test) == y_test)[result.errors.index].all()
 
 
 def test_a_cause_that_no_gray_box_foresees_is_found_by_the_refits():

@@ -11,13 +11,12 @@ from psi_exact.analysis.comparison import Comparison, Undo
 from psi_exact.api.compare import compare
 from psi_exact.base.errors import InputError, some
 from psi_exact.base.saving import atomic, inert
+from psi_exact.cli.inputs import read_files
 from psi_exact.cli.progress import Bar
 from psi_exact.cli.text import printable
 from psi_exact.cli.writing import require_writable
 from psi_exact.report.wording import counted, figure
-from psi_exact.tables.files import read_tables
 from psi_exact.tables.matching import matched_names
-from psi_exact.tables.model_file import load_model
 from psi_exact.tables.models import DEFAULT_MODEL, named_model
 from psi_exact.tables.tables import Tables
 
@@ -64,25 +63,7 @@ def compare_files(options: Namespace) -> None:
 
 
 def _read(options: Namespace) -> tuple[Any, Tables]:
-    own = options.model_file and load_model(options.model_file, options.trust_type, options.let_pickle_run_code)
-    tables = read_tables(
-        options.new,
-        options.test,
-        old=options.old,
-        label=options.label,
-        id=options.id,
-        ignore=options.ignore,
-        types=dict(options.type),
-        as_typed=options.as_typed,
-        model=own,
-        encoding=options.encoding,
-        separator=options.separator,
-        decimal=options.decimal,
-        quotes=not options.no_quotes,
-        header=options.header,
-        sheet=options.sheet,
-        test_sheet=options.test_sheet,
-    )
+    own, tables = read_files(options, options.new, old=options.old)
     if own is not None:
         return own, tables
     # As for folds, the model must have room for every value, since it is fitted on many selections of the rows.

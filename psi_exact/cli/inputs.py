@@ -55,19 +55,16 @@ def input_files(options: Namespace) -> list[Path]:
     return [path for path in given if isinstance(path, Path)]
 
 
-def read_inputs(options: Namespace) -> Inputs:
+def read_files(options: Namespace, train: Path, **more: Any) -> tuple[Any, Tables]:
+    """The user's own model or None, and the tables. `more` goes to `read_tables`."""
     own = (
         load_model(options.model_file, options.trust_type, options.let_pickle_run_code) if options.model_file else None
     )
-    tables = read_tables(
-        options.train,
+    return own, read_tables(
+        train,
         options.test,
         label=options.label,
-        trusted=options.trusted,
-        holdout=options.holdout if isinstance(options.holdout, Path) else None,
         id=options.id,
-        fold_by=options.fold_by,
-        group=options.group,
         ignore=options.ignore,
         types=dict(options.type),
         as_typed=options.as_typed,
@@ -79,6 +76,14 @@ def read_inputs(options: Namespace) -> Inputs:
         header=options.header,
         sheet=options.sheet,
         test_sheet=options.test_sheet,
+        **more,
+    )
+
+
+def read_inputs(options: Namespace) -> Inputs:
+    holdout = options.holdout if isinstance(options.holdout, Path) else None
+    own, tables = read_files(
+        options, options.train, trusted=options.trusted, holdout=holdout, fold_by=options.fold_by, group=options.group
     )
     model = named_model(options.model or DEFAULT_MODEL, tables, **dict(options.param)) if own is None else own
     rows = _chosen(options.rows, (tables.test or tables.train).y.index) if options.rows else None

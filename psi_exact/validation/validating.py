@@ -207,7 +207,7 @@ def _row_by_row(judgement: Judgement, reported: Reported, truth: Truth) -> Judge
     )
     if p_values.min() > level:
         # A probability cannot be biased past 0 or 1.
-        room = np.stack([1 - exact, exact - _lowest(score)])
+        room = np.stack([1 - exact, exact])
         detectable = tests.detectable(exact, truth.slack(exact), level)
         hidden = np.where((exact == 0) & (tests.estimate == 0), 0, np.minimum(detectable, room).max(axis=0))
         return replace(

@@ -67,6 +67,8 @@ def test_validate_and_bench_take_them_as_scores():
     mistaken = psi_exact.validate({"estimate": exact["banzhaf"], "stderr": 0.001}, exact, score="shapley")
     assert mistaken.matches == ("banzhaf",)
     assert not psi_exact.validate({"estimate": abs(exact["shapley"]), "stderr": 0.001}, case, score="shapley")
+    never_seen = {"estimate": [0, 0.5], "stderr": [0, 0.01], "trials": 500}
+    assert psi_exact.validate(never_seen, [-1e-4, 0.5], score="shapley")
     for score, baseline in (("shapley", "permutations"), ("banzhaf", "subsets")):
         runs = psi_exact.bench({}, [case, "three-classes"], samples=[5000], seeds=1, score=score)
         assert runs[runs["method"] == baseline]["verdict"].tolist() == ["pass", "pass"]

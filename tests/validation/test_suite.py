@@ -21,7 +21,7 @@ FILES = {path.stem: json.loads(path.read_text()) for path in sorted((ROOT / "dat
 SAMPLES = ROOT / "tests" / "cases_v1"
 COIN = {"offsets": [-1, 1], "chances": ["2/3", "1/3"]}
 LEAST = json.loads((SAMPLES / "least.json").read_text())
-DIGESTS = {"1.0": "3d7c0fe08bce401e", "2.0": "3360f8f63dabac75"}
+DIGESTS = {"1.0": "3d7c0fe08bce401e", "2.0": "09c2f89ae84e610c"}
 ADDED_IN_2 = {"large-refit", "shared-cause"}  # tags
 
 

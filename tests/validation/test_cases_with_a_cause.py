@@ -11,7 +11,7 @@ from random_networks import random_network, with_random_cause
 
 import psi_exact
 from psi_exact import Case, encoders
-from psi_exact.validation.baselines import baselines
+from psi_exact.validation.baselines import baselines_for
 
 SAMPLE = ROOT / "tests" / "cases_v3" / "cause.json"
 
@@ -46,7 +46,7 @@ def test_a_sampler_of_independent_labels_fails():
 def test_the_normal_baseline_mixes_the_states():
     priors = np.array([[0.8, 0.2], [0.5, 0.5]])[..., None].repeat(200, axis=2)
     case = Case.of(encoders.threshold([1] * 200, 100).with_shared_cause([0.9, 0.1], priors))
-    assert baselines(case, "ps")["normal"](case) == pytest.approx(case.exact.ps.astype(float), abs=0.002)
+    assert baselines_for(case, "ps")["normal"](case) == pytest.approx(case.exact.ps.astype(float), abs=0.002)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Renew the README's example output and its picture of the report. Needs the test extra, and Chromium."""
+"""Renew the README's examples' outputs and its picture of the report. Needs the test extra, and Chromium."""
 
 import io
 import os
@@ -15,13 +15,24 @@ from psi_exact.cli.main import main
 
 ROOT = Path(__file__).resolve().parent.parent
 README = ROOT / "README.md"
+EXAMPLE = re.compile(r"(?s)```(sh|python)\n((?:(?!```).)*)```\n\n```text\n(.*?)```")
 
 
-def run(arguments: list[str]) -> str:
+def arguments_in(command: str) -> list[str]:
+    return shlex.split(command.rpartition("psi-exact ")[2])
+
+
+def output_of(language: str, code: str) -> str:
     with chdir(ROOT), redirect_stdout(io.StringIO()) as output:
-        if code := main(arguments):
-            raise SystemExit(code)
+        if language == "python":
+            exec(code, {})
+        elif status := main(arguments_in(code)):
+            raise SystemExit(status)
     return output.getvalue()
+
+
+def renewed(example: re.Match[str]) -> str:
+    return example.string[example.start() : example.start(3)] + output_of(example[1], example[2]) + "```"
 
 
 def photograph(report: Path) -> None:
@@ -38,9 +49,8 @@ def photograph(report: Path) -> None:
 if __name__ == "__main__":
     os.environ["COLUMNS"] = "80"
     text = README.read_text(encoding="utf-8")
-    example, reporting = (shlex.split(line) for line in re.findall(r"psi-exact (explain .*)", text)[:2])
-    output = run(example)
-    README.write_text(re.sub(r"(?s)(?<=```text\n).*?(?=```)", lambda _: output, text, count=1), encoding="utf-8")
+    README.write_text(EXAMPLE.sub(renewed, text), encoding="utf-8")
     with tempfile.TemporaryDirectory() as folder:
-        run([*reporting, "--report", str(report := Path(folder, "report.html"))])
+        report = Path(folder, "report.html")
+        output_of("sh", f"{EXAMPLE.findall(text)[0][1]} --report {shlex.quote(str(report))}")
         photograph(report)

@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 
+import pandas as pd
 import pytest
 from command import run
 from paths import ROOT
@@ -49,7 +50,7 @@ def readers_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES[1:] if blocks(page)], ids=lambda page: page.name)
 @pytest.mark.usefixtures("readers_folder")
 def test_the_examples_run(page):
     names = {"__name__": "__main__"}
@@ -67,8 +68,28 @@ def test_the_examples_run(page):
 
 
 @pytest.mark.usefixtures("readers_folder")
-def test_the_readme_shows_the_real_output():
+def test_the_readmes_first_example_names_planted_labels():
     (_, example), (_, shown) = blocks(README)[:2]
+    real, planted = run(*commands(example)[0]).out, pd.read_csv("datasets/cars/planted.csv")["train_row"]
+    assert real.splitlines()[0] == shown.splitlines()[0]
+    for output in (real, shown):
+        rows = re.findall(r"(?m)^  (\d+) ", output)
+        assert len(rows) == 6
+        assert set(map(int, rows)) <= set(planted)
+
+
+@pytest.mark.usefixtures("readers_folder")
+def test_the_readmes_corrections_help_as_it_says(capsys):
+    (_, example), (_, shown) = blocks(README)[3:5]
+    exec(example, names := {})
+    real, stated = (list(map(float, re.findall(r"\d[\d.]*\d", output))) for output in (capsys.readouterr().out, shown))
+    assert real == pytest.approx(stated, abs=2)
+    assert names["outcome"].holdout.low > 0
+
+
+@pytest.mark.usefixtures("readers_folder")
+def test_the_readme_shows_the_real_output_of_the_small_example():
+    (_, example), (_, shown) = blocks(README)[5:7]
     real, advice = run(*commands(example)[0]).out, "Run python docs/refresh.py"
     assert "Exact for refits of the model, counted by PySDD" in real
     assert re.sub(NUMBER, "", real).split() == re.sub(NUMBER, "", shown).split(), advice
@@ -87,3 +108,17 @@ def test_the_manual_has_every_option_argument_and_limit():
     assert [
         name for name in list(inspect.signature(psi_exact.explain).parameters)[5:] if f"| `{name}` |" not in api
     ] == []
+
+
+def test_every_link_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", text(page))
+        return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in [*PAGES, *ROOT.glob("*/README.md"), ROOT / "CHANGELOG.md"]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", text(page))):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []

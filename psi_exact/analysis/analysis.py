@@ -172,7 +172,7 @@ class Analysis(Explanation):
             "blame": self._sums[0],
             "fixes": fixes,
             "breaks": broken,
-            "priority": priority(self._p_wrong, fixes - np.nan_to_num(broken)),
+            "priority": priority(self._p_wrong, fixes - np.nan_to_num(broken), self._job.groups),
         }
         order = best_first(columns["priority"] / (abs(columns["priority"]).max() or 1), len(rows))
         order = order[~self._study.is_verified[order]]

@@ -12,11 +12,13 @@ from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.errors import TooLargeError, UnsupportedError
 from psi_exact.learners.predicting import class_scores
 from psi_exact.learners.queries import Queries
+from psi_exact.networks.groups import Groups
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import Scores
 
 FEWEST_RIGHT_ROWS, MOST_RIGHT_ROWS = 20, 400  # that are scored: enough to be a sample, and few enough to be quick
 EVEN_SHARE = 0.3  # of the gain that the test rows show, which is spread over all labels by their prior
+WITH_A_BAD_GROUP = 5.0  # is added to that share: such a prior knows much that the test rows do not show
 SURELY_WRONG = 1 - 1e-6  # past this, too few worlds keep the label to measure anything by them
 
 
@@ -74,10 +76,11 @@ def _scored(job: Job, network: Network) -> Scores:
         return replace(job, engine="auto", samples=None).score(network)
 
 
-def priority(p_wrong: Array, gains: Array) -> Array:
+def priority(p_wrong: Array, gains: Array, groups: Groups | None) -> Array:
     """The test rows that checking a label is expected to win.
 
     They are only a sample, so a wrong label keeps some worth even if it touches none of them.
     """
     shown = float(gains.clip(0).sum()) or 1.0
-    return np.asarray(gains + EVEN_SHARE * shown * p_wrong / max(float(p_wrong.sum()), TINY))
+    share = EVEN_SHARE + (WITH_A_BAD_GROUP * groups.p_bad.max() if groups and groups.p_bad is not None else 0)
+    return np.asarray(gains + share * shown * p_wrong / max(float(p_wrong.sum()), TINY))

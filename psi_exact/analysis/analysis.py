@@ -42,7 +42,7 @@ ERROR_TYPES = {
 
 
 def _picked(pick: Any, job: Job, errors: Sequence[int]) -> list[Any]:
-    return [pick(job.solve(error).scores) for error in errors]
+    return [pick(solution.scores, solution.p_wrong) for solution in map(job.solve, errors)]
 
 
 class Analysis(Explanation):
@@ -91,12 +91,12 @@ class Analysis(Explanation):
         return pd.DataFrame(found, self._errors.index[list(positions)], [field.name for field in fields(Check)])
 
     def _from_each(self, pick: Any) -> list[Any]:
-        if all(solved.scores for solved in self._solved):
-            return [pick(solved.scores) for solved in self._solved]
+        if all(solved.kept for solved in self._solved):
+            return [pick(*solved.kept) for solved in self._solved if solved.kept]
         return [picked for batch in self._job.in_batches(partial(_picked, pick), self._scored) for picked in batch]
 
     def _table(self, name: str) -> Any:
-        columns = np.array(self._from_each(lambda scores: getattr(scores, name))).reshape(-1, len(self._index))
+        columns = np.array(self._from_each(lambda scores, _: getattr(scores, name))).reshape(-1, len(self._index))
         return pd.DataFrame(columns.T, self._index, self._errors.index, copy=False)
 
     @property
@@ -145,7 +145,7 @@ class Analysis(Explanation):
                 "train_row": self._index[rows].to_flat_index(),
                 "label": self._classes[self._observed[rows]],
                 "suggested": joined("suggested", self._classes),
-                "prior": self._p_wrong[rows],
+                "prior": joined("prior", self._p_wrong),
             }
             | {name: joined(name, self._p_wrong) for name in LISTED_SCORES}
             | {"p_cause": joined("blame", self._p_wrong) * errors["p_fixed"].to_numpy()}

@@ -84,16 +84,16 @@ def conditioned(scored: Round, findings: Mapping[Hashable, Any], test_row: Hasha
     solution = _Evidenced(job, study.error_index.get_loc(test_row), rows=rows, certain=certain)
     scores = solution.scores
     error = vars(solution.verdict) | {"p_fixed": scores.p_fixed, "log_p_fixed": scores.log_p_fixed}
-    return Conditioned(error, [_listed(study, scores, row) for row in best_first(scores.log_blame, n)])
+    return Conditioned(error, [_listed(study, solution, row) for row in best_first(scores.log_blame, n)])
 
 
-def _listed(study: Study, scores: Scores, row: int) -> dict[str, Any]:
-    training = study.job.encoder.training
+def _listed(study: Study, solution: Solution, row: int) -> dict[str, Any]:
+    training, scores = study.job.encoder.training, solution.scores
     return {
         "train_row": training.index[row],
         "label": training.classes[training.observed[row]],
         "suggested": scores.suggested[row],
-        "prior": study.job.encoder.prior.p_wrong[row],
+        "prior": solution.p_wrong[row],
         "ps": scores.ps[row],
         "posterior": scores.posterior[row],
         "blame": scores.blame[row],

@@ -7,7 +7,10 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
+import numpy as np
+
 from psi_exact.analysis.verdicts import Verdict, judged
+from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
 from psi_exact.base.errors import TooLargeError
 from psi_exact.base.parallel import spread
@@ -94,6 +97,13 @@ class Solution:
     @cached_property
     def scores(self) -> Scores:
         return self.job.score(self.network) if self.network else self._sampled_refits()
+
+    @cached_property
+    def p_wrong(self) -> Array:
+        """Each label's chance of being wrong, with this error's shared cause. No chance of being a cause is higher."""
+        if not self._cause:
+            return self.job.encoder.prior.p_wrong
+        return np.asarray(np.minimum((self.network or self._gray_box).prior[1:].sum(axis=0), 1))
 
     @property
     def verdict(self) -> Verdict:

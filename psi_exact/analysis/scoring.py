@@ -29,13 +29,15 @@ Result = TypeVar("Result")
 class Solved:
     summary: dict[str, Any]
     listed: dict[str, Array]
-    scores: Scores | None
+    kept: tuple[Scores, Array] | None  # with `p_wrong`, if there is room for them
     by_group: dict[str, Any]
 
 
-def listed_labels(scores: Scores, most: int) -> dict[str, Array]:
+def listed_labels(scores: Scores, p_wrong: Array, most: int) -> dict[str, Array]:
     rows = best_first(scores.log_blame, most)
-    return {"row": rows} | {name: getattr(scores, name)[rows] for name in ["suggested", *LISTED_SCORES]}
+    return {"row": rows, "prior": p_wrong[rows]} | {
+        name: getattr(scores, name)[rows] for name in ["suggested", *LISTED_SCORES]
+    }
 
 
 def _solve(job: Job, errors: Sequence[int]) -> tuple[dict[int, Solved | PsiError], Array]:
@@ -60,9 +62,9 @@ def _solve(job: Job, errors: Sequence[int]) -> tuple[dict[int, Solved | PsiError
             "suspects": job.suspects,
             "fidelity": network.fidelity if network else 1.0,
         }
-        kept = scores if len(job) * len(rows) <= MOST_KEPT_SCORES else None
+        kept = (scores, solution.p_wrong) if len(job) * len(rows) <= MOST_KEPT_SCORES else None
         by_group = {"ps": scores.group_ps, "blame": scores.group_blame}
-        solved[error] = Solved(summary, listed_labels(scores, KEPT_LABELS), kept, by_group)
+        solved[error] = Solved(summary, listed_labels(scores, solution.p_wrong, KEPT_LABELS), kept, by_group)
         sums[0] += scores.blame
         sums[1 + np.searchsorted(classes, scores.suggested), rows] += scores.blame * scores.p_fixed
     return solved, sums

@@ -81,7 +81,7 @@ def _case(findings: Findings, case: ShownError) -> Iterator[Any]:
 
 
 def _ranked(rows: list[dict[str, Any]]) -> Table:
-    lines = [[*_names(row), wording.chance(row["prior"]), _bearing(row)] for row in rows]
+    lines = [[*_names(row), wording.chance((row["cause"] or row)["prior"]), _bearing(row)] for row in rows]
     return _table(NAMES, ["wrong", "may cause"], lines)
 
 

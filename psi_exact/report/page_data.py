@@ -118,7 +118,7 @@ class PageData:
 
     def _ranked(self, row: Data) -> Data:
         entry: Data = {"row": self._row(row["train_row"]), "suggested": self._classes[row["suggested"]]}
-        entry |= {"wrong": wording.chance(row["prior"]), "random": bool(row["random"])}
+        entry |= {"wrong": wording.chance((row["cause"] or row)["prior"]), "random": bool(row["random"])}
         return entry | self._suspect(row["cause"]) if row["cause"] else entry
 
     def _error(self, shown: ShownError, with_rows: bool) -> Data:

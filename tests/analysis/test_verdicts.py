@@ -40,6 +40,7 @@ def test_an_error_is_undecided_until_its_labels_are_checked(two_errors):
     _, result = two_errors
     assert result.errors["verdict"].tolist() == ["undecided"] * 2
     top = result.top(3)
+    assert (top["p_cause"] <= top["prior"]).all()
     assert top["p_cause"].tolist() == pytest.approx((top["blame"] * top["p_fixed"]).tolist())
 
 

@@ -42,9 +42,13 @@ def assert_same_labels(out, result, n=5):
         np.testing.assert_allclose(out[name].astype(float), top[name], rtol=1e-9)
 
 
-@pytest.mark.parametrize("model", ["naive-bayes", "knn"])
-def test_the_example_blames_a_planted_error(model, tmp_path):
-    ran = explain(*SMALL, "--model", model, "--out", tmp_path / "out.csv")
+def test_no_label_is_blamed_for_an_error_that_the_true_labels_do_not_fix(tmp_path):
+    out = listed(tmp_path, *SMALL, "--model", "naive-bayes")
+    assert (out["p_cause"].max() < 0.05, set(out["verdict"])) == (True, {"undecided"})
+
+
+def test_the_example_blames_a_planted_error(tmp_path):
+    ran = explain(*SMALL, "--model", "knn", "--out", tmp_path / "out.csv")
     assert "Exact for refits of the model, counted by PySDD" in ran.out
     assert max(map(len, ran.out.splitlines()[:-1])) <= 80
     assert ran.err == ""

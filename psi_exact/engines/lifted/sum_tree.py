@@ -13,7 +13,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from psi_exact.base.arrays import LARGEST_LOG, Array, log
-from psi_exact.engines.lifted.kernel import compiled
+from psi_exact.base.compiling import compiled
 from psi_exact.networks.laws import LEAST_FLOAT
 
 NEGLIGIBLE = 46.0  # exp(-46) is 1e-20, so the ends of a hundred thousand parts stay within round-off

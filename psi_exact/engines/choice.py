@@ -8,7 +8,6 @@ from psi_exact.base.errors import InputError, Option, TooLargeError, Unsupported
 from psi_exact.engines.diagrams.marginals import counts_in_arrays
 from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.diagrams.with_causes import CountsWithCauses
-from psi_exact.engines.lifted.groups import grouped_joint
 from psi_exact.engines.lifted.marginals import lifted_joint
 from psi_exact.engines.lifted.residual import residual_joint
 from psi_exact.engines.sampling.sampler import SAMPLES, sample_network
@@ -105,6 +104,8 @@ def _lifted(network: Network, law: Law, budget: Budget) -> Joint:
         )
         if not network.groups:
             return joint
+    from psi_exact.engines.lifted.groups import grouped_joint  # Numba takes most of a second to load
+
     assert network.groups
     with suppress(TooLargeError):
         if grouped := grouped_joint(rule, GroupedLaw.of(law, network.groups), budget, joint):

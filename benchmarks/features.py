@@ -1,87 +1,102 @@
 """Seconds for each feature, on a small and a large example, in Python and through the command line."""
 
-import subprocess
+import argparse
 import sys
 import tempfile
 import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import tables
-from sklearn.base import clone
-from sklearn.naive_bayes import BernoulliNB
 from speed import row, timed, workload
+from whole_jobs import command
 
 import psi_exact
 from psi_exact import encoders
-from psi_exact.tables.models import CLASSIFIERS
 
-EXAMPLES = {"votes": 160, "spam": 3000}  # with their training rows
-ERRORS = 5
-
-
-def command(*arguments):
-    run = [Path(sys.executable).with_name("psi-exact"), *map(str, arguments)]
-    return timed(lambda: subprocess.run(run, check=True, capture_output=True))[0]
+TEST_ROWS = 50
+THRESHOLD_ROWS = {"votes": 30, "spam": 200}  # of the network that stands for each example where no model is needed
 
 
 class Example:
-    """Up to five errors of a named model."""
+    """The errors among the first test rows, with logistic regression unless a feature names another model."""
 
-    def __init__(self, name, model):
-        table, n = tables.load(name), EXAMPLES[name]
-        self.model, X = (BernoulliNB(), table.counts) if model == "naive-bayes" else (CLASSIFIERS[model], table.X)
-        self.data = X[:n], table.y[:n], X[n:], table.y[n:]
-        fitted = clone(self.model).fit(*self.data[:2])
-        self.rows = np.flatnonzero(fitted.predict(X[n:]) != table.y[n:])[:ERRORS]
-        self.files = [next((tables.EXAMPLES / name).glob(f"{part}.csv*")) for part in ("train", "test")]
-        self.options = ["--label", "label", "--model", model, "--rows", "0-49"]
+    def __init__(self, name, folder):
+        train, test = (pd.read_csv(next((tables.EXAMPLES / name).glob(f"{part}.csv*"))) for part in ("train", "test"))
+        planted, self.folder = pd.read_csv(tables.EXAMPLES / name / "planted.csv"), folder / name
+        self.folder.mkdir()
+        self.findings = planted.set_index("train_row")["true_label"][:10]
+        old = train.assign(label=self.findings.combine_first(train["label"]))
+        self.groups = np.arange(len(train)) % 25
+        files = {"train": train, "test": test[:TEST_ROWS], "all": test, "old": old, "found": planted[:10]}
+        for file, table in (files | {"grouped": train.assign(batch=self.groups)}).items():
+            table.to_csv(self.file(file), index=False)
+        self.tables = psi_exact.read_tables(self.file("train"), self.file("all"), label="label")
+        self.old, self.network = old["label"], encoders.threshold(*workload(THRESHOLD_ROWS[name]))
+        self.result = self.explain()
 
-    def explain(self, **options):
-        return psi_exact.explain(self.model, *self.data, rows=self.rows, **{"prior": 0.1} | options)
+    def file(self, name, suffix=".csv"):
+        return self.folder / f"{name}{suffix}"
 
-    def command(self, *options):
-        return command("explain", *self.files, *self.options, *options)
+    def model(self, name="logistic"):
+        return psi_exact.named_model(name, self.tables)
+
+    def explain(self, model="logistic", **options):
+        train, test = self.tables.train, self.tables.test
+        return psi_exact.explain(self.model(model), train.X, train.y, test.X[:TEST_ROWS], test.y[:TEST_ROWS], **options)
+
+    def compare(self):
+        train, test = self.tables.train, self.tables.test
+        return psi_exact.compare(self.model(), (train.X, self.old), (train.X, train.y), test.X, test.y).undo()
+
+    def arguments(self, *options, model="logistic", train="train"):
+        return ["explain", self.file(train), self.file("test"), "--label", "label", "--model", model, *options]
 
 
-def show(feature, python, shell):
-    row(feature, *(f"{seconds:.2g}" if seconds else "-" for seconds in (*python, *shell)))
+def with_model(name):
+    return lambda e: e.explain(name), lambda e: e.arguments(model=name)
 
 
-def main(folder):
-    Example("votes", "knn").explain()  # imports
-    for model in CLASSIFIERS:
-        pair = [Example(name, model) for name in EXAMPLES]
-        show(model, [timed(e.explain)[0] for e in pair], [e.command("--prior", 0.1) for e in pair])
-    pair = [Example(name, "logistic") for name in EXAMPLES]
-    results = [e.explain(prior="auto") for e in pair]
-    features = {
-        "the learnt prior": (lambda e, _: e.explain(prior="auto"), []),
-        "`ranking`": (lambda _, result: result.ranking, None),
-        "`suspects=6`": (lambda e, _: e.explain(suspects=6), ["--suspects", 6]),
-        "`check`, one error": (lambda _, result: result.check(rows=result.errors.index[:1]), ["--check", "--show", 1]),
-        "`repair`, one error": (lambda _, result: result.repair(result.errors.index[0]), None),
-        "the report": (lambda _, result: result.to_html(), ["--report", folder / "report.html"]),
-        "reading and planning": (None, ["--prior", 0.1, "--dry-run"]),
-    }
-    for feature, (call, options) in features.items():
-        python = [call and timed(lambda c=call, e=e, r=r: c(e, r))[0] for e, r in zip(pair, results, strict=True)]
-        show(feature, python, [options is not None and e.command(*options) for e in pair])
-    networks = [encoders.threshold(*workload(n)) for n in (30, 200)]
-    show(
-        "fractions, 30 and 200 rows",
-        [timed(lambda n=n: psi_exact.score(n, 0.1, arithmetic="rational"))[0] for n in networks],
-        [0, 0],
-    )
-    cases = ["worked", "gray-bayes-100"]
-    python = [timed(lambda c=case: psi_exact.export(psi_exact.load_case(c), "cnf"))[0] for case in cases]
-    show(
-        "CNF export, 3 and 100 rows", python, [command("export", "--case", c, "--out", folder / "a.cnf") for c in cases]
-    )
-    show("`--help`", [0, 0], [command("--help"), 0])
+# Each has its call in Python, and its arguments on the command line, where it is part of a whole run.
+FEATURES = {name: with_model(name) for name in ("logistic", "naive-bayes", "knn", "tree", "forest")} | {
+    "groups": (lambda e: e.explain(groups=e.groups), lambda e: e.arguments("--group", "batch", train="grouped")),
+    "suspects=6": (lambda e: e.explain(suspects=6), lambda e: e.arguments("--suspects", 6)),
+    "compare": (
+        Example.compare,
+        lambda e: ["compare", e.file("old"), e.file("train"), e.file("all"), "--label", "label", "--model", "logistic"],
+    ),
+    "ranking": (lambda e: e.result.ranking, None),
+    "update": (
+        lambda e: e.result.update(e.findings).outcome,
+        lambda e: e.arguments("--verified", e.file("found"), "--corrected", e.file("corrected")),
+    ),
+    "jointly": (lambda e: e.result.jointly(e.result.errors.index[:2]).repair(), None),
+    "repair": (lambda e: e.result.repair(e.result.errors.index[0]), None),
+    "check": (lambda e: e.result.check(rows=e.result.errors.index[:1]), None),
+    "report": (lambda e: e.result.to_html(), lambda e: e.arguments("--report", e.file("report", ".html"))),
+    "semivalues": (lambda e: psi_exact.semivalues(e.network), None),
+    "fractions": (lambda e: psi_exact.score(e.network, 0.1, arithmetic="rational"), None),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--features", nargs="+", default=list(FEATURES), choices=list(FEATURES))
+    parser.add_argument("--examples", nargs="+", default=list(THRESHOLD_ROWS), choices=list(THRESHOLD_ROWS))
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as folder:
+        examples = [Example(name, Path(folder)) for name in options.examples]
+        for feature in options.features:
+            call, arguments = FEATURES[feature]
+            python = [f"{timed(lambda e=e, call=call: call(e))[0]:.2g}" for e in examples]
+            row(
+                feature,
+                *python,
+                *(f"{command(sys.executable, *arguments(e)):.2g}" if arguments else "-" for e in examples),
+            )
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    main()

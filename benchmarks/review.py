@@ -21,7 +21,6 @@ from sklearn import clone
 import psi_exact
 
 DATASETS = Path(__file__).resolve().parent.parent / "datasets"
-RESULTS = Path(__file__).resolve().parent / "results"
 ANSWERS = 30
 READING_MILLISECONDS = 1000  # between answers; few people are quicker
 
@@ -49,7 +48,7 @@ def true_labels(name: str, labels: pd.Series) -> pd.Series:
     return planted["true_label"].reindex(labels.index).fillna(labels)
 
 
-def latency() -> pd.DataFrame:
+def latency(_: list[str]) -> pd.DataFrame:
     """Milliseconds, on 10,000 rows of adult and 2,000 test rows, while the refits of all errors run behind."""
     from playwright.sync_api import sync_playwright
 
@@ -78,7 +77,7 @@ def latency() -> pd.DataFrame:
     return table
 
 
-def stopping() -> pd.DataFrame:
+def stopping(names: list[str]) -> pd.DataFrame:
     """A person who knows the true labels checks 20 at a time, until the review says that it has stopped paying."""
     runs = []
     for name, model in [
@@ -88,6 +87,8 @@ def stopping() -> pd.DataFrame:
         ("cars", "logistic"),
         ("spam", "logistic"),
     ]:
+        if name not in names:
+            continue
         tables = psi_exact.read_tables(*files(name), label="label")
         train, test, truth = tables.train, tables.test, true_labels(name, tables.train.y)
         parts = (test.X[::2], test.y[::2]), (test.X[1::2], test.y[1::2])
@@ -114,14 +115,16 @@ def stopping() -> pd.DataFrame:
     return table
 
 
-def ties() -> pd.DataFrame:
+def ties(names: list[str]) -> pd.DataFrame:
     """How often the named columns hold the one through which a real refit says that the label acts most.
 
     The label is changed and the model refitted, which moves the test row's log-odds. A column's part in that is how
     much less they move when the test row takes other rows' values in that column.
     """
     pairs = []
-    for name, model in [(name, model) for name in ("spam", "adult") for model in ("naive-bayes", "logistic")]:
+    for name, model in [
+        (name, model) for name in ("spam", "adult") if name in names for model in ("naive-bayes", "logistic")
+    ]:
         tables = psi_exact.read_tables(*files(name), label="label")
         X, y, X_test = tables.train.X[:2000], tables.train.y[:2000], tables.test.X[:400]
         fitted = psi_exact.named_model(model, tables).fit(X, y)
@@ -151,7 +154,12 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (latency, stopping, ties)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
-    name = parser.parse_args().part
+    parser.add_argument(
+        "--tables", nargs="+", default=["votes", "cars", "spam", "adult"], help="for the last two parts"
+    )
+    parser.add_argument("--out", type=Path, help="a CSV file for every measurement")
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
-    RESULTS.mkdir(exist_ok=True)
-    parts[name]().to_csv(RESULTS / f"review-{name}.csv", index=False)
+    found = parts[options.part](options.tables)
+    if options.out:
+        found.to_csv(options.out, index=False)

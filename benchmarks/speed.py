@@ -45,6 +45,14 @@ def apart(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+def run_parts(parts, argument):
+    for part in parts:
+        if len(parts) == 1:
+            part(argument)
+        else:
+            apart(part, argument)
+
+
 def row(*cells):
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -58,7 +66,7 @@ def ours(weights, threshold, prior, engine="auto", **options):
     return psi_exact.score(encoders.threshold(weights, threshold), prior, engine, **options)
 
 
-def exact_peers():
+def exact_peers(_):
     ours(*workload(5), PRIOR)
     every = {"pyAgrum": peers.by_pyagrum, "pgmpy": peers.by_pgmpy, "ProbLog": peers.by_problog}
     for n, names in [(30, every), (100, ["pyAgrum", "pgmpy"]), (300, ["pyAgrum"])]:
@@ -77,9 +85,9 @@ def exact_peers():
         )
 
 
-def large_circuit():
+def large_circuit(scale):
     ours(*workload(5), PRIOR)
-    for n in (300, 2000):
+    for n in (round(300 * scale), round(2000 * scale)):
         network = encoders.threshold(*workload(n))
         whole, _ = timed(lambda network=network: psi_exact.compile(network).score(PRIOR), 1 + 2 * (n < 1000))
         circuit = psi_exact.compile(network)
@@ -88,16 +96,20 @@ def large_circuit():
         row(f"sdd, {n:,} rows", f"{whole:.2g} s, a new prior {again:.2g} s, {peak():.1f} GB", f"{whole / again:.1f}x")
 
 
-def sampler():
+def sampler(scale):
     """Each sampler is timed on some worlds, and scaled to the number that gives the median row ±0.01 at 95%."""
-    case, seconds = (*workload(10_000), PRIOR), {}
+    case, seconds = (*workload(round(10_000 * scale)), PRIOR), {}
     exact, _ = timed(lambda: ours(*case), 20)
     for method in ("importance", "rejection"):
         spent, scores = timed(lambda method=method: ours(*case, "sampling", method=method, samples=50_000))
         ps = scores.estimates["ps"]
         seconds[method] = spent * (np.median(ps.high - ps.low) / 0.02) ** 2
     each = ", ".join(f"{method} sampling {needed:.3g} s" for method, needed in seconds.items())
-    row("10,000 rows", f"lifted {1e3 * exact:.2g} ms; to ±0.01, {each}", f"{min(seconds.values()) / exact:,.0f}x")
+    row(
+        f"{len(case[0]):,} rows",
+        f"lifted {1e3 * exact:.2g} ms; to ±0.01, {each}",
+        f"{min(seconds.values()) / exact:,.0f}x",
+    )
 
 
 def grown(n):
@@ -106,15 +118,15 @@ def grown(n):
     return timed(lambda: ours(*case), 3)[0], peak() - before, peak()
 
 
-def growth():
+def growth(_):
     small, large = apart(grown, 100_000), apart(grown, 1_000_000)
     measured = f"{small[0]:.2g} s to {large[0]:.2g} s, {large[2]:.2f} GB in all"
     row("100,000 to 1,000,000 rows", measured, f"time {large[0] / small[0]:.1f}x, memory {large[1] / small[1]:.1f}x")
 
 
-def two_jobs():
+def two_jobs(scale):
     threadpool_limits(1)
-    train, test = tables.load("adult").split(0, 32_561, 6000)
+    train, test = tables.load("adult").split(0, round(32_561 * scale), round(6000 * scale))
     found = [timed(lambda n=n: psi_exact.explain(LOGISTIC, train.X, train.y, test.X, test.y, n_jobs=n)) for n in (1, 2)]
     get_reusable_executor().shutdown()  # idle workers would keep this process from ending
     (one, first), (two, second) = found
@@ -140,14 +152,16 @@ def refit_exact(kind, n, d, budget):
     row(f"{kind}, {n} x {d}", outcome, f"{time.perf_counter() - start:.1f} s, {peak():.1f} GB")
 
 
-def reach(budget=None, naive_bayes=((20, 16), (50, 5), (100, 3), (200, 2)), stump=((20, 16),), continuous=((16, 4),)):
+def reach(
+    _, budget=None, naive_bayes=((20, 16), (50, 5), (100, 3), (200, 2)), stump=((20, 16),), continuous=((16, 4),)
+):
     for kind, sizes in [("BernoulliNB", naive_bayes), ("stump", stump), ("continuous stump", continuous)]:
         for size in sizes:
             apart(refit_exact, kind, *size, budget)
 
 
-def far_reach():
-    reach(100, [(28, 16), (60, 6), (100, 4), (232, 3)], [(30, 16), (200, 3)], [(24, 4)])
+def far_reach(scale):
+    reach(scale, 100, [(28, 16), (60, 6), (100, 4), (232, 3)], [(30, 16), (200, 3)], [(24, 4)])
 
 
 PARTS = [exact_peers, large_circuit, sampler, growth, two_jobs, reach, far_reach]
@@ -157,5 +171,6 @@ if __name__ == "__main__":
     by_name = {part.__name__: part for part in PARTS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=list(by_name), choices=list(by_name))
-    for name in parser.parse_args().parts:
-        apart(by_name[name])
+    parser.add_argument("--scale", type=float, default=1.0, help="times the rows, where a part has one large workload")
+    options = parser.parse_args()
+    run_parts([by_name[name] for name in options.parts], options.scale)

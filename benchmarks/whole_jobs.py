@@ -15,7 +15,8 @@ import released
 import tables
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
-from speed import apart, peak, row, timed
+from speed import peak, row, run_parts, timed
+from threadpoolctl import threadpool_limits
 
 import psi_exact
 from psi_exact import encoders
@@ -176,5 +177,5 @@ if __name__ == "__main__":
     parser.add_argument("--file-rows", type=int, nargs="+", default=[10_000, 100_000])
     options = parser.parse_args()
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    for name in options.parts:
-        apart(by_name[name], options)
+    threadpool_limits(1)
+    run_parts([by_name[name] for name in options.parts], options)

@@ -11,7 +11,7 @@ FOLDER = Path(__file__).resolve().parent.parent / "benchmarks"
 # The arguments, and something that a finished run prints.
 TINY = {
     "checking": ("--part tuning --tables cancer --noises clustered --models logistic --seeds 1 --scale 0.4", "removed"),
-    "summaries": (str(FOLDER / "results" / "checking.csv"), "removed"),
+    "summaries": (str(FOLDER / "results" / "checking.csv.gz"), "removed"),
     "fidelity": ("--models ridge --tables votes --rows 100 --worlds 20", "gap in"),
     "fidelity_with_cause": ("--models ridge --tables cancer --scale 0.4 --errors 1 --worlds 10", "mean gap"),
     "groups": ("--tables cancer --rows 200 --test-rows 20 --runs 1", "cleanlab"),

@@ -34,7 +34,7 @@ class GaussianGray(Formula):
             x = query.vector - self._model.theta_[label]
             powers = np.concatenate([[1], x, x**2])
             scores[label], pulls[label] = self._scores[label].mean @ powers, self._scores[label].changes @ powers
-        return from_the_mean(contrast @ scores + log_odds_bias(query), contrast[:, None] * pulls, self._prior)
+        return from_the_mean(float(contrast @ scores) + log_odds_bias(query), contrast[:, None] * pulls, self._prior)
 
     def _score(self, label: int) -> _Score:
         model, weights, prior = self._model, self._weights, self._prior.by_class[label][:, None]

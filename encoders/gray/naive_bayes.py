@@ -30,7 +30,7 @@ class NaiveBayesGray(Formula):
         scores, pulls = np.zeros(len(contrast)), np.zeros(self._prior.by_class.shape)
         for label in np.flatnonzero(contrast).tolist():
             scores[label], pulls[label] = self._score(terms, label)
-        return Margin(contrast @ scores + log_odds_bias(query), contrast[:, None] * pulls)
+        return Margin(float(contrast @ scores) + log_odds_bias(query), contrast[:, None] * pulls)
 
     def _score(self, terms: Terms, label: int) -> tuple[float, Array]:
         """The class's score at the observed labels, and what each row adds to it by belonging to the class."""

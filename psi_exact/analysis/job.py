@@ -118,7 +118,8 @@ class Solution:
 
     @cached_property
     def _cause(self) -> LocalCause | None:
-        return self.job.findings and LocalCause(self.job.findings, self._encoded.network, self._encoded.effects)
+        findings = self.job.findings
+        return LocalCause(findings, self._encoded.network, self._encoded.effects) if findings else None
 
     def _with_cause(self, network: Network) -> Network:
         return replace(self._cause.added_to(network) if self._cause else network, groups=self.job.groups)

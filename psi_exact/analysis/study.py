@@ -152,7 +152,7 @@ def _study(given: Given) -> Study:
     errors, watched = tests.take(error_rows), tests.take(np.concatenate([error_rows, close_calls]))
     encoder = Encoder(training, errors, Prior.for_one_prior(training.observed, prior), options, watched)
     encoder.gray.refits.progress = settings.refit_progress
-    findings = revision and Findings(given.training.observed, verified, revision.by_class)
+    findings = Findings(given.training.observed, verified, revision.by_class) if revision else None
     job = Job(encoder, settings.engine, settings.suspects, settings.samples, findings, groups)
     return Study(given, verified, revision, job, tests, error_rows, stride)
 

@@ -157,12 +157,12 @@ def _by_transform(rule: Threshold, prior: Array, asked: Array, budget: Budget) -
     # Compute whichever outcome is the rarer; the other is its complement.
     weights, threshold, fixed_is_rare = rarer_side(rule.weights, prior, rule.threshold)
     tails = upper_tails(weights, prior, threshold, budget)
-    estimate = tails and _estimate(rule, prior, asked, tails, fixed_is_rare)
+    estimate = _estimate(rule, prior, asked, tails, fixed_is_rare) if tails else None
     is_nearly_sure = (1 - prior.max(axis=0)).sum() < FEW_SURPRISES
     if is_nearly_sure and (not estimate or estimate.errors.max() > PROMISED) and not _has_small_diagram(rule):
         with suppress(TooLargeError):
             tails = upper_tails(weights, prior, threshold, budget, by_shifting=True)
-            estimate = tails and _estimate(rule, prior, asked, tails, fixed_is_rare)
+            estimate = _estimate(rule, prior, asked, tails, fixed_is_rare) if tails else None
     if tails is None or estimate is None:
         return None
     # A row that moves the sum far from where the tilt centred it gets tilts of its own.

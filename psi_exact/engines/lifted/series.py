@@ -30,7 +30,7 @@ def _monomials(n_others: int, order: int) -> tuple[Array, Array, Array]:
     ends = np.array(list(itertools.combinations(range(order + n_others), n_others)))
     exponents = np.diff(ends, axis=1, prepend=-1) - 1
     orders = exponents.sum(axis=1, keepdims=True)
-    binomials = np.frompyfunc(math.comb, 2, 1)(exponents.cumsum(axis=1), exponents)
+    binomials = np.asarray(np.frompyfunc(math.comb, 2, 1)(exponents.cumsum(axis=1), exponents))
     return exponents, binomials.prod(axis=1, keepdims=True).astype(float) * (-1.0) ** orders, orders
 
 

@@ -39,7 +39,7 @@ def explain(
     samples: int | None = None,
     progress: Callable[[int, int], object] | None = None,
     refit_progress: Callable[[int, int], object] | None = None,
-    first_answers: Callable[[Result], object] | None = None,
+    first_answers: Callable[[Any], object] | None = None,
 ) -> Result:
     """Score every training label as a cause of each test row that `model` gets wrong.
 

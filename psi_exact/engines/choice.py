@@ -61,14 +61,14 @@ def score(
             Option("engine", "sampling"),
             ". The other engines draw no worlds.",
         )
-    law = network.law(prior, evidence)
     if arithmetic == "rational":
         if engine in ("lifted", "sampling"):
             raise UnsupportedError(
                 Option("engine", engine), " works in floats. Fractions need ", Option("engine", "auto"), "."
             )
-        fractions = network.rational_law(prior)
+        fractions = network.rational_law(prior, evidence)
         return rational_scores(network, network.diagram(budget), fractions, Budget.of(budget))
+    law = network.law(prior, evidence)
     if engine == "sampling":
         if evidence is not None:
             raise UnsupportedError(Option("evidence"), " needs an exact engine, such as ", Option("engine", "sdd"), ".")

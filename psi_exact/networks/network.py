@@ -126,11 +126,12 @@ class Network:
             GroupedLaw(cause, self.groups) if self.groups and self.groups.p_bad is not None else cause
         )
 
-    def rational_law(self, prior: Any = None) -> SharedCause:
+    def rational_law(self, prior: Any = None, evidence: Any = None) -> SharedCause:
         """The same in fractions."""
-        if prior is not None or self.law().is_independent:
+        cause = self.law() if evidence is None else self.law(prior, evidence)
+        if prior is not None or cause.is_independent:
             return SharedCause.none(self.read_prior(prior, rational=True))
-        if not isinstance(cause := self.law(), SharedCause):
+        if not isinstance(cause, SharedCause):
             raise UnsupportedError(
                 "Fractions and case files hold one shared cause at most, and these labels have several. Give a ",
                 Option("prior"),

@@ -104,7 +104,7 @@ def test_a_chaotic_model_says_how_often_random_changes_fix_the_row_too():
     )
     assert by_chance.mean() == pytest.approx(real[by_chance.index].mean(), abs=0.15)
     assert by_chance.max() > 0
-    assert "so the blame below may be luck" in result.to_html(errors=len(by_chance))
+    assert "so the scores below may be luck" in result.to_html(errors=len(by_chance))
 
     page = psi_exact.explain(model, X, y, X_test[:12], y_test[:12], 0.1).to_html(errors=1)
     assert page.index("Mostly chance") < page.index("Verdict:") < page.index("Changing as many labels at random")

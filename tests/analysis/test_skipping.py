@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from command import page_data
 from sklearn.neighbors import KNeighborsClassifier
 
 import psi_exact
@@ -25,7 +26,7 @@ def test_a_class_unknown_to_training_is_skipped_with_one_warning():
     assert "class 6, which no training row has" in result.skipped["reason"]["newer"]
     for table in ("errors", "ps", "ranking"):
         pd.testing.assert_frame_equal(getattr(result, table), getattr(known, table))
-    assert "Skipped 1 test row (&#39;&lt;new&gt;&#39;)" in result.to_html()
+    assert "Skipped 1 test row ('<new>')" in str(page_data(result.to_html())).replace("\\", "")
     assert known.skipped.empty
     assert psi_exact.explain(MODEL, X, Y, *more, rows=["far"]).skipped.empty
 

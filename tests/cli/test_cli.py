@@ -44,7 +44,7 @@ def assert_same_labels(out, result, n=5):
 
 def test_no_label_is_blamed_for_an_error_that_the_true_labels_do_not_fix(tmp_path):
     out = listed(tmp_path, *SMALL, "--model", "naive-bayes")
-    assert (out["p_cause"].max() < 0.05, set(out["verdict"])) == (True, {"undecided"})
+    assert (out["p_cause"].astype(float).max() < 0.05, set(out["verdict"])) == (True, {"undecided"})
 
 
 def test_the_example_blames_a_planted_error(tmp_path):

@@ -102,7 +102,9 @@ def test_conjugate_gradients_match_the_factorisation(n_classes, monkeypatch):
     X, y, X_test, y_test = blobs(100, n_classes)
     factorised = psi_exact.explain(LOGISTIC, X, y, X_test[:9], y_test[:9], 0.1)
     monkeypatch.setattr(newton, "MOST_FACTORISED", 0)
-    pd.testing.assert_frame_equal(psi_exact.explain(LOGISTIC, X, y, X_test[:9], y_test[:9], 0.1).ps, factorised.ps)
+    solved = psi_exact.explain(LOGISTIC, X, y, X_test[:9], y_test[:9], 0.1)
+    # With three classes the effects are fitted to refits, and so are solved only roughly.
+    pd.testing.assert_frame_equal(solved.ps, factorised.ps, atol=1e-8 if n_classes == 2 else 0.005)
 
 
 @pytest.mark.parametrize("model", [LOGISTIC, linear_model.RidgeClassifier()])

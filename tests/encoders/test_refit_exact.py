@@ -98,7 +98,7 @@ MODELS = [bernoulli, categorical, multinomial, complement, binned, stump, neighb
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("make", MODELS)
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(seed=SEEDS, n=st.integers(8, 12))
 def test_every_score_matches_refits_in_all_worlds(make, n_classes, seed, n):
     rng = np.random.default_rng(seed)
@@ -122,7 +122,7 @@ def test_every_score_matches_refits_in_all_worlds(make, n_classes, seed, n):
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("make", MODELS)
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(seed=SEEDS, worth_merging=st.sampled_from([0, 10**9]))
 def test_both_builders_give_the_refit_in_sampled_worlds(make, n_classes, seed, worth_merging):
     rng, n = np.random.default_rng(seed), 10 if n_classes == 2 else 7

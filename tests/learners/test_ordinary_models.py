@@ -6,6 +6,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from command import page_data
 from sklearn import clone, config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
@@ -218,7 +219,7 @@ def test_polars_columns_keep_their_names():
     table = pytest.importorskip("polars").DataFrame(TABLE.to_dict("list"))
     model = make_pipeline(StandardScaler().set_output(transform="polars"), RidgeClassifier())
     result = explain(model, table[:60], Y, table[60:90], Y_TEST, FEW)
-    assert ">x3</th>" in result.to_html(errors=1)
+    assert "'x3'" in str(page_data(result.to_html(errors=1)))
     np.testing.assert_allclose(result.ps, explain(model, TABLE[:60], Y, TABLE[60:90], Y_TEST, FEW).ps)
 
 

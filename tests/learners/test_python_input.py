@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from command import page_data
 from scipy import sparse
 from sklearn.naive_bayes import BernoulliNB
 
@@ -41,12 +42,12 @@ def test_every_form_gives_the_same_scores_and_can_be_shown(votes, rows, labels):
     X, y, X_test, y_test = votes
     result, scores = blame(ROWS[rows](X), LABELS[labels](y), ROWS[rows](X_test), LABELS[labels](y_test))
     np.testing.assert_allclose(scores, blame(*votes)[1], atol=1e-12)
-    assert "top(3)" in result._repr_html_()
+    assert ("errors: 3 rows" if rows == "repeats" else "3 errors of a model") in result._repr_html_()
     if rows == "repeats":
         with pytest.raises(psi_exact.InputError, match="index repeats 0, 1, 2"):
             result.to_html()
     else:
-        assert result.to_html().count('class="case"') == len(result.errors)
+        assert len(page_data(result.to_html())["content"]["errors"]) == len(result.errors)
 
 
 @pytest.mark.parametrize(

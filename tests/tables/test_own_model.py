@@ -103,7 +103,7 @@ def test_the_command_explains_a_saved_models_errors(name, tmp_path):
     ran = explain(*files(tmp_path, X, y), *options)
     assert f"gets {len(wrong)} of 30 test rows wrong" in ran.words, ran.err
     assert "Category columns, as they are: region, shop, size" in ran.words
-    assert "Exact for a gray box" in ran.words
+    assert "Exact for a stand-in for retraining" in ran.words
 
 
 def test_na_is_a_gap_unless_the_models_encoder_knows_it(tmp_path):

@@ -39,10 +39,11 @@ class Circuit:
     def score(self, prior: Any = None, *, evidence: Any = None, arithmetic: str = "float") -> Scores:
         """Scores under the network's own law and any `evidence`, or with independent labels under `prior`."""
         require_choice("arithmetic", arithmetic, ARITHMETICS)
-        law = self.network.law(prior, evidence)
         if arithmetic == "rational":
-            return rational_scores(self.network, self._diagram, self.network.rational_law(prior), self._budget)
-        return self.score_under(law)
+            return rational_scores(
+                self.network, self._diagram, self.network.rational_law(prior, evidence), self._budget
+            )
+        return self.score_under(self.network.law(prior, evidence))
 
     def score_under(self, law: Law) -> Scores:
         network = self.network

@@ -33,7 +33,7 @@ class Example:
         for file, table in (files | {"grouped": train.assign(batch=self.groups)}).items():
             table.to_csv(self.file(file), index=False)
         self.tables = psi_exact.read_tables(self.file("train"), self.file("all"), label="label")
-        self.old, self.network = old["label"], encoders.threshold(*workload(THRESHOLD_ROWS[name]))
+        self.old, self.network = old["label"].astype(str), encoders.threshold(*workload(THRESHOLD_ROWS[name]))
         self.result = self.explain()
 
     def file(self, name, suffix=".csv"):
@@ -68,7 +68,7 @@ FEATURES = {name: with_model(name) for name in ("logistic", "naive-bayes", "knn"
     ),
     "ranking": (lambda e: e.result.ranking, None),
     "update": (
-        lambda e: e.result.update(e.findings).outcome,
+        lambda e: e.result.update(e.findings.astype(str)).outcome,
         lambda e: e.arguments("--verified", e.file("found"), "--corrected", e.file("corrected")),
     ),
     "jointly": (lambda e: e.result.jointly(e.result.errors.index[:2]).repair(), None),

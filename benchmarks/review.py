@@ -26,14 +26,14 @@ READING_MILLISECONDS = 1000  # between answers; few people are quicker
 
 # Times one answer inside the page: from the key to the frame with the next row, and to new scores for the row's error.
 TIMED_ANSWER = """async (key) => {
-    const { row, error } = card.entry, version = store.version + 1, start = performance.now();
+    const { row } = card.entry, version = store.version + 1, start = performance.now();
     const until = async (isDone) => {
         do await new Promise(requestAnimationFrame); while (!isDone());
         return performance.now() - start;
     };
     dispatchEvent(new KeyboardEvent("keydown", { key }));
     const nextRow = await until(() => card.entry.row !== row);
-    const inView = card.entry.error ?? error;
+    const inView = card.entry.error; // a spot check has none
     const isScored = () => state.scored >= version || state.rescored.get(inView)?.version >= version;
     return { next_row: nextRow, new_scores: inView === undefined ? null : await until(isScored) };
 }"""
@@ -59,7 +59,7 @@ def latency(_: list[str]) -> pd.DataFrame:
             train[:10_000].to_csv(Path(folder, "train.csv"), index=False)
             test[:2_000].to_csv(Path(folder, "test.csv"), index=False)
             command = [sys.executable, "-m", "psi_exact.cli", "review", "train.csv", "test.csv", "--label", "label"]
-            review = subprocess.Popen([*command, "--model", model], cwd=folder, stdout=subprocess.PIPE, text=True)
+            review = subprocess.Popen([*command, "--no-browser", "--model", model], cwd=folder, stdout=subprocess.PIPE, text=True)
             try:
                 page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
                 page.goto(next(found[0] for line in review.stdout if (found := re.search(r"http\S+", line))))

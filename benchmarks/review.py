@@ -59,7 +59,9 @@ def latency(_: list[str]) -> pd.DataFrame:
             train[:10_000].to_csv(Path(folder, "train.csv"), index=False)
             test[:2_000].to_csv(Path(folder, "test.csv"), index=False)
             command = [sys.executable, "-m", "psi_exact.cli", "review", "train.csv", "test.csv", "--label", "label"]
-            review = subprocess.Popen([*command, "--no-browser", "--model", model], cwd=folder, stdout=subprocess.PIPE, text=True)
+            review = subprocess.Popen(
+                [*command, "--no-browser", "--model", model], cwd=folder, stdout=subprocess.PIPE, text=True
+            )
             try:
                 page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
                 page.goto(next(found[0] for line in review.stdout if (found := re.search(r"http\S+", line))))

@@ -268,3 +268,8 @@ def test_sure_and_tiny_priors_together_need_no_diagram(beyond, monkeypatch):
     monkeypatch.delattr(lifted, "counts_in_arrays")
     monkeypatch.setattr(lifted, "SMALL_DIAGRAM_ROWS", 0)
     assert_scores(psi_exact.score(network, prior, "lifted"), as_expected(expected), 1e-9)
+
+
+def test_a_score_of_zero_has_no_sign():
+    scores = psi_exact.score(encoders.threshold(np.tile([5, -3, 2], 500), 200), 0.1)
+    assert not np.signbit([scores.ps, scores.pn, scores.pns, scores.blame]).any()

@@ -81,7 +81,7 @@ def by_transform(rule: ResidualThreshold, tally: UntiltedSum, prior: Array, budg
             return None
 
     gaps = tails[1:] - tails[0]
-    gaps *= (weights[1:] > 0) & (gaps > 2 * ROUND_OFF * other_change)
+    gaps[(weights[1:] <= 0) | (gaps <= 2 * ROUND_OFF * other_change)] = 0
     unfixed, unfixed_if_kept, fixed_if = any_change - total, other_change - tails[0], tails[1:] + alone[1:]
     if rule.fixed_as_observed:
         return Marginals(total + none, unfixed, rule.rows, fixed_if, unfixed_if_kept, gaps)

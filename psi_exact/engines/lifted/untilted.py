@@ -75,10 +75,8 @@ def untilted_joint(rule: Threshold, cause: SharedCause, allowed: float, budget: 
     """
     tally = UntiltedSum(rule.weights)
     priors = cause.priors if len(rule.rows) == cause.priors.shape[2] else cause.priors.take(rule.rows, axis=2)
-    means = priors.reshape(len(priors), -1) @ rule.weights.ravel()
-    squares = (
-        priors.reshape(len(priors), -1) @ np.square(rule.weights, dtype=float).ravel()
-    )  # a little over the variance
+    # The mean squares stand for the variances, which they exceed by little.
+    means, squares = (priors.reshape(len(priors), -1) @ (rule.weights * 1.0).ravel() ** power for power in (1, 2))
     rough = cause.chances @ ndtr((means + 0.5 - rule.threshold) / np.sqrt(squares + TINY))
     if not WORTH_A_TRY < rough < 1 - WORTH_A_TRY:
         return None
@@ -86,11 +84,10 @@ def untilted_joint(rule: Threshold, cause: SharedCause, allowed: float, budget: 
     found, errors, helps = [], [], rule.weights[1:] > 0
     for prior in priors:
         total, tails, error = tally.tails(prior, lambda sums: (sums >= rule.threshold) * 1.0, budget)
-        total, tails = min(max(total, 0), 1), np.minimum(tails * (tails > error), 1)
+        total, tails = min(max(total, 0), 1), np.where(tails > error, np.minimum(tails, 1), 0)
         gaps = tails[1:] - tails[0]
-        found.append(
-            Marginals(total, 1 - total, rule.rows, tails[1:], 1 - tails[0], gaps * (helps & (gaps > 2 * error)))
-        )
+        gaps[~helps | (gaps <= 2 * error)] = 0
+        found.append(Marginals(total, 1 - total, rule.rows, tails[1:], 1 - tails[0], gaps))
         errors.append(error)
     joint = plain_joint(found, cause)
     if joint.numbers is not FLOATS:

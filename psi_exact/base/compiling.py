@@ -11,3 +11,12 @@ Function = TypeVar("Function", bound=Callable[..., object])
 def compiled(function: Function) -> Function:
     """It is compiled on first use and kept on disk. Sums may be reordered, which lets them use vector instructions."""
     return cast(Function, njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})(function))
+
+
+def compiled_part(function: Function) -> Function:
+    """For a loop that other compiled ones call. It keeps the order of its arithmetic.
+
+    Numba optimises it once on its own and again in each caller, and which copy runs depends on whether the caller came
+    from the disk. Were they free to reorder, a worker's last digits would differ from those of the first process.
+    """
+    return cast(Function, njit(cache=True, error_model="numpy", fastmath=False)(function))

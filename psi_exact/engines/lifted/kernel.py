@@ -7,14 +7,14 @@ of floats, so that the loops over frequencies use vector instructions.
 import numpy as np
 
 from psi_exact.base.arrays import TINY, Array
-from psi_exact.base.compiling import compiled
+from psi_exact.base.compiling import compiled, compiled_part
 
 FAN = 16  # factors are multiplied in a tree of this many branches, so round-off does not grow with the rows
 LEVELS = 8  # of that tree, which then holds four billion rows
 FAR = 0.5  # a factor that strays further than this from 1 may be near 0
 
 
-@compiled
+@compiled_part
 def _distance(d: Array, steps: Array, places: Array, chances: Array, row: int) -> None:
     """Both passes must get the very same floats, since a factor near 0 is divided out. It is never 0 itself."""
     for f in range(d.shape[1]):
@@ -26,7 +26,7 @@ def _distance(d: Array, steps: Array, places: Array, chances: Array, row: int) -
             d[1, f] += chance * steps[place, 1, f]
 
 
-@compiled
+@compiled_part
 def _multiply_near_one(levels: Array, level: int, d: Array) -> None:
     """Both are held as their distances from 1, which keeps their digits."""
     for f in range(d.shape[1]):
@@ -104,7 +104,7 @@ def with_rows(table: Array, shifts: Array, chances: Array) -> Array:
     return table
 
 
-@compiled
+@compiled_part
 def _add(total: Array, cells: Array, times: float) -> None:
     for cell in range(len(total)):
         total[cell] += times * cells[cell]

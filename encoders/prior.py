@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.networks.priors import by_class, class_table, in_doubt
+from psi_exact.networks.priors import by_class, chance_wrong, class_table, in_doubt
 from psi_exact.networks.worlds import log_unchanged
 
 MOST_ROWS_COUNTED = 64  # 2**64 worlds are past any budget, and many more would overflow a float
@@ -55,7 +55,7 @@ class Prior:
 
     @cached_property
     def p_wrong(self) -> Array:
-        return np.asarray(np.minimum(self.by_value[1:].sum(axis=0), 1))
+        return chance_wrong(self.by_value)
 
     @cached_property
     def p_change(self) -> float:

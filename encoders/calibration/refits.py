@@ -96,8 +96,7 @@ class SharedRefits:
 
     @cached_property
     def _in_votes(self) -> bool:
-        training = self._training
-        return counts_votes(training.fitted, take_rows(training.X, _evenly(len(training.observed), VOTING_SAMPLE)))
+        return leads_are_votes(self._training)
 
     @cached_property
     def _task(self) -> _Task:
@@ -107,6 +106,10 @@ class SharedRefits:
             return _Task(training, tests, probes, self._in_votes, None, None)
         X_train = training.refit_input(training.X, alone=False)
         return _Task(training, tests, probes, self._in_votes, Thinning.for_size_of(leaves), X_train)
+
+
+def leads_are_votes(training: Training) -> bool:
+    return counts_votes(training.fitted, take_rows(training.X, _evenly(len(training.observed), VOTING_SAMPLE)))
 
 
 def _refitted(task: _Task, numbered: tuple[int, Array]) -> Refit:

@@ -14,15 +14,14 @@ from psi_exact.base.errors import Option, TooLargeError
 from psi_exact.base.parallel import spread
 from psi_exact.encoders.builders.truth_table import TruthTable
 from psi_exact.encoders.calibration.fitting import Line, fit_line, mixture, signed_leads
-from psi_exact.encoders.calibration.refits import REFITS, VOTING_SAMPLE, Progress
+from psi_exact.encoders.calibration.refits import REFITS, Progress, leads_are_votes
 from psi_exact.encoders.calibration.rounding import calibrated_rule, coarse_resolution
 from psi_exact.encoders.calibration.worlds import draw_worlds
 from psi_exact.encoders.differences.guesses import Guesses
 from psi_exact.encoders.encoder import Options
 from psi_exact.encoders.prior import Prior
 from psi_exact.encoders.refit.every_world import require_refits
-from psi_exact.learners.inputs import take_rows
-from psi_exact.learners.leads import counts_votes, leads_of
+from psi_exact.learners.leads import leads_of
 from psi_exact.learners.queries import Queries
 from psi_exact.learners.undoing import Undoing
 from psi_exact.networks.network import Network
@@ -107,9 +106,7 @@ class DifferenceEncoder:
 
     @cached_property
     def _in_votes(self) -> bool:
-        training = self._undoing.training
-        rows = np.unique(np.linspace(0, len(training.observed) - 1, VOTING_SAMPLE).astype(np.intp))
-        return counts_votes(training.fitted, take_rows(training.X, rows))
+        return leads_are_votes(self._undoing.training)
 
     @cached_property
     def _drawn(self) -> Array:

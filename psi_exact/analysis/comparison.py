@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.covering import Search, grown
+from psi_exact.analysis.scoring import LISTED_SCORES
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.study import chosen_rows
 from psi_exact.base.arrays import Array, log
@@ -29,7 +30,6 @@ from psi_exact.networks.scores import best_first
 
 UNDOING_REFITS = 100  # enough to find half a dozen differences among thousands with no help from the gray box
 ERROR_TYPES = {"p_fixed": float, "exact_for": str, "engine": str, "fidelity": float}
-LISTED_SCORES = ["ps", "posterior", "blame"]
 BY_ORDER = "The new order of the rows breaks it, even with every difference undone."
 
 

@@ -7,8 +7,6 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
-import numpy as np
-
 from psi_exact.analysis.verdicts import Verdict, judged
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
@@ -21,6 +19,7 @@ from psi_exact.engines.sampling.sampler import sample_function
 from psi_exact.networks.groups import Groups
 from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
+from psi_exact.networks.priors import chance_wrong
 from psi_exact.networks.scores import Scores, best_first
 from psi_exact.noise.local_cause import Findings, LocalCause
 
@@ -103,7 +102,7 @@ class Solution:
         """Each label's chance of being wrong, with this error's shared cause. No chance of being a cause is higher."""
         if not self._cause:
             return self.job.encoder.prior.p_wrong
-        return np.asarray(np.minimum((self.network or self._gray_box).prior[1:].sum(axis=0), 1))
+        return chance_wrong((self.network or self._gray_box).prior)
 
     @property
     def verdict(self) -> Verdict:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_exact.analysis.job import Job
 from psi_exact.analysis.joint_repair import joint_repair
 from psi_exact.analysis.repair import Repair
+from psi_exact.analysis.scoring import LISTED_SCORES
 from psi_exact.analysis.study import Study
 from psi_exact.analysis.trials import Trials
 from psi_exact.base.arrays import TINY, Array
@@ -66,7 +66,7 @@ class JointScores(Scores):
             "label": network.classes[network.observed],
             "suggested": self.suggested,
             "prior": network.prior[1:].sum(axis=0),
-        } | {name: getattr(self, name) for name in ("ps", "posterior", "blame")}
+        } | {name: getattr(self, name) for name in LISTED_SCORES}
         return pd.DataFrame(columns, self._index).iloc[best_first(self.log_blame, n)]
 
     def repair(self) -> Repair | None:
@@ -126,8 +126,7 @@ class _Question:
         return self._by_gray_box(shortlist)
 
     def _has_refit_networks(self) -> bool:
-        sketches = (Job(self._encoder).network(k, as_sketch=True) for k in range(len(self._tests)))
-        return all(sketch.exact_for == "refit" for sketch in sketches)
+        return all(self._encoder.refit_network(k) for k in range(len(self._tests)))
 
     def _by_refits(self, shortlist: int | None) -> JointScores:
         """Labels outside a shortlist are held as observed."""

@@ -11,7 +11,7 @@ from psi_exact.analysis.comparison import Comparison, Undo
 from psi_exact.api.compare import compare
 from psi_exact.base.errors import InputError, some
 from psi_exact.base.saving import atomic, inert
-from psi_exact.cli.inputs import read_files
+from psi_exact.cli.inputs import read_files, require_one_model
 from psi_exact.cli.progress import Bar
 from psi_exact.cli.text import printable
 from psi_exact.cli.writing import require_writable
@@ -24,8 +24,7 @@ MOST_UNDONE_SHOWN = 20  # lines, which is most of a screen
 
 
 def compare_files(options: Namespace) -> None:
-    if options.model_file and (options.model or options.param):
-        raise InputError("--model-file goes with neither --model nor --param.")
+    require_one_model(options)
     if options.out:
         require_writable(options.out, filter(None, (options.old, options.new, options.test, options.model_file)))
         if options.out.suffix.lower() != ".csv":

@@ -30,10 +30,15 @@ class Inputs:
         return self.tables.test or self.tables.train
 
 
+def require_one_model(options: Namespace) -> None:
+    if options.model_file and (options.model or options.param):
+        raise InputError("--model-file goes with neither --model nor --param.")
+
+
 def require_compatible(options: Namespace) -> None:
+    require_one_model(options)
     is_share = isinstance(options.holdout, float)
     clashes = {
-        "--model-file goes with neither --model nor --param": options.model_file and (options.model or options.param),
         "--trusted and --trust-test inform --prior auto only": (
             (options.trusted or options.trust_test) and options.prior != "auto"
         ),

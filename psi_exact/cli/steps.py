@@ -56,7 +56,7 @@ def _found(inputs: Inputs, options: Namespace, bar: Bar) -> tuple[Findings, bool
         bar.say(terminal.describe_first(findings_of(result)))
 
     try:
-        hooks: dict[str, Any] = {"progress": show_progress, "first_answers": None if options.quiet else show_early}
+        hooks: dict[str, Any] = {"progress": show_progress, "first_answers": show_early if bar.is_drawn else None}
         findings = findings_of(scoring.score(inputs, options, bar, **hooks))
     except Interrupted as stop:
         return findings_of(stop.result), True

@@ -22,7 +22,7 @@ from psi_exact.networks.coins import with_coins
 from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.plans import chosen_engine
-from psi_exact.networks.priors import by_class, in_doubt
+from psi_exact.networks.priors import by_class, changes_of, in_doubt
 
 SEMIVALUES = ("banzhaf", "shapley")
 EDGES_PER_LIFTED_LABEL = 30  # that PySDD counts in the time that the lifted engine takes for a label's value
@@ -40,7 +40,7 @@ def semivalues(network: Network, *, budget: float | None = None) -> pd.DataFrame
     """
     require_network(network)
     allowed, is_player = Budget.of(budget), in_doubt(network.prior)
-    shares = network.prior[1:] / np.where(is_player, network.prior[1:].sum(axis=0), 1)
+    _, shares = changes_of(network.prior)
     points, weights = roots_legendre(int(is_player[network.rule.label_rows].sum()) // 2 + 1)
     engine = chosen_engine(network.rule, SharedCause.none(network.prior), "auto", has_parents=False)
     if engine == "lifted" and len(network.prior) * network.rule.simplified().most_nodes() <= QUICKER_THAN_LIFTED:

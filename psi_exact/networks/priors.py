@@ -45,6 +45,11 @@ def in_doubt(prior: Array) -> Array:
     return np.asarray(prior[1:].any(axis=0))
 
 
+def chance_wrong(prior: Array) -> Array:
+    """For each row. Round-off in the sum of its other values never takes it past 1."""
+    return np.asarray(np.minimum(prior[1:].sum(axis=0), 1))
+
+
 def changes_of(prior: Array) -> tuple[Array, Array]:
     """Each label's chance of being wrong, and the proportions of its other values."""
     p_wrong = prior[1:].sum(axis=0)

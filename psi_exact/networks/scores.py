@@ -169,11 +169,6 @@ class RationalScores(Scores):
         return self.fraction_fixed
 
 
-def scores_from(found: Marginals, prior: Array, observed: Array, classes: Array, engine: str) -> Scores:
-    """For independent labels."""
-    return joint_scores(Joint.of([found], SharedCause.none(prior)), observed, classes, engine)
-
-
 def joint_scores(joint: Joint, observed: Array, classes: Array, engine: str) -> Scores:
     as_logs = np.asarray if joint.numbers is LOGS else log
     fixed, unfixed = as_logs(np.array([joint.fixed, joint.unfixed])).tolist()

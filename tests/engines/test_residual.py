@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from marginal_scores import scores_from
 from oracles import NAMES, assert_scores, residual_by_convolution, with_a_residual
 from random_networks import floored, many_valued, random_residual_network, with_residual
 
@@ -17,7 +18,6 @@ from psi_exact.engines.lifted import residual as lifted
 from psi_exact.engines.lifted.untilted import UntiltedSum
 from psi_exact.networks.priors import class_table
 from psi_exact.networks.residual import Residual
-from psi_exact.networks.scores import scores_from
 
 
 def by_definition(network, fixed, prior):
@@ -32,7 +32,7 @@ def by_transform(network):
         rule, UntiltedSum(rule.plain.weights), network.prior[:, rule.rows], Budget()
     )
     found = found and found.in_logs()
-    return found and scores_from(found, network.prior, network.observed, network.classes, "")
+    return found and scores_from(found, network)
 
 
 @pytest.mark.parametrize("seed", range(120))

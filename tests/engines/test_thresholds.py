@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from marginal_scores import scores_from
 from oracles import NAMES, as_expected, assert_scores, exact_log, sums_exactly, threshold_exactly
 from random_networks import many_valued
 from scipy.special import logsumexp
@@ -16,7 +17,6 @@ import psi_exact
 from psi_exact import encoders
 from psi_exact.base.budget import Budget
 from psi_exact.engines.lifted import marginals as lifted
-from psi_exact.networks.scores import scores_from
 
 ENGINES = ("sdd", "lifted")
 AWKWARD = json.loads((Path(__file__).parent / "awkward_thresholds.json").read_text())
@@ -155,7 +155,7 @@ def assert_transform_keeps_its_bound(network, expected):
         prior = network.prior[:, rule.rows]
         estimate = lifted._by_transform(rule, prior, prior, Budget())
         if estimate and estimate.errors.max() <= lifted.PROMISED:
-            scores = scores_from(estimate.marginals, network.prior, network.observed, network.classes, "")
+            scores = scores_from(estimate.marginals, network)
             assert_scores(scores, expected, atol=estimate.errors.max() + 1e-12)
             assert not scores.ps[expected["ps"] == 0].any()
 

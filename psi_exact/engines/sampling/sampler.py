@@ -17,7 +17,7 @@ from psi_exact.engines.sampling.rejection import by_rejection
 from psi_exact.networks.events import Event
 from psi_exact.networks.laws import Law, SharedCause
 from psi_exact.networks.network import Network
-from psi_exact.networks.priors import class_of, in_doubt
+from psi_exact.networks.priors import chance_wrong, class_of, in_doubt
 from psi_exact.networks.scores import SCORE_NAMES
 from psi_exact.networks.worlds import count_worlds
 
@@ -97,7 +97,7 @@ def _scores(
     estimates, is_label = {}, rows >= 0
     for name in SCORE_NAMES:
         # `fixed` says nothing about a label that it does not depend on, and a score of an impossible label is 0.
-        known = np.minimum(prior[1:].sum(axis=0), 1) * (name == "posterior")
+        known = chance_wrong(prior) * (name == "posterior")
         possible = (in_doubt(prior) & ((prior[0] > 0) | (name != "pn")))[rows] & is_label
         accepted = sample.accepted if name == "posterior" else sample.worlds
         estimates[name] = sample.estimates[name].only(possible).among(rows[possible], known, accepted)

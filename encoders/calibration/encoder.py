@@ -21,7 +21,7 @@ from psi_exact.encoders.calibration.rounding import (
 )
 from psi_exact.encoders.gray.averaging import Averaging
 from psi_exact.encoders.gray.leaves import Thinning
-from psi_exact.encoders.gray.margins import Effects, Formula, GrayBox, Margin, duel, spread_of
+from psi_exact.encoders.gray.margins import Effects, Formula, GrayBox, Margin, duel
 from psi_exact.encoders.gray.smoothers import Smoothers
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.queries import Queries, Query
@@ -104,17 +104,17 @@ class GrayEncoder:
 
     def _squared_miss(self, margin: Margin, real: Array) -> float:
         """The mean square by which it misses the `real` leads of the first refits, over its own variance."""
-        predicted = margin.unit * (margin.observed + self.refits.changes[: len(real)] @ margin.effects.ravel())
+        predicted = margin.unit * (margin.observed + (self.refits.changes @ margin.effects.ravel())[: len(real)])
         known = ~np.isnan(real)  # a world that has lost a class has no lead
-        if np.allclose(real[known], predicted[known], SOLVER_ERROR, SOLVER_ERROR):
+        if (abs(real - predicted) <= SOLVER_ERROR * (1 + abs(predicted)))[known].all():
             return 0.0
         return float(np.mean((real - predicted)[known] ** 2)) / (
-            (margin.unit * self._deviation(margin.effects)) ** 2 + TINY
+            (margin.unit * self._deviation(self._prior.changes(margin.effects))) ** 2 + TINY
         )
 
-    def _deviation(self, effects: Array) -> float:
+    def _deviation(self, changes: Array) -> float:
         """Of the tally, in the worlds where some label changes."""
-        return spread_of(effects, self._prior.by_class)[1] / math.sqrt(self._prior.p_change)
+        return self._prior.spread_of(changes)[1] / math.sqrt(self._prior.p_change)
 
     def _plain(self, query: Query, rival: int) -> _Made:
         prior, formula = self._prior, self._formula
@@ -135,18 +135,21 @@ class GrayEncoder:
         signed = signed_leads(np.array([leads.lead[position] for leads in seen]), is_right)
         contrast = _contrast(query.expected, np.array([leads.rival[position] for leads in seen]), prior.n_classes)
         guesses = self._guesses(query, contrast, refits)
-        tables = np.array([with_bystanders_pooled(g.by_class, query.expected, rival, prior) for g in guesses])
-        tallies = (self.refits.changes @ tables.reshape(len(tables), -1).T).T
+        tables = [with_bystanders_pooled(guess.by_class, query.expected, rival, prior) for guess in guesses]
+        tallies = np.array([self.refits.changes @ table.ravel() for table in tables])
         for tally, guess in zip(tallies, guesses, strict=True):
             if guess.hindsight is not None:
                 tally[_with_leaves(refits)] -= guess.hindsight
 
         leads = signed[1:] if refits else tallies[0]
-        weights = mixture(tallies, leads, np.array([self._deviation(table) for table in tables]))
-        effects = np.tensordot(weights, tables, 1)
-        line = fit_line(weights @ tallies, leads, signed[0], self._deviation(effects), int(np.count_nonzero(weights)))
+        weights, effects = np.ones(1), tables[0]
+        if len(tables) > 1:
+            weights = mixture(tallies, leads, np.array([self._deviation(prior.changes(table)) for table in tables]))
+            effects = np.tensordot(weights, tables, 1)
+        changes = prior.changes(effects)
+        line = fit_line(weights @ tallies, leads, signed[0], self._deviation(changes), int(np.count_nonzero(weights)))
         resolution = self._resolution or coarse_resolution(len(prior.rows))
-        rule = calibrated_rule(line.slope * effects, line.residual, signed[0], prior, resolution)
+        rule = calibrated_rule(line.slope * changes, line.residual, signed[0], prior, resolution)
         return _Made(rule, line.fidelity if refits else math.nan, resolution, effects)
 
     def _guesses(self, query: Query, contrast: Array, refits: list[Refit]) -> list[Effects]:

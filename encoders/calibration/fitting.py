@@ -55,8 +55,6 @@ def mixture(tallies: Array, leads: Array, deviations: Array) -> Array:
     """A weight of 0 or more for each guess. `tallies` is guesses x worlds, and `deviations` theirs under the prior."""
     n_guesses, sizes = len(tallies), np.where(deviations > 0, deviations, abs(tallies).mean(axis=1))
     units = np.maximum(sizes, TINY)
-    if n_guesses == 1:
-        return np.ones(1)
     columns = ((tallies - tallies.mean(axis=1, keepdims=True)) / units[:, None]).T
     unevenness = math.sqrt(EVENNESS) * (np.eye(n_guesses) - 1 / n_guesses)
     weights = nnls(np.vstack([columns, unevenness]), np.append(leads - leads.mean(), np.zeros(n_guesses)))[0]

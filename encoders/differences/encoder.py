@@ -65,7 +65,7 @@ class DifferenceEncoder:
             fit = self._fitted(guesses, position, REFITS)
         resolution = self._options.resolution or coarse_resolution(len(self.prior.rows))
         by_value = np.outer([0, fit.line.slope], fit.effects)
-        rule = calibrated_rule(by_value, fit.line.residual, fit.observed, self.prior, resolution)
+        rule = calibrated_rule(self.prior.changes(by_value), fit.line.residual, fit.observed, self.prior, resolution)
         return self._network(rule, "gray-box", resolution=resolution, fidelity=fit.line.fidelity)
 
     def _network(self, rule: Rule, exact_for: str, **about: Any) -> Network:

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.svm import LinearSVC
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import FLOATS, Array
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.encoders.gray import losses
 from psi_exact.encoders.gray.margins import Effects, Formula, Margin, from_the_mean, log_odds_bias
@@ -82,6 +82,7 @@ class _Fit:
     hessian: Hessian
     pulls: Callable[[Array], Array]
     outputs: Array
+    weights: Array | None  # of each row in each class, unless they are all 1
     is_weighted: Array  # the classes whose rows carry their class weight here
 
 
@@ -112,16 +113,16 @@ class LinearGray(Formula):
 
     def margin(self, query: Query, contrast: Array, tolerance: float = TOLERANCE) -> Margin:
         prior, x = self._prior.by_class, np.append(query.vector, self._constant)
-        class_weights = self._class_weights.at(prior)[:, None]
-        lead, effects = log_odds_bias(query), np.zeros(prior.shape)
+        lead, effects = log_odds_bias(query), []
         for output in [0] if self._is_joint else np.flatnonzero(contrast).tolist():
             fit = self._fit(output)
             push = np.outer(contrast @ fit.outputs, x)
             lead += float((push * fit.coefficients).sum())
-            pulls = fit.pulls(fit.problem.scores(fit.hessian.solve(push, tolerance))) * self._weights
-            pulls *= np.where(fit.is_weighted, class_weights, 1)
-            effects += self._class_weights.rebalanced(pulls, prior, pulls * fit.is_weighted)
-        return from_the_mean(lead, effects, self._prior)
+            pulls = fit.pulls(fit.problem.scores(fit.hessian.solve(push, tolerance)))
+            if fit.weights is not None:
+                pulls *= fit.weights
+            effects.append(self._class_weights.rebalanced(pulls, prior, fit.is_weighted))
+        return from_the_mean(lead, FLOATS.total(effects), self._prior)
 
     def _fit(self, output: int) -> _Fit:
         if output not in self._fits:
@@ -139,7 +140,7 @@ class LinearGray(Formula):
             loss = losses.OneAgainstRest(objective.curve, 2 * outputs[:, 0] - 1)
         # Against the rest, liblinear and SGD weight only the one class.
         is_weighted = (outputs.sum(axis=1, keepdims=True) > 0) | self._is_joint | isinstance(model, RidgeClassifier)
-        masses = prior * self._weights * np.where(is_weighted, self._class_weights.at(prior)[:, None], 1)
+        weights = self._weights * np.where(is_weighted, self._class_weights.at(prior)[:, None], 1)
         strength = np.full(start.shape[1], float(objective.strength))
         strength[-1] *= objective.intercept_scaling is not None
         lasso = strength * objective.l1_ratio
@@ -147,6 +148,9 @@ class LinearGray(Formula):
         free[:, -1] &= bool(model.fit_intercept)
         if len(start) > 1 and model.fit_intercept:
             free[0, -1] = False  # adding one number to all intercepts changes nothing
-        problem = Problem(self._design, loss, masses, strength - lasso, lasso * np.sign(start), free)
+        problem = Problem(self._design, loss, prior * weights, strength - lasso, lasso * np.sign(start), free)
         coefficients, hessian = optimum(problem, start)
-        return _Fit(problem, coefficients, hessian, loss.pulls(problem.scores(coefficients)), outputs, is_weighted)
+        pulls = loss.pulls(problem.scores(coefficients))
+        return _Fit(
+            problem, coefficients, hessian, pulls, outputs, None if (weights == 1).all() else weights, is_weighted
+        )

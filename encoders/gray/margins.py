@@ -66,13 +66,7 @@ def duel(expected: int, rival: int, n_classes: int) -> Array:
 
 def from_the_mean(lead: float, effects: Array, prior: Prior) -> Margin:
     """The margin whose mean under the prior is `lead`."""
-    return Margin(lead + float(np.einsum("cr,cr->", effects, prior.from_mean_to_observed)), effects)
-
-
-def spread_of(effects: Array, prior: Array) -> tuple[float, float]:
-    """The mean and the standard deviation of a tally. Both arrays have a column for each row."""
-    means = np.einsum("cr,cr->r", prior, effects)
-    return float(means.sum()), math.sqrt(np.einsum("cr,cr->", prior, (effects - means) ** 2))
+    return Margin(lead + float(np.vdot(effects, prior.from_mean_to_observed)), effects)
 
 
 def log_odds_bias(query: Query) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import UnsupportedError
-from psi_exact.encoders.gray.margins import Formula, Margin, from_the_mean, spread_of
+from psi_exact.encoders.gray.margins import Formula, Margin, from_the_mean
 from psi_exact.encoders.mechanics.stump_splits import Splits
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.inputs import dense
@@ -51,7 +51,5 @@ class StumpGray(Formula):
         )
 
     def _deviations_from_turning(self, margin: Margin) -> float:
-        mean, deviation = spread_of(margin.effects, self._prior.by_class)
-        return float(
-            abs(margin.observed + mean - (self._prior.observed_classes * margin.effects).sum()) / (deviation + TINY)
-        )
+        mean, deviation = self._prior.spread_of(self._prior.changes(margin.effects))
+        return abs(margin.observed + mean) / (deviation + TINY)

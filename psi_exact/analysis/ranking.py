@@ -9,12 +9,16 @@ import numpy as np
 
 from psi_exact.analysis.job import Job
 from psi_exact.base.arrays import TINY, Array
+from psi_exact.base.budget import Budget
 from psi_exact.base.errors import TooLargeError, UnsupportedError
+from psi_exact.engines.lifted.marginals import FEW_ROWS
+from psi_exact.engines.lifted.untilted import gains_if_kept
 from psi_exact.learners.predicting import class_scores
 from psi_exact.learners.queries import Queries
 from psi_exact.networks.groups import Groups
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import Scores
+from psi_exact.networks.threshold import Threshold
 
 FEWEST_RIGHT_ROWS, MOST_RIGHT_ROWS = 20, 400  # that are scored: enough to be a sample, and few enough to be quick
 EVEN_SHARE = 0.3  # of the gain that the test rows show, which is spread over all labels by their prior
@@ -58,6 +62,9 @@ def _breaking(job: Job, rows: Sequence[int]) -> Array:
 
 def _loss(job: Job, network: Network) -> Array:
     """P(fixed(Y[i:=y])) - P(fixed(Y)). With independent labels, the first is P(fixed) given that label i is right."""
+    if isinstance(network.rule, Threshold) and job.engine in ("auto", "lifted") and len(network.rule.rows) > FEW_ROWS:
+        with suppress(TooLargeError):
+            return gains_if_kept(network.rule, network.prior, Budget.of(job.encoder.options.budget))
     scores, p_wrong = _scored(job, network), job.encoder.prior.p_wrong
     loss = scores.p_fixed * (p_wrong - scores.posterior) / (1 - np.minimum(p_wrong, SURELY_WRONG))
     if (is_sure := p_wrong > SURELY_WRONG).any():

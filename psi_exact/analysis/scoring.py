@@ -15,6 +15,7 @@ from psi_exact.analysis.skipping import Skipped, announce, or_refusal
 from psi_exact.analysis.study import Study
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import Interrupted, PsiError
+from psi_exact.networks.priors import cells_by_value
 from psi_exact.networks.scores import Scores, best_first
 
 KEPT_LABELS = 100  # for each error; longer lists and whole columns are computed again when asked for
@@ -45,6 +46,7 @@ def _solve(job: Job, errors: Sequence[int]) -> tuple[dict[int, Solved | PsiError
     classes, rows = job.encoder.training.classes, np.arange(len(job.encoder.prior.observed))
     solved: dict[int, Solved | PsiError] = {}
     sums = np.zeros((1 + len(classes), len(rows)))
+    cells_of_other = cells_by_value(job.encoder.prior.observed, 2)[1]
     for error in errors:
         solution = job.solve(error)
         scores = or_refusal(attrgetter("scores"), solution)
@@ -66,7 +68,9 @@ def _solve(job: Job, errors: Sequence[int]) -> tuple[dict[int, Solved | PsiError
         by_group = {"ps": scores.group_ps, "blame": scores.group_blame}
         solved[error] = Solved(summary, listed_labels(scores, solution.p_wrong, KEPT_LABELS), kept, by_group)
         sums[0] += scores.blame
-        sums[1 + np.searchsorted(classes, scores.suggested), rows] += scores.blame * scores.p_fixed
+        # Of two classes only one can be suggested, and looking names up is slow.
+        cells = cells_of_other if len(classes) == 2 else np.searchsorted(classes, scores.suggested) * len(rows) + rows
+        np.add.at(sums[1:].ravel(), cells, scores.blame * scores.p_fixed)
     return solved, sums
 
 

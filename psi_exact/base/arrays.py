@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Terms: TypeAlias = Array | list[Array]  # of a sum, down the first axis
 
 TINY = 1e-150
 """The floor that keeps a divisor or a logarithm finite. Its square, and one over that, are still ordinary floats."""
@@ -26,10 +28,11 @@ def log(values: Array) -> Array:
     return logs
 
 
-def log_sum(logs: Array) -> Array:
+def log_sum(logs: Terms) -> Array:
     """log(sum(exp(logs))) down the first axis."""
     if len(logs) == 1:
         return np.asarray(logs[0])
+    logs = np.asarray(logs)
     peak = np.maximum(logs.max(axis=0), np.finfo(float).min)
     return np.asarray(peak + log(np.exp(logs - peak).sum(axis=0)))
 
@@ -45,13 +48,14 @@ def log_minus(top: Array, bottom: Array) -> Array:
     return np.asarray(top + log(np.where(top > bottom, -np.expm1(log_ratio(bottom, top)), 0.0)))
 
 
-def _sum(terms: Array) -> Array:
-    return np.asarray(terms[0] if len(terms) == 1 else np.add.reduce(terms))
+def _sum(terms: Terms) -> Array:
+    return np.asarray(reduce(np.add, terms))
 
 
 def _ratio(top: Array, bottom: Array | float) -> Array:
     """A conditional probability, whose top is 0 where its bottom is."""
-    return np.asarray(np.minimum(top / np.maximum(bottom, UNDERFLOW), 1))
+    ratio = np.asarray(top / np.maximum(bottom, UNDERFLOW))
+    return np.minimum(ratio, 1, out=ratio)
 
 
 def log_of_fraction(probability: Fraction) -> float:
@@ -72,7 +76,7 @@ class Semiring:
     zero: float
     one: float
     times: np.ufunc
-    total: Callable[[Array], Array]  # down the first axis
+    total: Callable[[Terms], Array]  # down the first axis
 
     def zeros(self, shape: int | tuple[int, ...]) -> Array:
         return np.full(shape, self.zero, dtype=self.dtype)
@@ -105,6 +109,16 @@ RATIONALS = Arithmetic(
     minus=np.subtract,
     ratio=np.frompyfunc(lambda top, bottom: Fraction(top) / bottom if bottom else Fraction(0), 2, 1),
 )
+
+
+def is_every_row(rows: Array, n_rows: int) -> bool:
+    """Whether these distinct rows are all of them, in order."""
+    return len(rows) == n_rows and bool((rows[1:] > rows[:-1]).all())
+
+
+def columns(table: Array, rows: Array) -> Array:
+    """`table[..., rows]` for distinct rows, and no copy if they are all."""
+    return table if is_every_row(rows, table.shape[-1]) else table.take(rows, axis=-1)
 
 
 def distinct(keys: Array) -> tuple[Array, Array]:

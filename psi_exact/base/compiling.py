@@ -13,10 +13,10 @@ def compiled(function: Function) -> Function:
     return cast(Function, njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})(function))
 
 
-def compiled_part(function: Function) -> Function:
-    """For a loop that other compiled ones call. It keeps the order of its arithmetic.
+def compiled_in_order(function: Function) -> Function:
+    """It keeps the order of its arithmetic: for sums that track their round-off, and for loops that others call.
 
-    Numba optimises it once on its own and again in each caller, and which copy runs depends on whether the caller came
-    from the disk. Were they free to reorder, a worker's last digits would differ from those of the first process.
+    Numba optimises such a part once on its own and again in each caller, and which copy runs depends on whether the
+    caller came from the disk. Were they free to reorder, a worker's last digits would differ from the first process's.
     """
     return cast(Function, njit(cache=True, error_model="numpy", fastmath=False)(function))

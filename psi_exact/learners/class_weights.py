@@ -27,14 +27,14 @@ class ClassWeights:
         """Each class's weight, where rows belong to classes by `prior` (classes x rows)."""
         return self._counted.sum() / len(prior) / self._sizes(prior) if self._is_balanced else self._fixed
 
-    def rebalanced(self, effects: Array, prior: Array, weighted: Array | None = None) -> Array:
+    def rebalanced(self, effects: Array, prior: Array, is_weighted: Array | bool = True) -> Array:
         """`effects` plus what a row does by joining a class: under "balanced" it lightens all the others.
 
-        `weighted` is the part of `effects` that the class weights multiply, if not all of it.
+        `is_weighted` marks the classes whose effects the class weights multiply.
         """
         if not self._is_balanced:
             return effects
-        totals = np.einsum("cr,cr->c", prior, effects if weighted is None else weighted)
+        totals = np.einsum("cr,cr->c", prior, effects * is_weighted)
         return np.asarray(effects - np.outer(totals / self._sizes(prior), self._counted))
 
 

@@ -103,8 +103,8 @@ class SharedCause(Law):
     def prior(self) -> Array:
         if self.is_independent:
             return np.asarray(self.priors[0])
-        mean = np.tensordot(self.chances, self.priors, 1)
-        if mean.dtype == object:
+        mean: Array = (self.chances @ self.priors.reshape(len(self.chances), -1)).reshape(self.priors.shape[1:])
+        if mean.dtype == object or (mean.min() > 0 and mean.max() <= 1):
             return mean
         # A value whose chance underflows is still possible.
         return np.asarray(mean.clip(LEAST_FLOAT * self.priors[self.chances > 0].any(axis=0), 1))

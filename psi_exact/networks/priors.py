@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import FLOATS, Array
 from psi_exact.base.errors import InputError, Option, some
 
 PRIOR = Option("prior")
@@ -19,12 +19,17 @@ AS_WRITTEN = 1e-12  # a relative change that taking a prior at 15 digits may mak
 
 
 def class_of(value: Array | int, observed: Array) -> Array:
-    return np.where(np.equal(value, 0), observed, np.where(value <= observed, np.subtract(value, 1), value))
+    return np.where(np.equal(value, 0), observed, value - (value <= observed).astype(np.intp))
 
 
 def class_table(observed: Array, n_classes: int) -> Array:
     """The class that each value stands for: values x rows."""
     return class_of(np.arange(n_classes)[:, None], observed)
+
+
+def cells_by_value(observed: Array, n_classes: int) -> Array:
+    """Where each value of each row lies in an array of classes x rows. `take` then does what `by_value` does, sooner."""
+    return class_table(observed, n_classes) * len(observed) + np.arange(len(observed))
 
 
 def by_value(by_class: Array, observed: Array) -> Array:
@@ -47,7 +52,7 @@ def in_doubt(prior: Array) -> Array:
 
 def chance_wrong(prior: Array) -> Array:
     """For each row. Round-off in the sum of its other values never takes it past 1."""
-    return np.asarray(np.minimum(prior[1:].sum(axis=0), 1))
+    return np.asarray(np.minimum(FLOATS.total(prior[1:]), 1))
 
 
 def changes_of(prior: Array) -> tuple[Array, Array]:

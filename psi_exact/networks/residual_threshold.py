@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import log_ndtr, softmax
 
-from psi_exact.base.arrays import TINY, Array, log
+from psi_exact.base.arrays import TINY, Array, columns, log
 from psi_exact.base.budget import Budget
 from psi_exact.networks import running_sums
 from psi_exact.networks.coins import coin_chances
@@ -20,7 +20,8 @@ from psi_exact.networks.priors import in_doubt
 from psi_exact.networks.repairs import Changes
 from psi_exact.networks.residual import Residual
 from psi_exact.networks.rule import Rule
-from psi_exact.networks.tilting import untilted_window
+from psi_exact.networks.staircase import Staircase
+from psi_exact.networks.tilting import UntiltedWindows
 
 if TYPE_CHECKING:
     from psi_exact.networks.threshold import Threshold
@@ -64,14 +65,14 @@ class ResidualThreshold(Rule):
         needed = int(self.plain.threshold) - self.residual.offsets.astype(object)
         return np.asarray(needed.clip(lowest, highest + 1), dtype=weights.dtype)
 
-    def p_fixed_at(self, sums: Array) -> Array:
-        """P(fixed) in a world that changes some label, for each of these sums."""
-        reached = np.append(0, self.residual.floats[::-1].cumsum()).clip(max=1)
-        return np.asarray(reached[np.searchsorted(self.cuts[::-1], sums, side="right")])
+    @cached_property
+    def staircase(self) -> Staircase:
+        """P(fixed) in a world that changes some label."""
+        return Staircase(self.cuts[::-1], np.append(0, self.residual.floats[::-1].cumsum()).clip(max=1))
 
     def p_fixed_given(self, worlds: Array) -> Array:
         is_changed = worlds[:, self.rows].any(axis=1)
-        return np.where(is_changed, self.p_fixed_at(self.plain.sums(worlds)), self.fixed_as_observed)
+        return np.where(is_changed, self.staircase.at(self.plain.sums(worlds)), self.fixed_as_observed)
 
     def outcomes(self, worlds: Array, states: Array | None = None) -> Array:
         if states is None:
@@ -85,7 +86,8 @@ class ResidualThreshold(Rule):
     def simplified(self, prior: Array | None = None) -> ResidualThreshold:
         if prior is None:
             return self
-        return ResidualThreshold(self.plain.restricted(in_doubt(prior)[self.rows]), self.residual)
+        plain = self.plain.restricted(columns(in_doubt(prior), self.rows))
+        return self if plain is self.plain else ResidualThreshold(plain, self.residual)
 
     def diagram(self, budget: Budget) -> Diagram:
         return running_sums.residual_diagram(
@@ -98,7 +100,7 @@ class ResidualThreshold(Rule):
     def array_cells(self, prior: Array) -> int | None:
         if not len(self.rows) or self.plain.weights.dtype == object:
             return None
-        return untilted_window(self.plain.weights, prior[:, self.rows]).size
+        return UntiltedWindows(self.plain.weights).under(prior[:, self.rows]).size
 
     def event(self, prior: Array) -> ResidualEvent:
         simple, coins = self.simplified(prior), coin_chances(self.residual, len(prior))

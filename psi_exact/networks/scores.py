@@ -9,7 +9,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from psi_exact.base.arrays import LOGS, RATIONALS, Arithmetic, Array, log, log_of_fraction, log_ratio
+from psi_exact.base.arrays import (
+    LOGS,
+    RATIONALS,
+    Arithmetic,
+    Array,
+    columns,
+    is_every_row,
+    log,
+    log_of_fraction,
+    log_ratio,
+)
 from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.priors import class_of
 
@@ -48,7 +58,7 @@ class Marginals:
 
     def on(self, rows: Array) -> "Marginals":
         """With a column for each of `rows`, which include its own."""
-        if np.array_equal(rows, self.rows):
+        if rows is self.rows or np.array_equal(rows, self.rows):
             return self
         order = np.argsort(rows)
         places = order[np.searchsorted(rows, self.rows, sorter=order)]
@@ -86,20 +96,23 @@ class Joint:
     @classmethod
     def of(cls, found: Sequence[Marginals], cause: SharedCause, numbers: Arithmetic = LOGS) -> "Joint":
         """From the marginals in each state of `cause`."""
-        same = all(np.array_equal(state.rows, found[0].rows) for state in found)
+        same = all(state.rows is found[0].rows or np.array_equal(state.rows, found[0].rows) for state in found)
         rows = found[0].rows if same else reduce(np.union1d, (state.rows for state in found))
         found, chances = [state.on(rows) for state in found], numbers.encode(cause.chances)
         in_states = numbers.times(chances, np.array([state.fixed for state in found], dtype=numbers.dtype))
         fixed = numbers.total(in_states)
         unfixed = numbers.total(numbers.times(chances, [state.unfixed for state in found]))
         given_fixed = numbers.decode(numbers.ratio(in_states, fixed))
-        weights = numbers.times(chances[:, None, None], numbers.encode(cause.priors.take(rows, axis=2)))
+        weights = numbers.times(chances[:, None, None], numbers.encode(columns(cause.priors, rows)))
+        n_rows = cause.priors.shape[2]
         return cls(
             fixed,
             unfixed,
             rows,
-            *summed_over_states(found, weights, chances[:, None], cause.prior.take(rows, axis=1), numbers),
-            unmoved=np.minimum(given_fixed @ cause.priors[:, 1:].sum(axis=1), 1),
+            *summed_over_states(found, weights, chances[:, None], columns(cause.prior, rows), numbers),
+            unmoved=np.zeros(n_rows)
+            if len(rows) == n_rows
+            else np.minimum(given_fixed @ cause.priors[:, 1:].sum(axis=1), 1),
             cause_given_fixed=None if cause.is_independent else given_fixed,
             numbers=numbers,
         )
@@ -116,13 +129,17 @@ def summed_over_states(
     times, total = numbers.times, numbers.total
     changes = numbers.encode(prior[1:])
     others = numbers.ratio(changes, total(changes))
-    decides = np.array([total(times(others, state.decides)) for state in found])
+    decides = [total(times(others, state.decides)) for state in found]
+
+    def mixed(shares: Array, in_states: list[Array]) -> Array:
+        return total([times(share, state) for share, state in zip(shares, in_states, strict=True)])
+
     return (
-        total(times(weights[:, 1:], np.array([state.decides for state in found]))),
-        total(total(times(weights[:, 1:], np.array([state.fixed_if_changed for state in found])))),
-        total(times(chances, decides)),
-        total(times(weights[:, 0], decides)),
-        total(times(weights[:, 0], np.array([state.unfixed_if_kept for state in found]))),
+        mixed(weights[:, 1:], [state.decides for state in found]),
+        total(mixed(weights[:, 1:], [state.fixed_if_changed for state in found])),
+        mixed(chances, decides),
+        mixed(weights[:, 0], decides),
+        mixed(weights[:, 0], [state.unfixed_if_kept for state in found]),
     )
 
 
@@ -178,7 +195,7 @@ def joint_scores(joint: Joint, observed: Array, classes: Array, engine: str) -> 
     return Scores(
         **scores,
         log_blame=as_logs(blame),
-        suggested=classes[class_of(value, observed)],
+        suggested=classes.take(class_of(value, observed)),
         log_p_fixed=log_p_fixed,
         engine=engine,
         cause_given_fixed=joint.cause_given_fixed,
@@ -195,7 +212,7 @@ def rational_joint_scores(joint: Joint, observed: Array, classes: Array) -> Rati
     return RationalScores(
         **fractions,
         log_blame=np.array([log_of_fraction(blame) for blame in scores["blame"]]),
-        suggested=classes[class_of(value, observed)],
+        suggested=classes.take(class_of(value, observed)),
         log_p_fixed=log_of_fraction(p_fixed),
         engine="diagram",
         cause_given_fixed=joint.cause_given_fixed,
@@ -206,9 +223,11 @@ def rational_joint_scores(joint: Joint, observed: Array, classes: Array) -> Rati
 def _defined(joint: Joint, p_fixed: Any, numbers: Arithmetic, tie: float) -> tuple[dict[str, Any], Array, Array]:
     """The five scores by their definitions; `blame` as `numbers` hold it; and each row's suggested value."""
     rows, n_rows, causes = joint.rows, len(joint.unmoved), joint.causes
-    cause = numbers.total(causes)
+    cause, has_all_rows = numbers.total(causes), is_every_row(rows, n_rows)
 
     def per_row(values: Array, elsewhere: Array | float = 0) -> Array:
+        if has_all_rows:
+            return values
         spread: Array = np.full(n_rows, elsewhere, dtype=numbers.dtype)
         spread[rows] = values
         return spread

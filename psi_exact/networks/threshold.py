@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import Array, columns, distinct
 from psi_exact.base.budget import Budget
 from psi_exact.networks import repairs, running_sums
 from psi_exact.networks.balancing import balanced_law
@@ -19,6 +19,7 @@ from psi_exact.networks.tilting import rarer_side, window_for
 from psi_exact.networks.worlds import draw, weights_without
 
 SAFE_SUM = 2**61  # such a sum, and the difference of two, fit a machine integer
+FIRST_ROWS = 64  # nearly always enough to show that numbers are not whole, or have no common divisor
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,25 +50,38 @@ class Threshold(Rule):
 
     def with_residual(self, residual: Residual, in_doubt_rows: Array) -> ResidualThreshold:
         """With `residual` added to the sum in every world that changes one of its own rows or of `in_doubt_rows`."""
-        rows = np.union1d(self.rows, in_doubt_rows).astype(np.intp)
+        return ResidualThreshold(self.on(distinct(np.append(self.rows, in_doubt_rows).astype(np.intp))[0]), residual)
+
+    def on(self, rows: Array) -> "Threshold":
+        """With a column for each of `rows`, which are in order and include its own. The others weigh nothing."""
+        if np.array_equal(rows, self.rows):
+            return self
+        is_all = rows[-1] == len(rows) - 1
         weights = np.zeros((len(self.weights), len(rows)), dtype=self.weights.dtype)
-        weights[:, np.searchsorted(rows, self.rows)] = self.weights
-        return ResidualThreshold(Threshold(rows, weights, self.threshold), residual)
+        places = self.rows if is_all else np.searchsorted(rows, self.rows)
+        for wide, own in zip(weights[1:], self.weights[1:], strict=True):
+            wide[places] = own
+        return Threshold(rows, weights, self.threshold)
 
     def restricted(self, keep: Array) -> "Threshold":
         """With the rows outside the mask `keep` held as observed."""
         if keep.all():
             return self
-        return Threshold(self.rows[keep], self.weights.compress(keep, axis=1), self.threshold)
+        kept = np.flatnonzero(keep)
+        return Threshold(self.rows.take(kept), self.weights.take(kept, axis=1), self.threshold)
 
     def simplified(self, prior: Array | None = None) -> "Threshold":
         """The same function with small weights, so that cost follows its structure and not its units."""
         if prior is not None:
-            return self.restricted(in_doubt(prior)[self.rows]).simplified()
-        lowest = self.weights.min(axis=0)
-        gains, need = self.weights - lowest, self.threshold - int(lowest.sum())
-        if need <= 0 or need > int(gains.max(axis=0).sum()):
-            return Threshold(self.rows[:0], np.zeros((len(gains), 0), dtype=np.int64), int(need > 0))
+            return self.restricted(columns(in_doubt(prior), self.rows)).simplified()
+        lowest, highest = self.weights.min(axis=0), self.weights.max(axis=0)
+        need, spare = self.threshold - int(lowest.sum()), int(highest.sum()) - self.threshold + 1
+        if min(need, spare) <= 0:
+            return Threshold(self.rows[:0], np.zeros((len(self.weights), 0), dtype=np.int64), int(need > 0))
+        ranges = highest - lowest
+        if ranges.max() <= min(need, spare) and np.gcd.reduce(self.weights[:, :FIRST_ROWS], axis=None) == 1:
+            return Threshold(self.rows, exact_integers(self.weights), self.threshold).restricted(ranges > 0)
+        gains = self.weights - lowest
         # A gain that reaches the threshold alone is as good as a larger one; the same goes for a loss.
         for _ in range(2):
             gains = np.minimum(gains, need)

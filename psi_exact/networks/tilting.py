@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from psi_exact.base.arrays import LARGEST_LOG, TINY, Array, log, log_sum
+from psi_exact.base.arrays import FLOATS, LARGEST_LOG, TINY, Array, log, log_sum
 
 NEGLIGIBLE = 40.0  # exp(-40) is 4e-18
 WIDEST_ROWS = 32  # taken as they are in a bound, which a few outliers would loosen
@@ -14,6 +14,7 @@ NEAR_ENOUGH = 0.1  # the mean's squared distance from its target, in variances
 GROWTH = 4  # a step multiplies the rate by this at most: where the variance is tiny, Newton's step overshoots
 STEP_IN_DEVIATIONS = 8  # the trial rates then range from 1 to 70 per widest step
 FARTHEST = 2.0**62  # past any sum of machine integers
+CANCELLED = 1e-13  # the share of a mean square that may be lost when the squared mean is taken off
 TRIAL_RATES = 9 * 0.6 ** np.arange(10)  # per standard deviation; 9 suits a normal sum
 
 
@@ -60,29 +61,26 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
     return Tilt(rate, chances, mode, log_norms, variances)
 
 
-def reach(
-    weights: Array,
-    chances: Array,
-    variances: Array,
-    ranges: Array,
-    least_deviation: float,
-    negligible: float = NEGLIGIBLE,
-) -> Array:
-    """How far the sum strays below and above its mean, but for a negligible chance.
+class Reach:
+    """How far a sum strays below and above its mean, but for a negligible chance.
 
-    This is Chernoff's bound, with the widest rows taken as they are and the others by Bennett's inequality. The
-    rates that it tries suit a sum that spreads by `least_deviation` or more.
+    This is Chernoff's bound, with the `widest` rows taken as they are and the others by Bennett's inequality.
     """
-    n_others = len(ranges) - WIDEST_ROWS
-    bound = float(np.partition(ranges, n_others - 1)[n_others - 1]) if n_others > 0 else 0.0
-    widest, variance = np.flatnonzero(ranges > bound), float(variances @ (ranges <= bound))
-    bound, chances = max(bound, 1), chances[:, widest]
-    offsets = weights[:, widest] - (chances * weights[:, widest]).sum(axis=0)
-    rates = TRIAL_RATES / math.sqrt(variances.sum() + least_deviation**2)
-    exponents = log(chances)[:, None, None] + np.array([-rates, rates])[..., None] * offsets[:, None, None]
-    steps = np.minimum(rates * bound, LARGEST_LOG)
-    cumulants = log_sum(exponents).sum(axis=-1) + variance * (np.expm1(steps) - steps) / bound**2
-    return np.asarray(((cumulants + negligible) / rates).min(axis=1, where=steps < LARGEST_LOG, initial=FARTHEST))
+
+    def __init__(self, weights: Array, ranges: Array) -> None:
+        n_others = len(ranges) - WIDEST_ROWS
+        bound = int(np.partition(ranges, n_others - 1)[n_others - 1]) if n_others > 0 else 0
+        self.widest, self._bound = np.flatnonzero(ranges > bound), float(max(bound, 1))
+        self._weights = weights[:, self.widest]
+
+    def under(self, chances: Array, of_others: float, deviation: float, negligible: float = NEGLIGIBLE) -> Array:
+        """`of_others` is the variance of the rows but the widest. The rates that are tried suit this `deviation`."""
+        chances, rates = chances[:, self.widest], TRIAL_RATES / deviation
+        offsets = self._weights - (chances * self._weights).sum(axis=0)
+        exponents = log(chances)[:, None, None] + np.array([-rates, rates])[..., None] * offsets[:, None, None]
+        steps = np.minimum(rates * self._bound, LARGEST_LOG)
+        cumulants = log_sum(exponents).sum(axis=-1) + of_others * (np.expm1(steps) - steps) / self._bound**2
+        return np.asarray(((cumulants + negligible) / rates).min(axis=1, where=steps < LARGEST_LOG, initial=FARTHEST))
 
 
 def rarer_side(weights: Array, prior: Array, threshold: int) -> tuple[Array, int, bool]:
@@ -107,6 +105,16 @@ class Window:
     first: int
     length: int
 
+    @property
+    def last(self) -> int:
+        return self.first + self.length - 1
+
+
+@dataclass(frozen=True, eq=False)
+class UntiltedWindow(Window):
+    mean: float
+    variance: float
+
 
 @dataclass(frozen=True, eq=False)
 class TiltedWindow(Window):
@@ -126,25 +134,38 @@ def window_for(weights: Array, prior: Array, threshold: int, is_deep: bool = Fal
     mean = float(np.einsum("vr,vr->", tilted.chances, weights))
     widest = int(np.ptp(weights, axis=0).max())  # forcing a row moves the sum by up to this
     negligible = min(NEGLIGIBLE + is_deep * 2 * tilted.rate * widest, LARGEST_LOG)
-    strays = reach(weights, tilted.chances, tilted.variances, highest - lowest, 0.5, negligible)
-    low, high = _likely_sums(mean, strays, lowest, highest)
+    reach, deviation = Reach(weights, highest - lowest), math.hypot(math.sqrt(tilted.variances.sum()), 0.5)
+    strays = reach.under(tilted.chances, float(np.delete(tilted.variances, reach.widest).sum()), deviation, negligible)
+    low, high = _likely_sums(mean, strays, int(lowest.sum()), int(highest.sum()))
     low, high = min(low, threshold), max(high, threshold)
     size = 1 << (high - low + 2 * widest + 1).bit_length()
     return TiltedWindow(size, threshold, high + widest - threshold + 1, tilted, negligible)
 
 
-def untilted_window(weights: Array, prior: Array, forced_rows: int = 1) -> Window:
-    """Every sum that is likely under the prior itself, with any `forced_rows` forced to any values."""
-    lowest, highest = weights.min(axis=0), weights.max(axis=0)
-    means, ranges = np.einsum("vr,vr->r", prior, weights), highest - lowest
-    mean, variances = float(means.sum()), np.einsum("vr,vr->r", prior, (weights - means) ** 2)
-    widest = int(ranges.max())
-    # Under a tiny prior the variance is tiny too, but the sum still moves by whole weights.
-    strays = reach(weights, prior, variances, ranges, (widest + 1) / STEP_IN_DEVIATIONS)
-    low, high = _likely_sums(mean, strays, lowest, highest)
-    length = high - low + 2 * forced_rows * widest + 1
-    return Window(1 << length.bit_length(), low - forced_rows * widest, length)
+class UntiltedWindows:
+    """For rows whose value 0 weighs 0. What follows from the weights alone is worked out once."""
+
+    def __init__(self, weights: Array) -> None:
+        lowest, highest = weights.min(axis=0), weights.max(axis=0)
+        ranges = highest - lowest
+        self._ends, self._widest = (int(lowest.sum()), int(highest.sum())), int(ranges.max())
+        self._changes, self._reach = weights[1:].astype(float), Reach(weights, ranges)
+
+    def under(self, prior: Array, forced_rows: int = 1) -> UntiltedWindow:
+        """Every sum that is likely under the prior itself, with any `forced_rows` forced to any values."""
+        parts, widest = prior[1:] * self._changes, self._reach.widest
+        means = FLOATS.total(parts)
+        mean = float(means.sum())
+        variance = float((1 + CANCELLED) * np.vdot(parts, self._changes) - means @ means)
+        of_widest = float(np.vdot(parts[:, widest], self._changes[:, widest]) - means[widest] @ means[widest])
+        # Under a tiny prior the variance is tiny too, but the sum still moves by whole weights.
+        deviation = math.sqrt(max(variance, 0) + ((self._widest + 1) / STEP_IN_DEVIATIONS) ** 2)
+        low, high = _likely_sums(mean, self._reach.under(prior, max(variance - of_widest, 0), deviation), *self._ends)
+        length = high - low + 2 * forced_rows * self._widest + 1
+        return UntiltedWindow(
+            1 << length.bit_length(), low - forced_rows * self._widest, length, mean, max(variance, 0)
+        )
 
 
-def _likely_sums(mean: float, strays: Array, lowest: Array, highest: Array) -> tuple[int, int]:
-    return max(int(lowest.sum()), int(mean - strays[0] - 1)), min(int(highest.sum()), int(mean + strays[1] + 1))
+def _likely_sums(mean: float, strays: Array, lowest: int, highest: int) -> tuple[int, int]:
+    return max(lowest, int(mean - strays[0] - 1)), min(highest, int(mean + strays[1] + 1))

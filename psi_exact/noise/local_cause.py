@@ -6,15 +6,15 @@ that the cause takes the label over, if it reaches the row at all. Verified labe
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.special import ndtr, softmax
 
-from psi_exact.base.arrays import TINY, Array
+from psi_exact.base.arrays import FLOATS, TINY, Array, Terms
 from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.network import Network
-from psi_exact.networks.priors import by_value
+from psi_exact.networks.priors import cells_by_value, class_table
 from psi_exact.networks.rule import Rule
 
 # The law of the strength, and the shape of the push, are fitted to the tuning part of benchmarks/checking.py.
@@ -48,29 +48,36 @@ class Findings:
         return np.flatnonzero(self.verified >= 0)
 
     @cached_property
+    def cells(self) -> Array:
+        """Values count from the given labels here, which for the rows in doubt are the observed ones."""
+        return cells_by_value(self.given, len(self.by_class))
+
+    @cached_property
     def plausibility(self) -> Array:
         """A cause favours the changes that the prior finds likely, but far less than the prior does."""
-        return np.sqrt(self.by_class)
+        return np.sqrt(self.by_class.take(self.cells[1:]))
 
 
 class LocalCause:
     """For the error whose gray box is `network`, with these `effects`: classes x rows."""
 
     def __init__(self, findings: Findings, network: Network, effects: Array) -> None:
-        checked = findings.rows
-        gains = (effects - effects[findings.given, np.arange(effects.shape[1])]).clip(0)
-        best = gains.max(axis=0)
-        full = np.partition(best, max(len(best) - FULL_LEVERAGE_ROWS, 0))[-FULL_LEVERAGE_ROWS:].mean()
-        push = np.minimum(gains / max(full, TINY), 1) ** 2 * findings.plausibility
-        self._pushes = push.sum(axis=0)
-        push /= np.maximum(self._pushes, TINY)
+        gains = effects.take(findings.cells[1:]) - effects.take(findings.cells[0])
+        best = reduce(np.maximum, gains)
+        rows = np.flatnonzero(best > 0)
+        full = _mean_of_largest(best.take(rows), min(FULL_LEVERAGE_ROWS, len(best)))
+        push = (gains.take(rows, axis=1) / max(full, TINY)).clip(0, 1) ** 2 * findings.plausibility.take(rows, axis=1)
+        pushes = FLOATS.total(push)
+        if_taken = push / np.maximum(pushes, TINY)
 
-        true, taken = findings.verified[checked], _taken(self._pushes[checked], STRENGTHS)
-        seen = (1 - taken) * findings.by_class[true, checked, None] + taken * push[true, checked, None]
-        self._log_chances = np.log(CHANCES) + np.log(seen + TINY).sum(axis=0)
-        self._pushes[checked] = 0
-        self._if_taken = by_value(push, network.observed)
-        self._tally = _Tally(network.rule, network.prior, self._if_taken, self._pushes)
+        self._log_chances = np.log(CHANCES)
+        if (is_checked := findings.verified.take(rows) >= 0).any():
+            checked = rows[is_checked], pushes[is_checked], if_taken[:, is_checked]
+            self._log_chances += _log_likelihoods(findings, *checked)
+            pushes = pushes * ~is_checked
+        # Only these rows have a push. The cause never takes a label to its observed class.
+        self._rows, self._pushes, self._if_taken = rows, pushes, if_taken
+        self._tally = _Tally(network.rule, network.prior, rows, if_taken, pushes)
 
     @property
     def is_tested(self) -> bool:
@@ -86,21 +93,42 @@ class LocalCause:
         shares = [np.interp(progress, STAGES, state) for state in np.eye(len(STAGES))] * softmax(self._log_chances)
         strengths = np.interp(STAGES, progress, STRENGTHS) * (STAGES > 0)
         strengths[-1] = max(strengths[-1], STRENGTHS[np.searchsorted(shares[-1].cumsum(), shares[-1].sum() / 2)])
-        taken = _taken(self._pushes * network.covered.all(axis=0), strengths).T[:, None]
-        priors = network.prior + taken * (self._if_taken - network.prior)
+        pushes = self._pushes * network.covered.all(axis=0).take(self._rows)
+        priors, before = np.array([network.prior] * len(STAGES)), network.prior.take(self._rows, axis=1)
+        moves = np.vstack([-before[0], self._if_taken - before[1:]])
+        for prior, strength in zip(priors[1:], strengths[1:], strict=True):
+            for line, moved in zip(prior, before + _taken(pushes * strength) * moves, strict=True):
+                line[self._rows] = moved
         cause = SharedCause(shares.sum(axis=1), priors)
         return replace(network, prior=cause.prior, cause=cause)
 
     def if_found_right(self, rows: Array) -> tuple[Array, Array]:
         """About P(fixed), and `is_tested`: now, and after each of `rows` in turn is checked and found right."""
-        chances = softmax(self._log_chances + _running(np.log1p(-_taken(self._pushes[rows], STRENGTHS))), axis=1)
-        return (chances * self._tally.p_fixed_without(rows)).sum(axis=1), _is_tested(chances)
+        places = np.searchsorted(self._rows, rows)
+        has_push = np.append(self._rows, -1)[places] == rows
+        taken = np.zeros((len(rows), len(STRENGTHS)))
+        taken[has_push] = _taken(self._pushes[places[has_push], None] * STRENGTHS)
+        chances = softmax(self._log_chances + _running(np.log1p(-taken)), axis=1)
+        p_fixed = self._tally.p_fixed_without(rows, places[has_push], has_push, taken)
+        return (chances * p_fixed).sum(axis=1), _is_tested(chances)
 
 
-def _taken(pushes: Array, strengths: Array) -> Array:
-    """The chance that the cause decides a row's true label: rows x strengths."""
-    odds = pushes[:, None] * strengths
+def _taken(odds: Array) -> Array:
+    """The chance that the cause decides a row's true label, from its push times the strength."""
     return np.asarray(REACH * odds / (1 + odds))
+
+
+def _mean_of_largest(gains: Array, count: int) -> float:
+    """Gains that are missing count as 0."""
+    return float((np.partition(gains, -count)[-count:] if len(gains) > count else gains).sum() / count)
+
+
+def _log_likelihoods(findings: Findings, rows: Array, pushes: Array, if_taken: Array) -> Array:
+    """Of the true labels of these verified rows, at each strength. A row with no push says nothing."""
+    true, taken = findings.verified[rows], _taken(pushes[:, None] * STRENGTHS)
+    is_true = class_table(findings.given[rows], len(findings.by_class))[1:] == true
+    seen = (1 - taken) * findings.by_class[true, rows, None] + taken * (if_taken * is_true).sum(axis=0)[:, None]
+    return np.asarray(np.log(seen + TINY).sum(axis=0))
 
 
 def _is_tested(chances: Array) -> Array:
@@ -110,32 +138,27 @@ def _is_tested(chances: Array) -> Array:
 class _Tally:
     """A gray box's sum at each strength, taken to be normal. It only places the states, and estimates checks."""
 
-    def __init__(self, rule: Rule, prior: Array, if_taken: Array, pushes: Array) -> None:
+    def __init__(self, rule: Rule, prior: Array, rows: Array, if_taken: Array, pushes: Array) -> None:
         plain = rule.plain_threshold
         assert plain is not None
-        weights = np.zeros(prior.shape)
-        weights[:, plain.rows] = plain.weights
-        self._pushes = pushes
-        # Each row's first two moments, under its prior and if the cause takes it over.
-        self._before, self._after = (
-            np.array([np.einsum("vr,vr->r", law, power) for power in (weights, weights**2)])
-            for law in (prior, if_taken)
-        )
         self._needed, self._blur = plain.threshold - 0.5, 1 / 12
         for residual in rule.residuals:
             quantiles = np.searchsorted(residual.floats.cumsum(), [ONE_DEVIATION, 0.5, 1 - ONE_DEVIATION])
             low, middle, high = residual.offsets[quantiles].astype(float)
             self._needed, self._blur = self._needed - middle, self._blur + ((high - low) / 2) ** 2
 
-        bins = np.minimum(np.log(np.maximum(pushes, TINY)) * -BINS_PER_E + BINS_PER_E, BINS).clip(0).astype(np.intp)
-        terms = np.array([np.bincount(bins, term, BINS + 1) for term in self._terms(slice(None))])
-        mean_push = np.bincount(bins, pushes, BINS + 1) / np.maximum(np.bincount(bins, minlength=BINS + 1), 1)
-        self._mean, self._variance = (moment.sum(axis=0) for moment in _moments(terms, mean_push))
+        # A row's mean is linear in the chance that it is taken over, and its variance quadratic.
+        weights = plain.on(np.arange(prior.shape[1])).weights[1:].astype(float)
+        means, squares = _first_two_moments(prior[1:], weights)
+        mean, square = _first_two_moments(if_taken, weights.take(rows, axis=1))
+        shifts = mean - (own := means.take(rows))
+        self._at_rest = means, squares - means**2
+        self._slopes = shifts, square - squares.take(rows) - 2 * own * shifts, -(shifts**2)
 
-    def _terms(self, rows: Array | slice) -> list[Array]:
-        """A row's mean is linear in the chance that it is taken over, and its variance quadratic."""
-        (mean, square), (shift, more) = self._before[:, rows], self._after[:, rows] - self._before[:, rows]
-        return [mean, shift, square - mean**2, more - 2 * mean * shift, -(shift**2)]
+        bins = ((1 - np.log(np.maximum(pushes, TINY))) * BINS_PER_E).clip(0, BINS).astype(np.intp)
+        count, push, *slopes = (np.bincount(bins, term, BINS + 1) for term in (None, pushes, *self._slopes))
+        mean, variance = _rises(slopes, _taken((push / np.maximum(count, 1))[:, None] * STRENGTHS))
+        self._mean, self._variance = means.sum() + mean.sum(axis=0), self._at_rest[1].sum() + variance.sum(axis=0)
 
     def _reaches(self, mean: Array, variance: Array) -> Array:
         return np.asarray(ndtr((mean - self._needed) / np.sqrt(variance.clip(0) + self._blur)))
@@ -143,16 +166,28 @@ class _Tally:
     def p_fixed(self) -> Array:
         return self._reaches(self._mean, self._variance)
 
-    def p_fixed_without(self, rows: Array) -> Array:
-        """With each prefix of `rows` as observed, the empty one first: prefixes x strengths."""
-        mean, variance = _moments(np.array(self._terms(rows)), self._pushes[rows])
+    def p_fixed_without(self, rows: Array, places: Array, has_push: Array, taken: Array) -> Array:
+        """With each prefix of `rows` as observed, the empty one first: prefixes x strengths.
+
+        Those that have a push are at these `places` among all such rows.
+        """
+        slopes = np.zeros((len(self._slopes), len(rows)))
+        slopes[:, has_push] = [slope[places] for slope in self._slopes]
+        mean, variance = (
+            rise + rest[rows, None] for rise, rest in zip(_rises(slopes, taken), self._at_rest, strict=True)
+        )
         return self._reaches(self._mean - _running(mean), self._variance - _running(variance))
 
 
-def _moments(terms: Array, pushes: Array) -> tuple[Array, Array]:
-    """The means and the variances of some rows, as rows x strengths."""
-    share, terms = _taken(pushes, STRENGTHS), terms[..., None]
-    return terms[0] + share * terms[1], terms[2] + share * (terms[3] + share * terms[4])
+def _first_two_moments(chances: Array, weights: Array) -> tuple[Array, Array]:
+    parts = chances * weights
+    return FLOATS.total(parts), FLOATS.total(parts * weights)
+
+
+def _rises(slopes: Terms, taken: Array) -> tuple[Array, Array]:
+    """What the cause adds to the means and the variances of some rows, as rows x strengths."""
+    in_mean, linear, quadratic = (slope[:, None] for slope in slopes)
+    return taken * in_mean, taken * (linear + taken * quadratic)
 
 
 def _running(lines: Array) -> Array:

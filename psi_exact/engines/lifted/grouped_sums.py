@@ -94,7 +94,7 @@ class GroupedSums:
 
     def _p_fixed_at(self, sums: Array) -> Array:
         rule = self._rule
-        return rule.p_fixed_at(sums) if isinstance(rule, ResidualThreshold) else (sums >= rule.threshold) * 1.0
+        return rule.staircase.at(sums) if isinstance(rule, ResidualThreshold) else (sums >= rule.threshold) * 1.0
 
     def _tilted(self, rates: Array, states: slice) -> tuple[Array, Array, Array, Array]:
         """The columns' chances and their log norms; the groups' log norms in each of their states, and over both."""

@@ -7,14 +7,14 @@ of floats, so that the loops over frequencies use vector instructions.
 import numpy as np
 
 from psi_exact.base.arrays import TINY, Array
-from psi_exact.base.compiling import compiled, compiled_part
+from psi_exact.base.compiling import compiled, compiled_in_order
 
 FAN = 16  # factors are multiplied in a tree of this many branches, so round-off does not grow with the rows
 LEVELS = 8  # of that tree, which then holds four billion rows
 FAR = 0.5  # a factor that strays further than this from 1 may be near 0
 
 
-@compiled_part
+@compiled_in_order
 def _distance(d: Array, steps: Array, places: Array, chances: Array, row: int) -> None:
     """Both passes must get the very same floats, since a factor near 0 is divided out. It is never 0 itself."""
     for f in range(d.shape[1]):
@@ -26,7 +26,7 @@ def _distance(d: Array, steps: Array, places: Array, chances: Array, row: int) -
             d[1, f] += chance * steps[place, 1, f]
 
 
-@compiled_part
+@compiled_in_order
 def _multiply_near_one(levels: Array, level: int, d: Array) -> None:
     """Both are held as their distances from 1, which keeps their digits."""
     for f in range(d.shape[1]):
@@ -36,8 +36,8 @@ def _multiply_near_one(levels: Array, level: int, d: Array) -> None:
 
 
 @compiled
-def product(steps: Array, longest: Array, places: Array, chances: Array) -> tuple[Array, int]:
-    """Of all rows' factors; and how many were multiplied in as they are, at the cost of a rounding each.
+def product(steps: Array, longest: Array, places: Array, chances: Array, rows: Array) -> tuple[Array, int]:
+    """Of the factors of `rows`; and how many were multiplied in as they are, at the cost of a rounding each.
 
     `steps[place]` is x^weight - 1 for one weight, and `longest[place]` its largest size. `places` and `chances` are
     changes x rows.
@@ -45,7 +45,7 @@ def product(steps: Array, longest: Array, places: Array, chances: Array) -> tupl
     width = steps.shape[2]
     d, levels, far = np.empty((2, width)), np.zeros((LEVELS, 2, width)), np.ones(width, dtype=np.complex128)
     n_near = 0
-    for row in range(places.shape[1]):
+    for row in rows:
         _distance(d, steps, places, chances, row)
         stray = 0.0
         for value in range(len(places)):
@@ -65,15 +65,15 @@ def product(steps: Array, longest: Array, places: Array, chances: Array) -> tupl
         _multiply_near_one(levels, level + 1, levels[level])
     for f in range(width):
         far[f] *= complex(1 + levels[-1, 0, f], levels[-1, 1, f])
-    return far, places.shape[1] - n_near
+    return far, len(rows) - n_near
 
 
 @compiled
-def add_tails(tails: Array, terms: Array, steps: Array, places: Array, chances: Array) -> None:
-    """`terms` hold all rows' factors. Each row's is divided out, and each of its values put in its place."""
+def add_tails(tails: Array, terms: Array, steps: Array, places: Array, chances: Array, rows: Array) -> None:
+    """`terms` hold all factors. That of each of `rows` is divided out, and each of its values put in its place."""
     width = steps.shape[2]
     d, without = np.empty((2, width)), np.empty((2, width))
-    for row in range(places.shape[1]):
+    for row in rows:
         _distance(d, steps, places, chances, row)
         kept = 0.0
         for f in range(width):
@@ -104,7 +104,7 @@ def with_rows(table: Array, shifts: Array, chances: Array) -> Array:
     return table
 
 
-@compiled_part
+@compiled_in_order
 def _add(total: Array, cells: Array, times: float) -> None:
     for cell in range(len(total)):
         total[cell] += times * cells[cell]

@@ -44,9 +44,8 @@ def lifted_joint(rule: Threshold, cause: SharedCause, budget: Budget) -> Joint:
     if len(rule.rows) > FEW_ROWS and rule.weights.dtype != object:
         has_diagram = _has_small_diagram(rule)
         with suppress(TooLargeError):
-            found = untilted_joint(rule, cause, SHARP if has_diagram else PROMISED, budget)
-            if found and (found[1] or not has_diagram):
-                return found[0]
+            if joint := untilted_joint(rule, cause, SHARP if has_diagram else PROMISED, has_diagram, budget):
+                return joint
     counts = _Counts(rule, cause.prior, budget, MOST_SPLITS)
     return Joint.of([counts.marginals(prior) for prior in cause.priors], cause)
 

@@ -12,34 +12,40 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from psi_exact.base.arrays import SAFE_FROM_UNDERFLOW, Array
+from psi_exact.base.arrays import FLOATS, SAFE_FROM_UNDERFLOW, Array, columns
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.diagrams.marginals import counts_in_arrays
 from psi_exact.engines.lifted.marginals import PROMISED
 from psi_exact.engines.lifted.rare_changes import tails_with_a_change
-from psi_exact.engines.lifted.untilted import UntiltedSum, plain_joint
+from psi_exact.engines.lifted.tails import require_room
+from psi_exact.engines.lifted.untilted import UntiltedSum, gaps_of, plain_joint
 from psi_exact.networks.laws import SharedCause
 from psi_exact.networks.residual_threshold import ResidualThreshold
 from psi_exact.networks.scores import Joint, Marginals
-from psi_exact.networks.tilting import untilted_window
 from psi_exact.networks.worlds import log_unchanged
 
 ROUND_OFF = 2e-14  # of a tail, given a change; the tests hold it against sums in extended precision
 RAREST_OUTCOME = 4 * ROUND_OFF / PROMISED  # a gap is off by two round-offs, and by two more if it is taken as 0
 RARE_CHANGE = 0.5  # below this chance of a change, taking the unchanged world away would cost digits
+SURE_CHANGE = 750  # with this many wrong labels expected, the chance of none is below the least float
 TINY_DIAGRAM_NODES = 2000  # with its twin, it is counted as quickly as a transform
 
 
 @dataclass(frozen=True, eq=False)
 class _Unchanged:
-    """The logarithm of the chance that all labels are as observed, and that all but each row's are."""
+    """The logarithm of the chance that all labels are as observed, and that all but each row's are.
+
+    Where all of those are 0, one stands for all the rows.
+    """
 
     whole: float
     others: Array
 
     @classmethod
     def of(cls, prior: Array) -> "_Unchanged":
+        if prior[1:].sum() > SURE_CHANGE:
+            return cls(-np.inf, np.array([-np.inf]))
         logs = log_unchanged(prior)
         before, after = np.append(0, logs.cumsum()), np.append(logs[::-1].cumsum()[::-1], 0)
         return cls(float(before[-1]), before[:-1] + after[1:])
@@ -50,10 +56,12 @@ def residual_joint(rule: ResidualThreshold, cause: SharedCause, budget: Budget) 
     rule, n_values = rule.simplified(cause.prior), len(cause.prior)
     if not len(rule.rows):
         return Joint.of([Marginals.constant(rule.fixed_as_observed, n_values)] * len(cause.priors), cause)
-    if rule.most_nodes() > TINY_DIAGRAM_NODES and rule.plain.weights.dtype != object:
+    if (
+        len(rule.rows) > TINY_DIAGRAM_NODES or rule.most_nodes() > TINY_DIAGRAM_NODES
+    ) and rule.plain.weights.dtype != object:
         tally = UntiltedSum(rule.plain.weights)
         with suppress(TooLargeError):
-            found = [by_transform(rule, tally, prior.take(rule.rows, axis=1), budget) for prior in cause.priors]
+            found = [by_transform(rule, tally, columns(prior, rule.rows), budget) for prior in cause.priors]
             if all(found):
                 return plain_joint([state for state in found if state], cause)
     return counts_in_arrays(rule, n_values, budget).joint(cause)
@@ -61,37 +69,44 @@ def residual_joint(rule: ResidualThreshold, cause: SharedCause, budget: Budget) 
 
 def by_transform(rule: ResidualThreshold, tally: UntiltedSum, prior: Array, budget: Budget) -> Marginals | None:
     """In plain floats. `prior` is that of the rule's rows. None where round-off could pass what is promised."""
-    weights, unchanged = rule.plain.weights, _Unchanged.of(prior)
+    merged, unchanged, staircase = tally.merged(prior), _Unchanged.of(prior), rule.staircase
     any_change, other_change = -np.expm1(unchanged.whole), -np.expm1(unchanged.others)
-    none, no_other = np.exp(unchanged.whole), np.exp(unchanged.others)
+    none, no_other, at_zero = np.exp(unchanged.whole), np.exp(unchanged.others), float(staircase.at(0))
+    # P(fixed, no other change), with each row forced to each change.
     alone = (
-        no_other * rule.p_fixed_at(weights) if no_other.any() else np.zeros(weights.shape)
-    )  # this is the only change
-    p_wrong = prior[1:].sum(axis=0)
+        no_other * staircase.at(tally.changes.distinct)[tally.changes.places] if no_other.any() else np.zeros((1, 1))
+    )
+    p_wrong = FLOATS.total(prior[1:])
     if other_change.min() >= RARE_CHANGE:
-        total, tails, _ = tally.tails(prior, rule.p_fixed_at, budget)
-        total, tails = total - none * float(rule.p_fixed_at(weights[0, 0])), tails - alone
+        total, tails, _ = tally.tails(merged, tally.windows.under(merged), staircase, budget)
+        total -= none * at_zero
+        tails[0] -= no_other * at_zero
+        tails[1:] -= alone
     elif p_wrong.min(where=p_wrong > 0, initial=1) >= SAFE_FROM_UNDERFLOW:
-        total, tails = _among_rare_changes(rule, tally, tally.merged(prior), unchanged, budget)
+        total, tails = _among_rare_changes(rule, tally, merged, unchanged, budget)
     else:
         return None
     # These are P(fixed, some change); and P(fixed, some other change) with each row forced to each value.
-    for part, whole in ((total, any_change), (tails, other_change)):
-        if np.any(np.minimum(part, whole - part) < RAREST_OUTCOME * whole):
+    for least, most, whole in ((total, total, any_change), (tails.min(axis=0), tails.max(axis=0), other_change)):
+        if np.any(np.minimum(least, whole - most) < RAREST_OUTCOME * whole):
             return None
 
-    gaps = tails[1:] - tails[0]
-    gaps[(weights[1:] <= 0) | (gaps <= 2 * ROUND_OFF * other_change)] = 0
-    unfixed, unfixed_if_kept, fixed_if = any_change - total, other_change - tails[0], tails[1:] + alone[1:]
+    gaps = gaps_of(tails, tally.weights[1:] > 0, ROUND_OFF * other_change)
+    unfixed, unfixed_if_kept = any_change - total, other_change - tails[0]
     if rule.fixed_as_observed:
-        return Marginals(total + none, unfixed, rule.rows, fixed_if, unfixed_if_kept, gaps)
-    return Marginals(total, unfixed + none, rule.rows, fixed_if, unfixed_if_kept + no_other, gaps + alone[1:])
+        total += none
+    else:
+        unfixed, unfixed_if_kept, gaps = unfixed + none, unfixed_if_kept + no_other, gaps + alone
+    fixed_if, gaps = map(tally.by_given_value, (tails[1:] + alone, gaps))
+    return Marginals(total, unfixed, rule.rows, fixed_if, unfixed_if_kept, gaps)
 
 
 def _among_rare_changes(
     rule: ResidualThreshold, tally: UntiltedSum, merged: Array, unchanged: _Unchanged, budget: Budget
 ) -> tuple[float, Array]:
-    window = untilted_window(tally.weights, merged, forced_rows=2)  # the row that is forced, and one that is changed
-    steps, height = tally.steps(merged, rule.p_fixed_at, window, budget)
+    window = tally.windows.under(merged, forced_rows=2)  # the row that is forced, and one that is changed
+    require_room(window, budget)
+    base = float(rule.staircase.at(round(window.mean)))
+    steps = rule.staircase.at(window.first + np.arange(window.size)) - base
     total, tails = tails_with_a_change(tally.weights, merged, steps, window.first, budget)
-    return total - height * np.expm1(unchanged.whole), tally.by_given_value(tails) - height * np.expm1(unchanged.others)
+    return total - base * np.expm1(unchanged.whole), tails - base * np.expm1(unchanged.others)

@@ -5,6 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from psi_exact.base.arrays import Array
+from psi_exact.networks.staircase import Staircase
+from psi_exact.networks.tilting import Window
 
 LARGEST_TABLE = 2**20  # 16 MB; larger ones are computed as needed
 FEW_FREQUENCIES = 256  # summing this many one by one costs about as much as an FFT
@@ -33,6 +35,22 @@ def window_kernel(frequencies: Array, rate: float, window: int, size: int) -> Ar
     if not rate:
         below[0], above[0] = 1, window  # frequency 0
     return np.asarray(above / below)
+
+
+def staircase_kernel(frequencies: Array, staircase: Staircase, window: Window, base: float) -> Array:
+    """The sum over the window's cells j of (the staircase there - base) / x^j. Frequency 0 comes first.
+
+    Each step adds a geometric series, so a few of them need no FFT.
+    """
+    size, cells = window.size, staircase.cuts - window.first
+    is_inside = (cells > 0) & (cells < size)
+    edges = np.concatenate([[0], cells[is_inside], [size]])
+    if (len(edges) - 2) * len(frequencies) > size:
+        return np.asarray(np.fft.rfft(staircase.at(window.first + np.arange(size)) - base)[frequencies].conj())
+    heights = staircase.at(window.first + edges[:-1]) - base
+    series = turns(-np.maximum(edges[:-1], 1), frequencies[1:], size)
+    at_zero = (edges[1:] - edges[:-1]) @ heights
+    return np.concatenate([[at_zero], (heights[:-1] - heights[1:]) @ series[1:] / series[0]])
 
 
 def transform_from_one(series: Array, frequencies: Array, importance: Array, large_mass: float) -> tuple[Array, Array]:

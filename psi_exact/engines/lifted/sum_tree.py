@@ -13,7 +13,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from psi_exact.base.arrays import LARGEST_LOG, Array, log
-from psi_exact.base.compiling import compiled, compiled_part
+from psi_exact.base.compiling import compiled, compiled_in_order
 from psi_exact.networks.laws import LEAST_FLOAT
 
 NEGLIGIBLE = 46.0  # exp(-46) is 1e-20, so the ends of a hundred thousand parts stay within round-off
@@ -88,7 +88,7 @@ class Rows(Part):
         self._forced[:] = _forced_means(self._weights, self._chances, views).reshape(self._forced.shape)
 
 
-@compiled_part
+@compiled_in_order
 def _add_row(after: Array, before: Array, weights: Array, chances: Array) -> None:
     """`after` is longer than `before` by the range of the weights."""
     after[:] = 0

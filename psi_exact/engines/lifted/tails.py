@@ -8,6 +8,7 @@ import numpy as np
 
 from psi_exact.base.arrays import LARGEST_LOG, UNDERFLOW, Array
 from psi_exact.base.budget import Budget, Work, require_memory
+from psi_exact.engines.lifted.changes import Changes
 from psi_exact.engines.lifted.roots import LARGE_MASS, window_kernel
 from psi_exact.engines.lifted.shifting import tails_by_shifting
 from psi_exact.engines.lifted.spectrum import leave_one_out_tails
@@ -99,7 +100,7 @@ def require_room(window: Window, budget: Budget) -> None:
     require_memory(BYTES_PER_CELL * window.size)
 
 
-def _by_transform(weights: Array, window: TiltedWindow, budget: Budget) -> tuple[float, float, Array, Array]:
+def _by_transform(weights: Array, window: TiltedWindow, budget: Budget) -> tuple[float, float, Array, Array | float]:
     """`leave_one_out_tails` under the window's tilt and from its first sum, whichever values are the likeliest."""
     tilted = window.tilted
     kernel = partial(window_kernel, rate=tilted.rate, window=window.length, size=window.size)
@@ -114,7 +115,7 @@ def _by_transform(weights: Array, window: TiltedWindow, budget: Budget) -> tuple
 
     start = window.first - int(tilted.mode.sum())
     total, error, tails, row_errors = leave_one_out_tails(
-        swapped(weights - tilted.mode), swapped(tilted.chances), kernel, start, window.size, LARGE_MASS, budget
+        Changes(swapped(weights - tilted.mode)), swapped(tilted.chances), kernel, start, window.size, LARGE_MASS, budget
     )
     return total, error, swapped(tails), row_errors
 

@@ -135,6 +135,8 @@ class Encoder:
             if optional:
                 budget.require(Work.DIAGRAM_NODES, TWIN_ALLOWANCE * rule.size * self.prior.n_classes / 2)
         except TooLargeError as error:
+            if optional:  # nobody reads why
+                raise
             past = f"Refits with {len(self.prior.rows):,} labels in doubt are past the budget. "
             refusal = type(error)(*not_modelled, past, *error.args)
             raise advised(refusal, *self._ways_to_fit(budget, not not_modelled)) from None

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from psi_exact.base.arrays import FLOATS, Array
+from psi_exact.base.arrays import Array
 from psi_exact.networks.priors import by_class, cells_by_value, chance_wrong, class_table, in_doubt
 from psi_exact.networks.worlds import log_unchanged
 
@@ -54,27 +54,15 @@ class Prior:
         """`by_value` for the rows in doubt."""
         return self.by_value.take(self.rows, axis=1)
 
-    def changes(self, by_class: Array) -> Array:
-        """From effects by class, what each change of an observed label adds: changes x rows in doubt."""
-        own, others = self._cells
-        return np.asarray(by_class.take(others) - by_class.take(own))
-
     @cached_property
-    def _cells(self) -> tuple[Array, Array]:
-        """A change that is not covered reads the observed class, and so adds nothing."""
+    def cells(self) -> tuple[Array, Array]:
+        """For the rows in doubt, where the observed class and each change lie in an array of classes x rows.
+
+        A change that is not covered reads the observed class, and so adds nothing.
+        """
         cells = cells_by_value(self.observed, self.n_classes)
         cells = np.where(self.covered, cells, cells[0]).take(self.rows, axis=1)
         return cells[0], cells[1:]
-
-    def spread_of(self, changes: Array) -> tuple[float, float]:
-        """The mean and the standard deviation of the tally of these `changes`."""
-        kept, chances = self.of_rows[0], self.of_rows[1:]
-        means = FLOATS.total(chances * changes)
-        offsets = changes - means
-        return float(means.sum()), math.sqrt(np.vdot(chances * offsets, offsets) + (kept * means) @ means)
-
-    def mean_of(self, changes: Array) -> float:
-        return float(np.vdot(self.of_rows[1:], changes))
 
     @cached_property
     def p_wrong(self) -> Array:

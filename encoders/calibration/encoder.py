@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from psi_exact.encoders.gray.leaves import Thinning
 from psi_exact.encoders.gray.margins import Effects, Formula, GrayBox, Margin, duel
 from psi_exact.encoders.gray.smoothers import Smoothers
 from psi_exact.encoders.prior import Prior
+from psi_exact.encoders.tally import Tally
 from psi_exact.learners.queries import Queries, Query
 from psi_exact.learners.training import Training
 from psi_exact.networks.network import Network
@@ -99,33 +101,38 @@ class GrayEncoder:
         probes, misses = self.refits.probes, []
         leads = np.array([refit.probes.lead for refit in self.refits.first(TRIAL_REFITS)])
         for probe, real in zip(map(probes.__getitem__, range(len(probes))), leads.T, strict=True):
-            misses.append(self._squared_miss(formula.margin(probe, duel(probe.expected, 1 - probe.expected, 2)), real))
+            margin = formula.margin(probe, duel(probe.expected, 1 - probe.expected, 2))
+            misses.append(self._squared_miss(margin, Tally.of(margin.effects, self._prior), real))
         return math.sqrt(np.mean(misses))
 
-    def _squared_miss(self, margin: Margin, real: Array) -> float:
+    @cached_property
+    def _trial_changes(self) -> Any:
+        return self.refits.changes[:TRIAL_REFITS]
+
+    def _squared_miss(self, margin: Margin, tally: Tally, real: Array) -> float:
         """The mean square by which it misses the `real` leads of the first refits, over its own variance."""
-        predicted = margin.unit * (margin.observed + (self.refits.changes @ margin.effects.ravel())[: len(real)])
+        predicted = margin.unit * (margin.observed + self._trial_changes @ margin.effects.ravel())
         known = ~np.isnan(real)  # a world that has lost a class has no lead
         if (abs(real - predicted) <= SOLVER_ERROR * (1 + abs(predicted)))[known].all():
             return 0.0
-        return float(np.mean((real - predicted)[known] ** 2)) / (
-            (margin.unit * self._deviation(self._prior.changes(margin.effects))) ** 2 + TINY
-        )
+        return float(np.mean((real - predicted)[known] ** 2)) / ((margin.unit * self._deviation(tally)) ** 2 + TINY)
 
-    def _deviation(self, changes: Array) -> float:
+    def _deviation(self, tally: Tally) -> float:
         """Of the tally, in the worlds where some label changes."""
-        return self._prior.spread_of(changes)[1] / math.sqrt(self._prior.p_change)
+        return tally.deviation / math.sqrt(self._prior.p_change)
 
     def _plain(self, query: Query, rival: int) -> _Made:
         prior, formula = self._prior, self._formula
         if not self.n_refits or formula is None:  # no label can change
             margin, fidelity = Margin(1.0 if query.predicted == query.expected else -1.0, 0 * prior.by_class), 1.0
+            tally = Tally.of(margin.effects, prior)
         else:
             margin = formula.margin(query, duel(query.expected, rival, prior.n_classes))
             real = np.array([refit.tests.lead[query.position] for refit in self.refits.first(TRIAL_REFITS)])
-            fidelity = 1 / (1 + self._squared_miss(margin, real))
+            tally = Tally.of(margin.effects, prior)
+            fidelity = 1 / (1 + self._squared_miss(margin, tally, real))
         resolution = self._resolution or RESOLUTION
-        rule, is_rounded = plain_rule(margin, query, prior, resolution)
+        rule, is_rounded = plain_rule(margin.observed, tally, query, prior, resolution)
         return _Made(rule, fidelity, resolution if is_rounded else None, margin.effects)
 
     def _calibrated(self, query: Query, rival: int, refits: list[Refit]) -> _Made:
@@ -144,12 +151,12 @@ class GrayEncoder:
         leads = signed[1:] if refits else tallies[0]
         weights, effects = np.ones(1), tables[0]
         if len(tables) > 1:
-            weights = mixture(tallies, leads, np.array([self._deviation(prior.changes(table)) for table in tables]))
+            weights = mixture(tallies, leads, np.array([self._deviation(Tally.of(table, prior)) for table in tables]))
             effects = np.tensordot(weights, tables, 1)
-        changes = prior.changes(effects)
-        line = fit_line(weights @ tallies, leads, signed[0], self._deviation(changes), int(np.count_nonzero(weights)))
+        mixed = Tally.of(effects, prior)
+        line = fit_line(weights @ tallies, leads, signed[0], self._deviation(mixed), int(np.count_nonzero(weights)))
         resolution = self._resolution or coarse_resolution(len(prior.rows))
-        rule = calibrated_rule(line.slope * changes, line.residual, signed[0], prior, resolution)
+        rule = calibrated_rule(mixed.times(line.slope), line.residual, signed[0], prior, resolution)
         return _Made(rule, line.fidelity if refits else math.nan, resolution, effects)
 
     def _guesses(self, query: Query, contrast: Array, refits: list[Refit]) -> list[Effects]:

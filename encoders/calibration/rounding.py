@@ -1,19 +1,18 @@
 """From effects in floats to a rule in whole numbers."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from psi_exact.base.arrays import TINY, Array
 from psi_exact.encoders.calibration.fitting import ResidualLaw
-from psi_exact.encoders.gray.margins import Margin
 from psi_exact.encoders.prior import Prior
+from psi_exact.encoders.tally import Tally
 from psi_exact.learners.queries import Query
 from psi_exact.networks.priors import in_doubt
 from psi_exact.networks.residual import Residual
-from psi_exact.networks.rule import Rule
 from psi_exact.networks.residual_threshold import ResidualThreshold
+from psi_exact.networks.rule import Rule
 from psi_exact.networks.threshold import FIRST_ROWS, Threshold
 
 RESOLUTION = 4000  # units per standard deviation, at which rounding moves a score by about 0.001
@@ -33,31 +32,31 @@ def coarse_resolution(n_effects: float) -> int:
     return int(np.clip(UNITS_PER_LABEL * math.sqrt(n_effects), LEAST_RESOLUTION, RESOLUTION))
 
 
-def plain_rule(margin: Margin, query: Query, prior: Prior, resolution: int) -> tuple[Threshold, bool]:
-    """A margin between two classes in whole units, and whether that took any rounding."""
+def plain_rule(observed: float, tally: Tally, query: Query, prior: Prior, resolution: int) -> tuple[Threshold, bool]:
+    """A margin between two classes, `observed` plus the tally, in whole units, and whether that took any rounding."""
     is_right = query.predicted == query.expected
-    margin, changes = _leaning(margin, prior.changes(margin.effects), prior, is_right)
-    scale = _scale(changes, prior, resolution)
-    is_whole = scale >= 1 and _is_whole(changes[:, :FIRST_ROWS]) and _is_whole(changes)
+    observed, tally = _leaning(observed, tally, prior, is_right)
+    scale = _scale(tally, resolution)
+    is_whole = scale >= 1 and _is_whole(tally.changes[:, :FIRST_ROWS]) and _is_whole(tally.changes)
     scale = 1 if is_whole else scale
-    weights, drift = _rounded(changes * scale, prior)
-    need = min(max(drift - scale * margin.observed, -MOST_THRESHOLD), MOST_THRESHOLD)
+    weights, drift = _rounded(tally.changes * scale, prior)
+    need = min(max(drift - scale * observed, -MOST_THRESHOLD), MOST_THRESHOLD)
     cutoff = query.batch.training.parts.cutoff
     wins_ties = query.expected == (0 if cutoff is None else cutoff.positive)
     threshold = math.ceil(need - TIE) if wins_ties else math.floor(need + TIE) + 1
     return _threshold(weights, threshold, is_right, prior).restricted(in_doubt(weights)), not is_whole
 
 
-def calibrated_rule(changes: Array, residual: ResidualLaw, observed: float, prior: Prior, resolution: int) -> Rule:
-    """Fixed when the changes plus the residual reach 0. With a residual of 0 they must make up the `observed` lead."""
-    scale = _scale(changes, prior, resolution)
-    weights, drift = _rounded(changes * scale, prior)
+def calibrated_rule(tally: Tally, residual: ResidualLaw, observed: float, prior: Prior, resolution: int) -> Rule:
+    """Fixed when the tally plus the residual reach 0. With a residual of 0 it must make up the `observed` lead."""
+    scale = _scale(tally, resolution)
+    weights, drift = _rounded(tally.changes * scale, prior)
     lowest, highest = int(weights.min(axis=0).sum()), int(weights.max(axis=0).sum())
     plain = _threshold(weights, int(np.clip(np.ceil(-observed * scale), lowest + 1, highest)), observed > 0, prior)
 
     # Each state of the residual is a cut: the least sum that is fixed.
-    mean, deviation = prior.spread_of(weights[1:])
-    reach = REACH * deviation + _largest(weights)
+    whole = Tally.of_changes(weights[1:], prior)
+    mean, reach = whole.mean, REACH * whole.deviation + _largest(weights)
     own = np.quantile(residual.centres, np.linspace(0, 1, CUTS // 2))
     around = np.concatenate([own - residual.scale, own + residual.scale])
     across = np.linspace(max(mean - reach, lowest), min(mean + reach, highest), CUTS)
@@ -80,8 +79,8 @@ def with_bystanders_pooled(effects: Array, expected: int, rival: int, prior: Pri
     return np.where(outside, lowest + above, effects)
 
 
-def _scale(changes: Array, prior: Prior, resolution: int) -> float:
-    return resolution / (max(prior.spread_of(changes)[1], _largest(changes) / WIDEST_EFFECT) or 1)
+def _scale(tally: Tally, resolution: int) -> float:
+    return resolution / (max(tally.deviation, _largest(tally.changes) / WIDEST_EFFECT) or 1)
 
 
 def _largest(table: Array) -> float:
@@ -96,7 +95,7 @@ def _rounded(changes: Array, prior: Prior) -> tuple[Array, float]:
     """The weights, values x rows in doubt, and how far rounding moved the mean sum."""
     weights, whole = np.zeros((1 + len(changes), changes.shape[1]), dtype=np.int64), np.rint(changes)
     weights[1:] = whole
-    return weights, prior.mean_of(whole - changes)
+    return weights, float(np.vdot(prior.of_rows[1:], whole - changes))
 
 
 def _threshold(weights: Array, threshold: int, is_right: bool, prior: Prior) -> Threshold:
@@ -105,14 +104,15 @@ def _threshold(weights: Array, threshold: int, is_right: bool, prior: Prior) -> 
     return Threshold(prior.rows, weights, threshold)
 
 
-def _leaning(margin: Margin, changes: Array, prior: Prior, is_right: bool) -> tuple[Margin, Array]:
+def _leaning(observed: float, tally: Tally, prior: Prior, is_right: bool) -> tuple[float, Tally]:
     """Made linear far from the observed labels, a margin can have the wrong sign at them.
 
     Shifting it would misjudge every world. Instead all effects lean one way by a share of their own size, which
     mends the sign and keeps the mean: many small changes add up to much, but to little noise.
     """
-    if (margin.observed >= 0) == is_right or not margin.observed:
-        return margin, changes
-    mean_size = prior.mean_of(abs(changes))
-    lean = float(np.clip(margin.observed / max(mean_size, TINY), -MOST_LEAN, MOST_LEAN))
-    return replace(margin, observed=margin.observed - lean * mean_size), changes + lean * abs(changes)
+    if (observed >= 0) == is_right or not observed:
+        return observed, tally
+    sizes = abs(tally.changes)
+    mean_size = float(np.vdot(prior.of_rows[1:], sizes))
+    lean = float(np.clip(observed / max(mean_size, TINY), -MOST_LEAN, MOST_LEAN))
+    return observed - lean * mean_size, Tally.of_changes(tally.changes + lean * sizes, prior)

@@ -21,6 +21,7 @@ from psi_exact.encoders.differences.guesses import Guesses
 from psi_exact.encoders.encoder import Options
 from psi_exact.encoders.prior import Prior
 from psi_exact.encoders.refit.every_world import require_refits
+from psi_exact.encoders.tally import Tally
 from psi_exact.learners.leads import leads_of
 from psi_exact.learners.queries import Queries
 from psi_exact.learners.undoing import Undoing
@@ -65,7 +66,7 @@ class DifferenceEncoder:
             fit = self._fitted(guesses, position, REFITS)
         resolution = self._options.resolution or coarse_resolution(len(self.prior.rows))
         by_value = np.outer([0, fit.line.slope], fit.effects)
-        rule = calibrated_rule(self.prior.changes(by_value), fit.line.residual, fit.observed, self.prior, resolution)
+        rule = calibrated_rule(Tally.of(by_value, self.prior), fit.line.residual, fit.observed, self.prior, resolution)
         return self._network(rule, "gray-box", resolution=resolution, fidelity=fit.line.fidelity)
 
     def _network(self, rule: Rule, exact_for: str, **about: Any) -> Network:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from psi_exact.base.arrays import TINY, Array
+from psi_exact.base.compiling import compiled_if_large
 from psi_exact.encoders.gray.margins import Formula, Margin, log_odds_bias
 from psi_exact.encoders.mechanics.naive_bayes import Counts, Terms
 from psi_exact.encoders.prior import Prior
@@ -50,11 +51,23 @@ class NaiveBayesGray(Formula):
         rare = rare[np.argsort(rows_worth[rare], kind="stable")[: MOST_RARE_CELLS // len(prior)]]
         tangents = terms.factors / means
         tangents[rare] = 0
-        pull = counts.design[:, terms.columns] @ (tangents * terms.slopes) + tangents @ terms.levels
+        pull, design = np.full(len(prior), tangents @ terms.levels), counts.design
+        _add_columns(design.data, design.indices, design.indptr, terms.columns, tangents * terms.slopes, pull)
         pull *= counts.weights
         if len(rare):
             stats = counts.row_stats(terms.take(rare), counts.design, counts.weights)
             without = np.maximum(means[rare] - prior[:, None] * stats, floors[rare])
             pull += np.log(np.maximum(without + stats, floors[rare]) / without) @ terms.factors[rare]
-        shift = pull @ ((self._prior.observed == label) - prior)
+        shift = pull @ self._prior.from_mean_to_observed[label]
         return float(max(counts.log_priors[label], np.log(TINY)) + mean_score + shift), pull
+
+
+@compiled_if_large
+def _add_columns(cells: Array, rows: Array, starts: Array, columns: Array, factors: Array, total: Array) -> None:
+    """Of a sparse matrix, each times its factor. Slicing them out would take ten times as long."""
+    for k in range(len(columns)):
+        factor, first, end = factors[k], starts[columns[k]], starts[columns[k] + 1]
+        own_cells, own_rows = cells[first:end], rows[first:end]
+        if factor != 0:
+            for cell in range(len(own_cells)):
+                total[np.uintp(own_rows[cell])] += factor * own_cells[cell]

@@ -11,6 +11,7 @@ from psi_exact.base.errors import UnsupportedError
 from psi_exact.encoders.gray.margins import Formula, Margin, from_the_mean
 from psi_exact.encoders.mechanics.stump_splits import Splits
 from psi_exact.encoders.prior import Prior
+from psi_exact.encoders.tally import Tally
 from psi_exact.learners.inputs import dense
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
@@ -51,5 +52,5 @@ class StumpGray(Formula):
         )
 
     def _deviations_from_turning(self, margin: Margin) -> float:
-        mean, deviation = self._prior.spread_of(self._prior.changes(margin.effects))
-        return abs(margin.observed + mean) / (deviation + TINY)
+        tally = Tally.of(margin.effects, self._prior)
+        return abs(margin.observed + tally.mean) / (tally.deviation + TINY)

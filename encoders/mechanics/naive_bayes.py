@@ -1,6 +1,8 @@
 """Discrete naive Bayes: a class's score is a weighted sum of logarithms of its counts."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -32,9 +34,13 @@ class Terms:
     @classmethod
     def of(cls, *groups: tuple[Any, ...]) -> "Terms":
         """From (columns, factors, offsets, slope, level), each a number or an array."""
-        fields = zip(*(np.broadcast_arrays(*map(np.atleast_1d, group)) for group in groups), strict=True)
-        terms = cls(*(np.concatenate(field) for field in fields))
-        return terms.take(np.flatnonzero(terms.factors))
+        ends = list(accumulate(max(map(np.size, group)) for group in groups))
+        fields = np.empty((5, ends[-1]))
+        for group, start, end in zip(groups, [0, *ends], ends, strict=False):
+            for field, given in zip(fields, group, strict=True):
+                field[start:end] = given
+        columns, *others = fields[:, fields[1] != 0]
+        return cls(columns.astype(np.intp), *others)
 
     def take(self, which: Array) -> "Terms":
         return Terms(*(field[which] for field in vars(self).values()))
@@ -76,6 +82,10 @@ class Counts:
         if model.class_prior is not None and not isinstance(model, ComplementNB):
             self.log_priors = log(np.asarray(model.class_prior, dtype=float))
 
+    @cached_property
+    def _category_counts(self) -> tuple[Array, Array]:
+        return np.unique(self.model.n_categories_, return_counts=True)
+
     def _as_counted(self, X: Any) -> Any:
         X = X if sparse.issparse(X) else dense(X)
         X = X if X.dtype.kind == "f" else X.astype(float)
@@ -88,7 +98,7 @@ class Counts:
         prior = (ones, float(self._learns_prior), 0.0, 1, 0)
         if isinstance(model, CategoricalNB):
             columns = self._firsts + dense(features)[0].astype(int)
-            sizes, repeats = np.unique(model.n_categories_, return_counts=True)
+            sizes, repeats = self._category_counts
             return Terms.of((columns, 1.0, alpha, 1, 0), (ones, -repeats, alpha * sizes, 1, 0), prior)
         x = dense(self._as_counted(features))[0].astype(float)
         columns, alphas = np.arange(len(x)), np.broadcast_to(alpha, len(x))

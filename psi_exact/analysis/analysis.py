@@ -132,7 +132,9 @@ class Analysis(Explanation):
         if n <= KEPT_LABELS:
             lists = [{name: column[:n] for name, column in s.listed.items()} for s in self._solved]
         else:
-            lists = self._from_each(partial(listed_labels, most=n))
+            lists = self._from_each(
+                lambda scores, p_wrong: listed_labels(scores, p_wrong, best_first(scores.log_blame, n))
+            )
 
         def joined(name: str, like: Array) -> Array:
             return np.concatenate([like[:0], *(listed[name] for listed in lists)])

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
-from psi_exact.analysis.verdicts import Verdict, judged
+from psi_exact.analysis.verdicts import Listed, Verdict, judged
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
 from psi_exact.base.errors import TooLargeError
@@ -98,6 +98,10 @@ class Solution:
         return self.job.score(self.network) if self.network else self._sampled_refits()
 
     @cached_property
+    def listed(self) -> Listed:
+        return Listed(self.scores)
+
+    @cached_property
     def p_wrong(self) -> Array:
         """Each label's chance of being wrong, with this error's shared cause. No chance of being a cause is higher."""
         if not self._cause:
@@ -107,8 +111,8 @@ class Solution:
     @property
     def verdict(self) -> Verdict:
         if self._cause and self.job.suspects is not None:  # that a shortlist cannot fix it clears no other label
-            return judged(self._gray_box, self._overall, self._cause)
-        return judged(self.network, self.scores, self._cause)
+            return judged(self._gray_box, Listed(self._overall), self._cause)
+        return judged(self.network, self.listed, self._cause)
 
     @cached_property
     def _encoded(self) -> Encoded:

@@ -16,7 +16,7 @@ from psi_exact.analysis.study import Study
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import Interrupted, PsiError
 from psi_exact.networks.priors import cells_by_value
-from psi_exact.networks.scores import Scores, best_first
+from psi_exact.networks.scores import Scores
 
 KEPT_LABELS = 100  # for each error; longer lists and whole columns are computed again when asked for
 MOST_KEPT_SCORES = 3_000_000  # errors x rows, which is a few hundred MB
@@ -34,8 +34,7 @@ class Solved:
     by_group: dict[str, Any]
 
 
-def listed_labels(scores: Scores, p_wrong: Array, most: int) -> dict[str, Array]:
-    rows = best_first(scores.log_blame, most)
+def listed_labels(scores: Scores, p_wrong: Array, rows: Array) -> dict[str, Array]:
     return {"row": rows, "prior": p_wrong[rows]} | {
         name: getattr(scores, name)[rows] for name in ["suggested", *LISTED_SCORES]
     }
@@ -66,7 +65,8 @@ def _solve(job: Job, errors: Sequence[int]) -> tuple[dict[int, Solved | PsiError
         }
         kept = (scores, solution.p_wrong) if len(job) * len(rows) <= MOST_KEPT_SCORES else None
         by_group = {"ps": scores.group_ps, "blame": scores.group_blame}
-        solved[error] = Solved(summary, listed_labels(scores, solution.p_wrong, KEPT_LABELS), kept, by_group)
+        listed = listed_labels(scores, solution.p_wrong, solution.listed.first(KEPT_LABELS).copy())
+        solved[error] = Solved(summary, listed, kept, by_group)
         sums[0] += scores.blame
         # Of two classes only one can be suggested, and looking names up is slow.
         cells = cells_of_other if len(classes) == 2 else np.searchsorted(classes, scores.suggested) * len(rows) + rows

@@ -1,16 +1,17 @@
-"""Numba, for the few loops that NumPy cannot do quickly. It takes most of a second to load, so import this late."""
+"""Numba, for the loops that NumPy cannot do quickly. It takes most of a second to load, so that is put off."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
-
-from numba import njit
+from functools import cache, wraps
+from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., object])
+
+FEW_CELLS = 128  # Python goes through these in under a millisecond
 
 
 def compiled(function: Function) -> Function:
     """It is compiled on first use and kept on disk. Sums may be reordered, which lets them use vector instructions."""
-    return cast(Function, njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})(function))
+    return cast(Function, _compiler({"contract", "reassoc", "nsz"})(function))
 
 
 def compiled_in_order(function: Function) -> Function:
@@ -19,4 +20,21 @@ def compiled_in_order(function: Function) -> Function:
     Numba optimises such a part once on its own and again in each caller, and which copy runs depends on whether the
     caller came from the disk. Were they free to reorder, a worker's last digits would differ from the first process's.
     """
-    return cast(Function, njit(cache=True, error_model="numpy", fastmath=False)(function))
+    return cast(Function, _compiler(False)(function))
+
+
+def compiled_if_large(function: Function) -> Function:
+    """It runs as plain Python where its first argument has few cells, so that a tiny job never loads Numba."""
+    once_compiled = cache(lambda: compiled(function))
+
+    @wraps(function)
+    def run(first: Any, *others: Any) -> object:
+        return (function if first.size <= FEW_CELLS else once_compiled())(first, *others)
+
+    return cast(Function, run)
+
+
+def _compiler(fastmath: set[str] | bool) -> Any:
+    from numba import njit
+
+    return njit(cache=True, error_model="numpy", fastmath=fastmath)

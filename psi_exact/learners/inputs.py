@@ -29,6 +29,8 @@ def count_rows(X: Any, name: str = "X") -> int:
 
 
 def take_rows(X: Any, rows: Any) -> Any:
+    if type(X) is np.ndarray:  # finding out what else it is takes longer than an error's arithmetic
+        return X[rows]
     if sparse.issparse(X) and X.format not in ("csr", "csc"):
         X = X.tocsr()
     return _safe_indexing(X, rows)

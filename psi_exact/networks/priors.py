@@ -28,7 +28,7 @@ def class_table(observed: Array, n_classes: int) -> Array:
 
 
 def cells_by_value(observed: Array, n_classes: int) -> Array:
-    """Where each value of each row lies in an array of classes x rows. `take` then does what `by_value` does, sooner."""
+    """Where each value of each row lies in an array of classes x rows. With them, `take` is a quick `by_value`."""
     return class_table(observed, n_classes) * len(observed) + np.arange(len(observed))
 
 

@@ -33,7 +33,8 @@ class Marginals:
     """Logarithms of probabilities, or else floats or fractions. `fixed` does not depend on rows outside `rows`.
 
     They hold under independent labels, as in one state of a shared cause.
-    The arrays have a column for each of `rows`, and the two-dimensional ones a line for each value but 0.
+    The arrays have a column for each of `rows`, and the two-dimensional ones a line for each value but 0. One
+    column may stand for all, if the outcome is certain.
     """
 
     fixed: float
@@ -252,7 +253,9 @@ def _defined(joint: Joint, p_fixed: Any, numbers: Arithmetic, tie: float) -> tup
 def best_first(logs: Array, most: int) -> Array:
     """Positions of the `most` largest probabilities above 0. Ties, up to round-off, go to the first."""
     floor = np.partition(logs, -most)[-most] - LONGEST_TIE * TIE if most < len(logs) else -np.inf
-    candidates = np.flatnonzero((logs >= floor) & (logs > -np.inf))
-    order = candidates[np.argsort(-logs[candidates], kind="stable")]
-    tier = np.cumsum(np.diff(logs[order], prepend=np.inf) < -TIE)
-    return np.asarray(order[np.lexsort((order, tier))][:most])
+    candidates = np.flatnonzero(logs >= max(floor, np.finfo(float).min))
+    order = candidates[np.argsort(-logs[candidates])]
+    keys = logs[order]
+    if (is_lower := keys[1:] < keys[:-1] - TIE).all():
+        return np.asarray(order[:most])
+    return np.asarray(np.sort(np.append(0, is_lower.cumsum()) * len(logs) + order)[:most] % len(logs))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from psi_exact.base.arrays import Array, columns, distinct
+from psi_exact.base.arrays import Array, columns, is_every_row
 from psi_exact.base.budget import Budget
 from psi_exact.networks import repairs, running_sums
 from psi_exact.networks.balancing import balanced_law
@@ -50,18 +50,19 @@ class Threshold(Rule):
 
     def with_residual(self, residual: Residual, in_doubt_rows: Array) -> ResidualThreshold:
         """With `residual` added to the sum in every world that changes one of its own rows or of `in_doubt_rows`."""
-        return ResidualThreshold(self.on(distinct(np.append(self.rows, in_doubt_rows).astype(np.intp))[0]), residual)
-
-    def on(self, rows: Array) -> "Threshold":
-        """With a column for each of `rows`, which are in order and include its own. The others weigh nothing."""
-        if np.array_equal(rows, self.rows):
-            return self
-        is_all = rows[-1] == len(rows) - 1
+        rows = np.union1d(self.rows, in_doubt_rows).astype(np.intp)
         weights = np.zeros((len(self.weights), len(rows)), dtype=self.weights.dtype)
-        places = self.rows if is_all else np.searchsorted(rows, self.rows)
+        weights[:, np.searchsorted(rows, self.rows)] = self.weights
+        return ResidualThreshold(Threshold(rows, weights, self.threshold), residual)
+
+    def on_all(self, n_rows: int) -> "Threshold":
+        """With a column for every training row. Those that it did not have weigh nothing."""
+        if is_every_row(self.rows, n_rows):
+            return self
+        weights = np.zeros((len(self.weights), n_rows), dtype=self.weights.dtype)
         for wide, own in zip(weights[1:], self.weights[1:], strict=True):
-            wide[places] = own
-        return Threshold(rows, weights, self.threshold)
+            wide[self.rows] = own
+        return Threshold(np.arange(n_rows), weights, self.threshold)
 
     def restricted(self, keep: Array) -> "Threshold":
         """With the rows outside the mask `keep` held as observed."""
@@ -129,10 +130,8 @@ class Threshold(Rule):
         return repairs.cheapest_cover(self.rows, self.weights, self.threshold, costs, budget)
 
     def sums_along(self, n_rows: int, rows: Array, values: Array) -> Array:
-        """The tally once each prefix of `rows`, which are among its own, takes its `values`."""
-        place = np.zeros(n_rows, dtype=np.intp)
-        place[self.rows] = np.arange(len(self.rows))
-        return np.asarray(self.weights[values, place[rows]].cumsum(axis=1))
+        """The tally once each prefix of `rows` takes its `values`."""
+        return np.asarray(self.on_all(n_rows).weights.take(values * n_rows + rows).cumsum(axis=1))
 
     def fixed_along(self, prior: Array, rows: Array, values: Array) -> Array:
         return np.asarray(self.sums_along(prior.shape[1], rows, values) >= self.threshold)

@@ -5,17 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from psi_exact.base.arrays import FLOATS, LARGEST_LOG, TINY, Array, log, log_sum
+from psi_exact.base.arrays import LARGEST_LOG, TINY, Array, log
+from psi_exact.networks.reach import NEGLIGIBLE, Reach
 
-NEGLIGIBLE = 40.0  # exp(-40) is 4e-18
-WIDEST_ROWS = 32  # taken as they are in a bound, which a few outliers would loosen
 MOST_STEPS = 200  # of the search for a rate; halving alone settles a float in fewer
 NEAR_ENOUGH = 0.1  # the mean's squared distance from its target, in variances
 GROWTH = 4  # a step multiplies the rate by this at most: where the variance is tiny, Newton's step overshoots
 STEP_IN_DEVIATIONS = 8  # the trial rates then range from 1 to 70 per widest step
-FARTHEST = 2.0**62  # past any sum of machine integers
-CANCELLED = 1e-13  # the share of a mean square that may be lost when the squared mean is taken off
-TRIAL_RATES = 9 * 0.6 ** np.arange(10)  # per standard deviation; 9 suits a normal sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,28 +55,6 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
     gentle = abs(exponents).max(axis=0) < 1
     log_norms[gentle] = np.log1p(np.einsum("vr,vr->r", prior, np.expm1(exponents.clip(-1, 1))))[gentle]
     return Tilt(rate, chances, mode, log_norms, variances)
-
-
-class Reach:
-    """How far a sum strays below and above its mean, but for a negligible chance.
-
-    This is Chernoff's bound, with the `widest` rows taken as they are and the others by Bennett's inequality.
-    """
-
-    def __init__(self, weights: Array, ranges: Array) -> None:
-        n_others = len(ranges) - WIDEST_ROWS
-        bound = int(np.partition(ranges, n_others - 1)[n_others - 1]) if n_others > 0 else 0
-        self.widest, self._bound = np.flatnonzero(ranges > bound), float(max(bound, 1))
-        self._weights = weights[:, self.widest]
-
-    def under(self, chances: Array, of_others: float, deviation: float, negligible: float = NEGLIGIBLE) -> Array:
-        """`of_others` is the variance of the rows but the widest. The rates that are tried suit this `deviation`."""
-        chances, rates = chances[:, self.widest], TRIAL_RATES / deviation
-        offsets = self._weights - (chances * self._weights).sum(axis=0)
-        exponents = log(chances)[:, None, None] + np.array([-rates, rates])[..., None] * offsets[:, None, None]
-        steps = np.minimum(rates * self._bound, LARGEST_LOG)
-        cumulants = log_sum(exponents).sum(axis=-1) + of_others * (np.expm1(steps) - steps) / self._bound**2
-        return np.asarray(((cumulants + negligible) / rates).min(axis=1, where=steps < LARGEST_LOG, initial=FARTHEST))
 
 
 def rarer_side(weights: Array, prior: Array, threshold: int) -> tuple[Array, int, bool]:
@@ -131,41 +105,24 @@ def window_for(weights: Array, prior: Array, threshold: int, is_deep: bool = Fal
     if not lowest.sum() < threshold <= highest.sum():
         return None
     tilted = tilt(weights, prior, threshold - 0.5)
-    mean = float(np.einsum("vr,vr->", tilted.chances, weights))
     widest = int(np.ptp(weights, axis=0).max())  # forcing a row moves the sum by up to this
     negligible = min(NEGLIGIBLE + is_deep * 2 * tilted.rate * widest, LARGEST_LOG)
-    reach, deviation = Reach(weights, highest - lowest), math.hypot(math.sqrt(tilted.variances.sum()), 0.5)
-    strays = reach.under(tilted.chances, float(np.delete(tilted.variances, reach.widest).sum()), deviation, negligible)
-    low, high = _likely_sums(mean, strays, int(lowest.sum()), int(highest.sum()))
+    _, _, low, high = Reach(weights, lowest, highest).under(tilted.chances, 0.5, negligible)
     low, high = min(low, threshold), max(high, threshold)
     size = 1 << (high - low + 2 * widest + 1).bit_length()
     return TiltedWindow(size, threshold, high + widest - threshold + 1, tilted, negligible)
 
 
 class UntiltedWindows:
-    """For rows whose value 0 weighs 0. What follows from the weights alone is worked out once."""
+    """What follows from the weights alone is worked out once."""
 
     def __init__(self, weights: Array) -> None:
-        lowest, highest = weights.min(axis=0), weights.max(axis=0)
-        ranges = highest - lowest
-        self._ends, self._widest = (int(lowest.sum()), int(highest.sum())), int(ranges.max())
-        self._changes, self._reach = weights[1:].astype(float), Reach(weights, ranges)
+        self._reach = Reach(weights, weights.min(axis=0), weights.max(axis=0))
 
     def under(self, prior: Array, forced_rows: int = 1) -> UntiltedWindow:
         """Every sum that is likely under the prior itself, with any `forced_rows` forced to any values."""
-        parts, widest = prior[1:] * self._changes, self._reach.widest
-        means = FLOATS.total(parts)
-        mean = float(means.sum())
-        variance = float((1 + CANCELLED) * np.vdot(parts, self._changes) - means @ means)
-        of_widest = float(np.vdot(parts[:, widest], self._changes[:, widest]) - means[widest] @ means[widest])
+        widest = self._reach.longest_step
         # Under a tiny prior the variance is tiny too, but the sum still moves by whole weights.
-        deviation = math.sqrt(max(variance, 0) + ((self._widest + 1) / STEP_IN_DEVIATIONS) ** 2)
-        low, high = _likely_sums(mean, self._reach.under(prior, max(variance - of_widest, 0), deviation), *self._ends)
-        length = high - low + 2 * forced_rows * self._widest + 1
-        return UntiltedWindow(
-            1 << length.bit_length(), low - forced_rows * self._widest, length, mean, max(variance, 0)
-        )
-
-
-def _likely_sums(mean: float, strays: Array, lowest: int, highest: int) -> tuple[int, int]:
-    return max(lowest, int(mean - strays[0] - 1)), min(highest, int(mean + strays[1] + 1))
+        mean, variance, low, high = self._reach.under(prior, (widest + 1) / STEP_IN_DEVIATIONS)
+        length = high - low + 2 * forced_rows * widest + 1
+        return UntiltedWindow(1 << length.bit_length(), low - forced_rows * widest, length, mean, variance)

@@ -10,7 +10,7 @@ from random_networks import floored, with_residual
 import psi_exact
 from psi_exact import encoders
 from psi_exact.analysis.check import check
-from psi_exact.analysis.verdicts import checks_to_expect
+from psi_exact.analysis.verdicts import Listed, checks_to_expect
 
 WEIGHTS = np.append([40, 30, 20], np.random.default_rng(0).integers(-5, 6, 200))
 PLAIN = encoders.threshold(WEIGHTS, 25, prior=0.2)
@@ -65,8 +65,8 @@ def test_refits_show_that_a_rare_fix_is_in_truth_common(as_diagram):
 def test_the_list_is_walked_with_the_residuals_that_fix():
     network = encoders.threshold([10] + [1] * 99, 150, prior=[0.9] + [0.1] * 99)
     lucky = with_residual(network, floored(135, 10))
-    assert checks_to_expect(network, psi_exact.score(network)) is None
-    assert checks_to_expect(lucky, psi_exact.score(lucky)) <= 30
+    assert checks_to_expect(network, Listed(psi_exact.score(network))) is None
+    assert checks_to_expect(lucky, Listed(psi_exact.score(lucky))) <= 30
 
 
 @pytest.mark.parametrize(("need", "kind"), [(20, "threshold"), (28, "threshold"), (28, "diagram"), (20, "residual")])

@@ -4,6 +4,8 @@ A factor is 1 + d, where d sums chance x (x^weight - 1) over the row's changes. 
 of floats, so that the loops over frequencies use vector instructions.
 """
 
+import math
+
 import numpy as np
 
 from psi_exact.base.arrays import TINY, Array
@@ -12,6 +14,33 @@ from psi_exact.base.compiling import compiled, compiled_in_order
 FAN = 16  # factors are multiplied in a tree of this many branches, so round-off does not grow with the rows
 LEVELS = 8  # of that tree, which then holds four billion rows
 FAR = 0.5  # a factor that strays further than this from 1 may be near 0
+
+
+@compiled
+def looked_up(table: Array, weights: Array, frequencies: Array) -> Array:
+    """`table[weight * frequency]`, modulo its length, which is a power of two."""
+    found, mask = np.empty((len(weights), len(frequencies)), table.dtype), len(table) - 1
+    for place in range(len(weights)):
+        weight = weights[place] & mask
+        for f in range(len(frequencies)):
+            found[place, f] = table[np.uintp(weight * frequencies[f] & mask)]
+    return found
+
+
+@compiled
+def in_lines(turns: Array, masses: Array) -> tuple[Array, Array, Array]:
+    """From x^weight - 1, weights x frequencies: the same as `steps`; its largest size for each weight; and the drift."""
+    n_weights, width = turns.shape
+    steps, longest, drift = np.empty((n_weights, 2, width)), np.empty(n_weights), np.zeros(width)
+    for place in range(n_weights):
+        least = 0.0
+        for f in range(width):
+            steps[place, 0, f], steps[place, 1, f] = turns[place, f].real, turns[place, f].imag
+            least = min(least, turns[place, f].real)
+        longest[place] = math.sqrt(-2 * least)  # on the unit circle, |x - 1|^2 = -2 Re(x - 1)
+        for f in range(width):
+            drift[f] += 2 * masses[place] * math.sqrt(-2 * steps[place, 0, f])
+    return steps, longest, drift
 
 
 @compiled_in_order

@@ -1,7 +1,7 @@
 """Rows with one change, pooled by its weight. A row then costs a few operations, and not some for every frequency.
 
-With s = x^weight - 1, a row's factor is 1 + p s. Where p s is small, log(1 + p s) is a short series in p, so all rows of
-one weight enter by the sums of their p, p^2, p^3 and so on. Likewise their tails are one polynomial in p.
+With s = x^weight - 1, a row's factor is 1 + p s. Where p s is small, log(1 + p s) is a short series in p, so all
+rows of one weight enter by the sums of their p, p^2, p^3 and so on. Likewise their tails are one polynomial in p.
 
 The terms that are left off come to 2 |p s|^12 at most for each row and frequency. `limits` keeps their sum negligible.
 Complex numbers are held as in `kernel.py`.
@@ -14,20 +14,27 @@ import numpy as np
 from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.compiling import compiled, compiled_in_order
 from psi_exact.engines.lifted.kernel import FAN, FAR
-from psi_exact.networks.tilting import NEGLIGIBLE
+from psi_exact.networks.reach import NEGLIGIBLE
 
 ORDER = 11  # the highest power that is kept
 
 
-def limits(lengths: Array, sizes: Array, n_shares: int) -> Array:
+@compiled
+def limits(steps: Array, longest: Array, sizes: Array, n_shares: int) -> Array:
     """For each weight, the largest chance of a row that is pooled. Each row has one of `n_shares` of the allowed error.
 
-    `lengths` is |s|, weights x frequencies, and `sizes` bounds each frequency's term.
+    `sizes` bounds each frequency's term.
     """
-    fourth = (lengths * lengths) ** 2
-    left_off = (fourth * fourth * fourth) @ sizes
-    allowed = (math.exp(-NEGLIGIBLE) / n_shares / (left_off + TINY)) ** (1 / (ORDER + 1))
-    return np.asarray(np.minimum(allowed, FAR / np.maximum(lengths.max(axis=1), 1)))
+    largest = np.empty(len(steps))
+    for place in range(len(steps)):
+        left_off = TINY
+        for f in range(len(sizes)):
+            square = -2 * steps[place, 0, f]
+            sixth = square * square * square
+            left_off += sizes[f] * sixth * sixth
+        allowed = (math.exp(-NEGLIGIBLE) / n_shares / left_off) ** (1 / (ORDER + 1))
+        largest[place] = min(allowed, FAR / max(longest[place], 1.0))
+    return largest
 
 
 @compiled_in_order
@@ -65,23 +72,19 @@ def by_weight(limits: Array, places: Array, chances: Array) -> tuple[Array, Arra
 @compiled_in_order
 def logarithm(steps: Array, sums: Array) -> Array:
     """Of the product of the pooled rows' factors. The weights' parts are added up by Kahan's method too."""
-    width = steps.shape[2]
-    total, lost, signs = np.zeros((2, width)), np.zeros((2, width)), np.empty(ORDER)
-    part = np.empty((2, width))
-    for k in range(ORDER):
-        signs[k] = (1 - k % 2 * 2) / (k + 1)
+    total, lost, series = np.zeros((2, steps.shape[2])), np.zeros((2, steps.shape[2])), np.empty(ORDER)
+    parts = np.empty(total.shape)
     for place in range(len(sums)):
-        for f in range(width):
-            part[0, f], part[1, f] = 0.0, 0.0
-        for k in range(ORDER - 1, -1, -1):
-            coefficient = signs[k] * sums[place, k]
-            for f in range(width):
-                real, imaginary = part[0, f] + coefficient, part[1, f]
-                part[0, f] = real * steps[place, 0, f] - imaginary * steps[place, 1, f]
-                part[1, f] = real * steps[place, 1, f] + imaginary * steps[place, 0, f]
+        for k in range(ORDER):
+            series[k] = sums[place, k] * ((1 - k % 2 * 2) / (k + 1))
+        for f in range(steps.shape[2]):
+            x, y, real, imaginary = steps[place, 0, f], steps[place, 1, f], 0.0, 0.0
+            for k in range(ORDER - 1, -1, -1):
+                real, imaginary = (real + series[k]) * x - imaginary * y, (real + series[k]) * y + imaginary * x
+            parts[0, f], parts[1, f] = real, imaginary
         for line in range(2):
-            for f in range(width):
-                before, term = total[line, f], part[line, f] + lost[line, f]
+            for f in range(steps.shape[2]):
+                before, term = total[line, f], parts[line, f] + lost[line, f]
                 total[line, f] = before + term
                 lost[line, f] = term - (total[line, f] - before)
     return total
@@ -89,27 +92,33 @@ def logarithm(steps: Array, sums: Array) -> Array:
 
 @compiled
 def add_tails(tails: Array, terms: Array, steps: Array, limits: Array, places: Array, chances: Array) -> None:
-    """As `kernel.add_tails`, for the pooled rows."""
-    width = steps.shape[2]
-    moments, turned, total = np.empty((len(limits), ORDER + 1)), np.empty((2, width)), 0.0
-    for f in range(width):
+    """As `kernel.add_tails`, for the pooled rows. A weight's k-th moment sums Re(term * s^(k + 1)) over the frequencies.
+
+    On the unit circle s^2 = 2 Re(s) (s + 1), so those follow one another in real numbers.
+    """
+    n_weights, total = len(limits), 0.0
+    moments, twice, before, latest = (
+        np.zeros((ORDER + 1, n_weights)),
+        np.empty(n_weights),
+        np.empty(n_weights),
+        np.empty(n_weights),
+    )
+    for f in range(steps.shape[2]):
         total += terms[0, f]
-    for place in range(len(limits)):
-        for f in range(width):
-            turned[0, f], turned[1, f] = terms[0, f], terms[1, f]
-        for k in range(ORDER + 1):
-            moment = 0.0
-            for f in range(width):
-                real, imaginary = turned[0, f], turned[1, f]
-                turned[0, f] = real * steps[place, 0, f] - imaginary * steps[place, 1, f]
-                turned[1, f] = real * steps[place, 1, f] + imaginary * steps[place, 0, f]
-                moment += turned[0, f]
-            moments[place, k] = moment
+        for place in range(n_weights):
+            twice[place], before[place] = 2 * steps[place, 0, f], terms[0, f]
+            latest[place] = terms[0, f] * steps[place, 0, f] - terms[1, f] * steps[place, 1, f]
+        for k in range(0, ORDER + 1, 2):
+            for place in range(n_weights):
+                following = twice[place] * (latest[place] + before[place])
+                moments[k, place] += latest[place]
+                moments[k + 1, place] += following
+                before[place], latest[place] = following, twice[place] * (following + latest[place])
     for row in range(len(places)):
         place, chance = np.uintp(places[row]), chances[row]
         if chance <= limits[place]:
-            gap = moments[place, ORDER]
+            gap = moments[ORDER, place]
             for k in range(ORDER - 1, -1, -1):
-                gap = moments[place, k] - chance * gap
+                gap = moments[k, place] - chance * gap
             tails[0, row] += total - chance * gap
             tails[1, row] += total + (1 - chance) * gap

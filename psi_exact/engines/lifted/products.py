@@ -1,5 +1,7 @@
 """Rows that are multiplied in on the frequencies that matter: one by one, or pooled by their weight."""
 
+import math
+
 import numpy as np
 
 from psi_exact.base.arrays import Array
@@ -32,27 +34,20 @@ def by_frequency(
     width = -(-len(frequencies) // max(round(len(frequencies) / width), 1))
     bands = [slice(first, first + width) for first in range(0, len(frequencies), width)]
     for band in bands:
-        steps = _in_lines(turns(changes.distinct, frequencies[band], size))
-        lengths = np.sqrt(-2 * steps[:, 0])  # on the unit circle, |x - 1|^2 = -2 Re(x - 1)
+        steps, longest, drift[band] = kernel.in_lines(turns(changes.distinct, frequencies[band], size), masses)
         if is_pooled:
-            pooled = power_sums.limits(lengths, sizes[band], len(bands) * places.size), places[0], chances[0]
+            pooled = power_sums.limits(steps, longest, sizes[band], len(bands) * places.size), places[0], chances[0]
             sums, rows = power_sums.by_weight(*pooled)
             real, imaginary = power_sums.logarithm(steps, sums)
             product[band] = np.exp(real + 1j * imaginary)
         else:
             rows = np.arange(places.shape[1])
-        direct, n_far = kernel.product(steps, lengths.max(axis=1), places, chances, rows)
+        direct, n_far = kernel.product(steps, longest, places, chances, rows)
         product[band] *= direct
-        drift[band] = 2 * masses @ lengths + np.sqrt(n_far)
-        terms = _in_lines(others[band] * product[band])
+        drift[band] += math.sqrt(n_far)
+        whole = others[band] * product[band]
+        terms = np.array([whole.real, whole.imag])
         kernel.add_tails(tails, terms, steps, places, chances, rows)
         if is_pooled:
             power_sums.add_tails(tails, terms, steps, *pooled)
     return product, tails, drift
-
-
-def _in_lines(numbers: Array) -> Array:
-    """The real parts of the last axis, and then its imaginary parts."""
-    lines = np.empty((*numbers.shape[:-1], 2, numbers.shape[-1]))
-    lines[..., 0, :], lines[..., 1, :] = numbers.real, numbers.imag
-    return lines

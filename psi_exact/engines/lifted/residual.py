@@ -79,7 +79,7 @@ def by_transform(rule: ResidualThreshold, tally: UntiltedSum, prior: Array, budg
     p_wrong = FLOATS.total(prior[1:])
     if other_change.min() >= RARE_CHANGE:
         total, tails, _ = tally.tails(merged, tally.windows.under(merged), staircase, budget)
-        total -= none * at_zero
+        total, tails = total - none * at_zero, np.broadcast_to(tails, merged.shape).copy()
         tails[0] -= no_other * at_zero
         tails[1:] -= alone
     elif p_wrong.min(where=p_wrong > 0, initial=1) >= SAFE_FROM_UNDERFLOW:

@@ -24,8 +24,11 @@ def _table(size: int) -> Array:
 
 def turns(weights: Array, frequencies: Array, size: int) -> Array:
     """x^weight - 1 at each frequency, accurate however small: weights x frequencies. `size` is a power of two."""
-    steps = (weights[:, None] & (size - 1)) * frequencies & (size - 1)
-    return np.asarray(_table(size).take(steps)) if size <= LARGEST_TABLE else _at(steps, size)
+    from psi_exact.engines.lifted.kernel import looked_up  # Numba takes most of a second to load
+
+    if size <= LARGEST_TABLE:
+        return looked_up(_table(size), weights, frequencies)
+    return _at((weights[:, None] & (size - 1)) * frequencies & (size - 1), size)
 
 
 def window_kernel(frequencies: Array, rate: float, window: int, size: int) -> Array:

@@ -25,13 +25,15 @@ from psi_exact.engines.lifted import products
 from psi_exact.engines.lifted.changes import Changes
 from psi_exact.engines.lifted.roots import transform_from_one, turns
 from psi_exact.engines.lifted.series import Series
-from psi_exact.networks.tilting import NEGLIGIBLE
+from psi_exact.networks.reach import NEGLIGIBLE
 
 EPSILON = float(np.finfo(float).eps)
 SHIFTS_PER_PRODUCT = 16  # shifting a cell is this much cheaper than a product at a frequency, or a series term
 DIRECT_PER_TERM = 16  # one value of a row, multiplied in at one frequency, is this much cheaper than a series term
 SHORTEST_SERIES = 16  # terms; where the frequencies cost less than this, no series pays
 MOST_POOLED_FREQUENCIES = 512  # with more, too many rows are past the limits of the power sums
+GRID_PER_STEEPNESS = 3  # cells of the coarse grid, between which the root of the damping then moves by 1 at most
+DIRECT_PER_CELL = 3  # look-ups that an FFT costs for each cell
 SERIES_OVERHEAD = 20_000  # its fixed cost, in terms; its transforms add about one for each cell
 
 Kernel = Callable[[Array], Array]  # at these frequencies, the sum over j of h(j) / x^j
@@ -96,6 +98,21 @@ def _audible_frequencies(changes: Changes, chances: Array, size: int) -> tuple[A
     A row's transform is at most exp(-sum of p0 * p * (1 - cos(frequency * weight))), and that sum at most 1/2.
     """
     masses = changes.masses(chances[0] * chances[1:])
+    # The root of that sum changes no faster than this for each radian. So a coarse grid shows where it may be small.
+    steepness = math.sqrt(masses @ changes.distinct.astype(float) ** 2 / 2)
+    coarse = 1 << int(GRID_PER_STEEPNESS * steepness + 1).bit_length()
+    if coarse < size:
+        nearest = (math.sqrt(NEGLIGIBLE) + steepness * math.pi / coarse) ** 2
+        last = int(np.flatnonzero(_damping(changes, masses, coarse) < nearest)[-1])
+        n_frequencies = (2 * last + 1) * size // (2 * coarse) + 1
+    if coarse < size and n_frequencies * len(masses) <= DIRECT_PER_CELL * size and 2 * n_frequencies < size:
+        damping = -masses @ turns(changes.distinct, np.arange(n_frequencies), size).real
+    else:
+        damping = _damping(changes, masses, size)
+    frequencies = np.flatnonzero(damping < NEGLIGIBLE)
+    return frequencies, np.exp(np.minimum(0.5 - damping[frequencies], 0))
+
+
+def _damping(changes: Changes, masses: Array, size: int) -> Array:
     cosines = np.fft.rfft(np.bincount(changes.distinct & (size - 1), masses, size)).real
-    frequencies = np.flatnonzero(cosines > cosines[0] - NEGLIGIBLE)
-    return frequencies, np.exp(np.minimum(0.5 + cosines[frequencies] - cosines[0], 0))
+    return np.asarray(cosines[0] - cosines)

@@ -14,10 +14,11 @@ from psi_exact.engines.lifted.roots import staircase_kernel
 from psi_exact.engines.lifted.spectrum import leave_one_out_tails
 from psi_exact.engines.lifted.tails import distinct_weights, merged_prior, require_room
 from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.reach import NEGLIGIBLE
 from psi_exact.networks.scores import Joint, Marginals
 from psi_exact.networks.staircase import Staircase
 from psi_exact.networks.threshold import Threshold
-from psi_exact.networks.tilting import NEGLIGIBLE, UntiltedWindow, UntiltedWindows
+from psi_exact.networks.tilting import UntiltedWindow, UntiltedWindows
 
 LARGE_MASS = 20  # of a series, up to which an FFT keeps 14 digits
 WORTH_A_TRY = 1e-4  # the least chance of either outcome, were the sum normal
@@ -48,7 +49,9 @@ class UntiltedSum:
 
     def by_given_value(self, by_change: Array) -> Array:
         """From a line for each merged change, to one for each that was given."""
-        return by_change if self._merged is None else by_change.take(self._cells)
+        if self._merged is None:
+            return by_change
+        return by_change[:1] if by_change.shape[1] < self._merged.shape[1] else by_change.take(self._cells)
 
     @cached_property
     def _cells(self) -> Array:
@@ -58,10 +61,13 @@ class UntiltedSum:
     def tails(
         self, merged: Array, window: UntiltedWindow, staircase: Staircase, budget: Budget
     ) -> tuple[float, Array, float]:
-        """P(fixed); the same with each row forced to each merged value; and a bound on the round-off of any of them."""
+        """P(fixed); the same with each row forced to each merged value; and a bound on the round-off of any of them.
+
+        Where the outcome is certain, one column stands for all the rows.
+        """
         low, base, high = staircase.at(np.array([window.first, round(window.mean), window.last])).tolist()
         if low == high:
-            return low, np.full(merged.shape, low), math.exp(1 - NEGLIGIBLE)
+            return low, np.full((len(merged), 1), low), math.exp(1 - NEGLIGIBLE)
         require_room(window, budget)
         # The height at the mean sum needs no transform.
         kernel = partial(staircase_kernel, staircase=staircase, window=window, base=base)
@@ -89,8 +95,8 @@ def untilted_joint(rule: Threshold, cause: SharedCause, allowed: float, is_sharp
     None where the round-off in a score might be more than is `allowed`. It is the outcomes of all states together that
     must be common, so a state in which one is rare needs no tilt, and one in which it is negligible no count.
     """
-    if len(rule.rows) >= MOST_ROWS * cause.priors.shape[2] and not is_sharp:
-        rule = rule.on(np.arange(cause.priors.shape[2]))
+    if len(rule.rows) >= MOST_ROWS * (n_rows := cause.priors.shape[2]) and not is_sharp:
+        rule = rule.on_all(n_rows)
     tally, staircase = UntiltedSum(rule.weights), Staircase.one_step(rule.threshold)
     priors = [tally.merged(prior) for prior in columns(cause.priors, rule.rows)]
     windows = [tally.windows.under(prior) for prior in priors]
@@ -120,7 +126,7 @@ def untilted_joint(rule: Threshold, cause: SharedCause, allowed: float, is_sharp
 
 
 def gains_if_kept(rule: Threshold, prior: Array, budget: Budget) -> Array:
-    """P(fixed(Y[i:=y])) - P(fixed(Y)) for each training row, under independent labels. It is no ratio, so needs no tilt."""
+    """P(fixed(Y[i:=y])) - P(fixed(Y)) for each training row, if they are independent. A difference needs no tilt."""
     gains, rule = np.zeros(prior.shape[1]), rule.simplified(prior)
     if len(rule.rows):
         tally = UntiltedSum(rule.weights)
@@ -135,7 +141,8 @@ def gains_if_kept(rule: Threshold, prior: Array, budget: Budget) -> Array:
 def gaps_of(tails: Array, helps: Array, error: Array | float) -> Array:
     """What each change adds to the tail. A gap within its round-off of 0 is taken as 0."""
     gaps = tails[1:] - tails[0]
-    gaps *= helps & (gaps > 2 * error)
+    is_real = gaps > 2 * error
+    gaps *= is_real & helps if is_real.any() else is_real
     return np.asarray(np.abs(gaps, out=gaps))  # no zero keeps a sign
 
 

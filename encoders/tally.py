@@ -1,0 +1,34 @@
+"""The sum of the changed labels' effects, before it is rounded."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from psi_exact.base.arrays import FLOATS, Array
+from psi_exact.encoders.prior import Prior
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """`changes` is what each change of an observed label adds: changes x rows in doubt. The rest is under the prior."""
+
+    changes: Array
+    mean: float
+    deviation: float
+
+    @classmethod
+    def of(cls, by_class: Array, prior: Prior) -> "Tally":
+        """From effects, classes x rows."""
+        own, others = prior.cells
+        return cls.of_changes(by_class.take(others) - by_class.take(own), prior)
+
+    @classmethod
+    def of_changes(cls, changes: Array, prior: Prior) -> "Tally":
+        kept, chances = prior.of_rows[0], prior.of_rows[1:]
+        means = FLOATS.total(chances * changes)
+        offsets = changes - means
+        return cls(changes, float(means.sum()), math.sqrt(np.vdot(chances * offsets, offsets) + (kept * means) @ means))
+
+    def times(self, factor: float) -> "Tally":
+        return Tally(self.changes * factor, self.mean * factor, self.deviation * abs(factor))

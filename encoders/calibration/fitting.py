@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
+from statistics import median
 
 import numpy as np
 from scipy.optimize import brentq, nnls
-from scipy.special import erfcx, stdtr
+from scipy.special import erfcx
 
 from psi_exact.base.arrays import TINY, Array
 
@@ -28,7 +29,9 @@ class ResidualLaw:
     scale: float
 
     def at_least(self, values: Array) -> Array:
-        return np.asarray(stdtr(TAIL_FREEDOM, (self.centres[:, None] - values) / self.scale).mean(axis=0))
+        gaps = self.centres[:, None] - values
+        sines = gaps / np.hypot(gaps, 2 * self.scale)  # with four degrees of freedom, the tail is a cubic in these
+        return np.asarray((sines * (3 - sines * sines)).sum(axis=0) / (4 * len(gaps)) + 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,7 @@ def signed_leads(leads: Array, is_right: Array) -> Array:
     signs = np.where(is_right, 1.0, -1.0)
     is_sound = leads * signs > 0
     sizes = np.where(is_sound, abs(leads), abs(leads[is_sound]).min() / 2 if is_sound.any() else 1)
-    return np.asarray(signs * np.arcsinh(sizes / (TAIL_START * np.median(sizes))))
+    return np.asarray(signs * np.arcsinh(sizes / (TAIL_START * median(sizes.tolist()))))
 
 
 def mixture(tallies: Array, leads: Array, deviations: Array) -> Array:
@@ -69,7 +72,7 @@ def fit_line(tally: Array, leads: Array, observed: float, deviation: float, n_fi
     n_worlds, x, y = len(leads), tally - tally.mean(), leads - leads.mean()
     freedom, variance = n_worlds - 1 - n_fitted, float(y @ y) / (n_worlds - 1)
     least = LEAST_UNEXPLAINED * math.sqrt(variance)
-    if len(np.unique(leads)) < n_worlds / 2:
+    if len(set(leads.tolist())) < n_worlds / 2:
         least = max(least, float(abs(leads).min()) / REPEATED_LEAD_DEVIATIONS)
 
     # One more world's worth of the tally's spread keeps the slope finite where the drawn worlds all missed its rows.

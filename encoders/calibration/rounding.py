@@ -23,6 +23,7 @@ MOST_LEAN = 0.9  # below 1, so that no effect changes its sign
 MOST_THRESHOLD = 2**60  # past any sum, and still a machine integer
 TIE = 1e-9  # a whole-number margin this close to 0 is 0
 CUTS = 24  # states of the residual: this many across the tally's range, and this many across its own
+QUANTILES = np.linspace(0, 1, CUTS // 2)
 REACH = 6  # standard deviations of the tally that the cuts cover
 LEAST_CHANCE = 1e-4  # of either outcome once a label changes: a few dozen refits can vouch for no less
 
@@ -57,7 +58,8 @@ def calibrated_rule(tally: Tally, residual: ResidualLaw, observed: float, prior:
     # Each state of the residual is a cut: the least sum that is fixed.
     whole = Tally.of_changes(weights[1:], prior)
     mean, reach = whole.mean, REACH * whole.deviation + _largest(weights)
-    own = np.quantile(residual.centres, np.linspace(0, 1, CUTS // 2))
+    centres = np.sort(residual.centres)
+    own = np.interp(QUANTILES * (len(centres) - 1), np.arange(len(centres)), centres)
     around = np.concatenate([own - residual.scale, own + residual.scale])
     across = np.linspace(max(mean - reach, lowest), min(mean + reach, highest), CUTS)
     edges = np.unique(np.rint(np.concatenate([across, np.clip(drift - around * scale, lowest, highest)])))

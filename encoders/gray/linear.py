@@ -15,8 +15,9 @@ from sklearn.svm import LinearSVC
 from psi_exact.base.arrays import FLOATS, Array
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.encoders.gray import losses
+from psi_exact.encoders.gray.hessians import Hessian
 from psi_exact.encoders.gray.margins import Effects, Formula, Margin, from_the_mean, log_odds_bias
-from psi_exact.encoders.gray.newton import TOLERANCE, Hessian, Problem, optimum
+from psi_exact.encoders.gray.newton import TOLERANCE, Problem, optimum
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.class_weights import ClassWeights
 from psi_exact.learners.inputs import as_floats, dense
@@ -24,7 +25,7 @@ from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
 
 KINDS = (LogisticRegression, RidgeClassifier, LinearSVC, SGDClassifier)
-ROUGH = 1e-3  # the tolerance of effects that are then fitted to refits, which scatter far more
+ROUGH = 1e-2  # the tolerance of effects that are then fitted to refits, which scatter far more
 SMALL_TABLE, MOSTLY_ZEROS = 100_000, 0.2  # past these cells and under this share, sparse products are the quicker
 CURVES = {
     "hinge": losses.hinge,
@@ -146,8 +147,6 @@ class LinearGray(Formula):
         lasso = strength * objective.l1_ratio
         free = (start != 0) | (lasso == 0)
         free[:, -1] &= bool(model.fit_intercept)
-        if len(start) > 1 and model.fit_intercept:
-            free[0, -1] = False  # adding one number to all intercepts changes nothing
         problem = Problem(self._design, loss, prior * weights, strength - lasso, lasso * np.sign(start), free)
         coefficients, hessian = optimum(problem, start)
         pulls = loss.pulls(problem.scores(coefficients))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from psi_exact.base.arrays import Array
-from psi_exact.learners.inputs import as_floats, class_codes, dense, private_copy, take_rows
+from psi_exact.learners.inputs import as_floats, class_codes, private_copy, take_rows
 from psi_exact.learners.predicting import predict_alone, transformed
 from psi_exact.learners.training import Training, blamed_on_input
 from psi_exact.networks.priors import class_of
@@ -64,7 +64,11 @@ class Query:
 
     @property
     def vector(self) -> Array:
-        return np.asarray(dense(self.batch.floats[[self.position]])[0])
+        floats = self.batch.floats
+        if not sparse.issparse(floats):
+            return np.asarray(floats[self.position])
+        cells = slice(*floats.indptr[self.position : self.position + 2])  # SciPy's own slicing is ten times slower
+        return np.bincount(floats.indices[cells], floats.data[cells], floats.shape[1]).astype(floats.dtype)
 
     def outcomes(self, worlds: Array) -> Array:
         """`fixed` by a real refit in each world, given as worlds x training rows of values."""

@@ -42,7 +42,7 @@ class Reach:
 def _strays(
     chances: Array, weights: Array, widest: Array, bound: float, least_deviation: float, negligible: float
 ) -> tuple[float, float, Array]:
-    """The mean, the variance, and how far below and above. The rows but the `widest` have a range of `bound` at most."""
+    """The mean, the variance, and how far below and above. Only the `widest` rows have a range past `bound`."""
     n_values, n_rows = chances.shape
     means, variances = np.zeros(n_rows), np.zeros(n_rows)
     for value in range(n_values):

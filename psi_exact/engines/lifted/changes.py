@@ -1,4 +1,4 @@
-"""The weights of a sum, indexed by their distinct values. A long table has few, and much is worked out once for each."""
+"""The weights of a sum, indexed by their distinct values. A long table has few, and much is done once for each."""
 
 import numpy as np
 

@@ -16,6 +16,10 @@ LEVELS = 8  # of that tree, which then holds four billion rows
 FAR = 0.5  # a factor that strays further than this from 1 may be near 0
 
 
+def parts(numbers: Array) -> Array:
+    return np.array([numbers.real, numbers.imag])
+
+
 @compiled
 def looked_up(table: Array, weights: Array, frequencies: Array) -> Array:
     """`table[weight * frequency]`, modulo its length, which is a power of two."""
@@ -29,7 +33,7 @@ def looked_up(table: Array, weights: Array, frequencies: Array) -> Array:
 
 @compiled
 def in_lines(turns: Array, masses: Array) -> tuple[Array, Array, Array]:
-    """From x^weight - 1, weights x frequencies: the same as `steps`; its largest size for each weight; and the drift."""
+    """From x^weight - 1, weights x frequencies: `steps`, each weight's `longest`, and each frequency's drift."""
     n_weights, width = turns.shape
     steps, longest, drift = np.empty((n_weights, 2, width)), np.empty(n_weights), np.zeros(width)
     for place in range(n_weights):
@@ -44,7 +48,7 @@ def in_lines(turns: Array, masses: Array) -> tuple[Array, Array, Array]:
 
 
 @compiled_in_order
-def _distance(d: Array, steps: Array, places: Array, chances: Array, row: int) -> None:
+def distance(d: Array, steps: Array, places: Array, chances: Array, row: int) -> None:
     """Both passes must get the very same floats, since a factor near 0 is divided out. It is never 0 itself."""
     for f in range(d.shape[1]):
         d[0, f], d[1, f] = 0.0, TINY
@@ -56,7 +60,7 @@ def _distance(d: Array, steps: Array, places: Array, chances: Array, row: int) -
 
 
 @compiled_in_order
-def _multiply_near_one(levels: Array, level: int, d: Array) -> None:
+def multiply_near_one(levels: Array, level: int, d: Array) -> None:
     """Both are held as their distances from 1, which keeps their digits."""
     for f in range(d.shape[1]):
         real, imaginary = levels[level, 0, f], levels[level, 1, f]
@@ -65,8 +69,8 @@ def _multiply_near_one(levels: Array, level: int, d: Array) -> None:
 
 
 @compiled
-def product(steps: Array, longest: Array, places: Array, chances: Array, rows: Array) -> tuple[Array, int]:
-    """Of the factors of `rows`; and how many were multiplied in as they are, at the cost of a rounding each.
+def product(steps: Array, longest: Array, places: Array, chances: Array) -> tuple[Array, int]:
+    """Of all rows' factors; and how many were multiplied in as they are, at the cost of a rounding each.
 
     `steps[place]` is x^weight - 1 for one weight, and `longest[place]` its largest size. `places` and `chances` are
     changes x rows.
@@ -74,8 +78,8 @@ def product(steps: Array, longest: Array, places: Array, chances: Array, rows: A
     width = steps.shape[2]
     d, levels, far = np.empty((2, width)), np.zeros((LEVELS, 2, width)), np.ones(width, dtype=np.complex128)
     n_near = 0
-    for row in rows:
-        _distance(d, steps, places, chances, row)
+    for row in range(places.shape[1]):
+        distance(d, steps, places, chances, row)
         stray = 0.0
         for value in range(len(places)):
             stray += chances[value, row] * longest[places[value, row]]
@@ -83,27 +87,27 @@ def product(steps: Array, longest: Array, places: Array, chances: Array, rows: A
             for f in range(width):
                 far[f] *= complex(1 + d[0, f], d[1, f])
             continue
-        _multiply_near_one(levels, 0, d)
+        multiply_near_one(levels, 0, d)
         n_near += 1
         level, count = 0, n_near
         while count % FAN == 0:
-            _multiply_near_one(levels, level + 1, levels[level])
+            multiply_near_one(levels, level + 1, levels[level])
             levels[level] = 0.0
             level, count = level + 1, count // FAN
     for level in range(LEVELS - 1):
-        _multiply_near_one(levels, level + 1, levels[level])
+        multiply_near_one(levels, level + 1, levels[level])
     for f in range(width):
         far[f] *= complex(1 + levels[-1, 0, f], levels[-1, 1, f])
-    return far, len(rows) - n_near
+    return far, places.shape[1] - n_near
 
 
 @compiled
-def add_tails(tails: Array, terms: Array, steps: Array, places: Array, chances: Array, rows: Array) -> None:
-    """`terms` hold all factors. That of each of `rows` is divided out, and each of its values put in its place."""
+def add_tails(tails: Array, terms: Array, steps: Array, places: Array, chances: Array) -> None:
+    """`terms` hold all rows' factors. Each row's is divided out, and each of its values put in its place."""
     width = steps.shape[2]
     d, without = np.empty((2, width)), np.empty((2, width))
-    for row in rows:
-        _distance(d, steps, places, chances, row)
+    for row in range(places.shape[1]):
+        distance(d, steps, places, chances, row)
         kept = 0.0
         for f in range(width):
             real, imaginary = 1 + d[0, f], d[1, f]

@@ -3,7 +3,7 @@
 With s = x^weight - 1, a row's factor is 1 + p s. Where p s is small, log(1 + p s) is a short series in p, so all
 rows of one weight enter by the sums of their p, p^2, p^3 and so on. Likewise their tails are one polynomial in p.
 
-The terms that are left off come to 2 |p s|^12 at most for each row and frequency. `limits` keeps their sum negligible.
+The terms that are left off come to 2 |p s|^12 at most for each row and frequency. `_limits` keeps their sum negligible.
 Complex numbers are held as in `kernel.py`.
 """
 
@@ -13,18 +13,39 @@ import numpy as np
 
 from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.compiling import compiled, compiled_in_order
-from psi_exact.engines.lifted.kernel import FAN, FAR
+from psi_exact.engines.lifted.changes import Changes
+from psi_exact.engines.lifted.kernel import FAN, FAR, in_lines, parts
+from psi_exact.engines.lifted.roots import turns
 from psi_exact.networks.reach import NEGLIGIBLE
 
 ORDER = 11  # the highest power that is kept
 
 
-@compiled
-def limits(steps: Array, longest: Array, sizes: Array, n_shares: int) -> Array:
-    """For each weight, the largest chance of a row that is pooled. Each row has one of `n_shares` of the allowed error.
+class PowerSums:
+    """The rows within their weight's limit, as a `spectrum.Pool`. `sizes` bounds each frequency's term."""
 
-    `sizes` bounds each frequency's term.
-    """
+    gain = 1.0
+
+    def __init__(self, changes: Changes, chances: Array, frequencies: Array, sizes: Array, size: int) -> None:
+        masses = changes.masses(chances[1:])
+        self._steps, longest, self._drift = in_lines(turns(changes.distinct, frequencies, size), masses)
+        limits = _limits(self._steps, longest, sizes, chances.shape[1])
+        self._rows = limits, changes.places[0], np.ascontiguousarray(chances[1])
+        self._sums, self.left_out = _by_weight(*self._rows)
+
+    def logarithm(self) -> tuple[Array, Array]:
+        real, imaginary = _logarithm(self._steps, self._sums)
+        return real + 1j * imaginary, self._drift
+
+    def tails(self, terms: Array) -> Array:
+        tails = np.empty((2, len(self._rows[1])))
+        _fill_tails(tails, parts(terms), self._steps, *self._rows)
+        return tails
+
+
+@compiled
+def _limits(steps: Array, longest: Array, sizes: Array, n_rows: int) -> Array:
+    """For each weight, the largest chance of a row that is pooled. The rows share the allowed error evenly."""
     largest = np.empty(len(steps))
     for place in range(len(steps)):
         left_off = TINY
@@ -32,13 +53,13 @@ def limits(steps: Array, longest: Array, sizes: Array, n_shares: int) -> Array:
             square = -2 * steps[place, 0, f]
             sixth = square * square * square
             left_off += sizes[f] * sixth * sixth
-        allowed = (math.exp(-NEGLIGIBLE) / n_shares / left_off) ** (1 / (ORDER + 1))
+        allowed = (math.exp(-NEGLIGIBLE) / n_rows / left_off) ** (1 / (ORDER + 1))
         largest[place] = min(allowed, FAR / max(longest[place], 1.0))
     return largest
 
 
 @compiled_in_order
-def by_weight(limits: Array, places: Array, chances: Array) -> tuple[Array, Array]:
+def _by_weight(limits: Array, places: Array, chances: Array) -> tuple[Array, Array]:
     """The power sums, weights x powers from 1 up; and the rows that are past their limit.
 
     Many equal terms would all round the same way. So they are added up in short runs, and those by Kahan's method.
@@ -70,7 +91,7 @@ def by_weight(limits: Array, places: Array, chances: Array) -> tuple[Array, Arra
 
 
 @compiled_in_order
-def logarithm(steps: Array, sums: Array) -> Array:
+def _logarithm(steps: Array, sums: Array) -> Array:
     """Of the product of the pooled rows' factors. The weights' parts are added up by Kahan's method too."""
     total, lost, series = np.zeros((2, steps.shape[2])), np.zeros((2, steps.shape[2])), np.empty(ORDER)
     parts = np.empty(total.shape)
@@ -91,8 +112,8 @@ def logarithm(steps: Array, sums: Array) -> Array:
 
 
 @compiled
-def add_tails(tails: Array, terms: Array, steps: Array, limits: Array, places: Array, chances: Array) -> None:
-    """As `kernel.add_tails`, for the pooled rows. A weight's k-th moment sums Re(term * s^(k + 1)) over the frequencies.
+def _fill_tails(tails: Array, terms: Array, steps: Array, limits: Array, places: Array, chances: Array) -> None:
+    """As `kernel.add_tails`. A weight's k-th moment sums Re(term * s^(k + 1)) over the frequencies.
 
     On the unit circle s^2 = 2 Re(s) (s + 1), so those follow one another in real numbers.
     """
@@ -120,5 +141,5 @@ def add_tails(tails: Array, terms: Array, steps: Array, limits: Array, places: A
             gap = moments[ORDER, place]
             for k in range(ORDER - 1, -1, -1):
                 gap = moments[k, place] - chance * gap
-            tails[0, row] += total - chance * gap
-            tails[1, row] += total + (1 - chance) * gap
+            tails[0, row] = total - chance * gap
+            tails[1, row] = total + (1 - chance) * gap

@@ -7,8 +7,8 @@ logarithms. Its round-off has three parts, each bounded through sizes(f), which 
    an exponent is a relative error d in the term. In all: 2 * EPSILON * sum(sizes * drift).
 2. A transform of n cells takes each term through log2(n) passes, each with a rounded root of unity, a product and a
    sum. In all: 4 * EPSILON * log2(n) * sum(sizes).
-3. The frequencies and the sums that are left out weigh a few times exp(-NEGLIGIBLE), and so do the powers that
-   `power_sums.py` leaves off.
+3. The frequencies and the sums that are left out weigh a few times exp(-NEGLIGIBLE), and so do the terms that
+   a `Pool` leaves off.
 
 Leaving a row out divides by its factor. The first part is relative, so it passes through unchanged. In a series the
 others grow by the sum of the sizes of the series' coefficients, 1 / (p0 - (1 - p0)).
@@ -16,13 +16,14 @@ others grow by the sum of the sizes of the series' coefficients, 1 / (p0 - (1 - 
 
 import math
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
-from psi_exact.engines.lifted import products
 from psi_exact.engines.lifted.changes import Changes
+from psi_exact.engines.lifted.frequencies import audible_frequencies
 from psi_exact.engines.lifted.roots import transform_from_one, turns
 from psi_exact.engines.lifted.series import Series
 from psi_exact.networks.reach import NEGLIGIBLE
@@ -31,12 +32,28 @@ EPSILON = float(np.finfo(float).eps)
 SHIFTS_PER_PRODUCT = 16  # shifting a cell is this much cheaper than a product at a frequency, or a series term
 DIRECT_PER_TERM = 16  # one value of a row, multiplied in at one frequency, is this much cheaper than a series term
 SHORTEST_SERIES = 16  # terms; where the frequencies cost less than this, no series pays
-MOST_POOLED_FREQUENCIES = 512  # with more, too many rows are past the limits of the power sums
-GRID_PER_STEEPNESS = 3  # cells of the coarse grid, between which the root of the damping then moves by 1 at most
-DIRECT_PER_CELL = 3  # look-ups that an FFT costs for each cell
 SERIES_OVERHEAD = 20_000  # its fixed cost, in terms; its transforms add about one for each cell
+FEWEST_POOLED, ROWS_PER_WEIGHT = 1000, 8  # rows from which pooling pays, and for power sums, rows for each weight
+FEWEST_INTERPOLATED, MOST_POOLED = 48, 1024  # frequencies: fewer are quick anyway, and more leave few rows to pool
 
 Kernel = Callable[[Array], Array]  # at these frequencies, the sum over j of h(j) / x^j
+
+
+class Pool(Protocol):
+    """A quick way with most of the rows. Those that it has `left_out` are multiplied in one by one."""
+
+    @property
+    def left_out(self) -> Array: ...
+
+    @property
+    def gain(self) -> Array | float:
+        """How much leaving a row out enlarges the round-off of a transform."""
+
+    def logarithm(self) -> tuple[Array, Array]:
+        """L(f) of its rows, and drift(f)."""
+
+    def tails(self, terms: Array) -> Array:
+        """Values x all rows, from the terms with every row's factor in them. Those of `left_out` are not set."""
 
 
 def leave_one_out_tails(
@@ -47,72 +64,78 @@ def leave_one_out_tails(
     The first is H(start). The second is H(start - weights[v, i]) for the sum S without row i. Value 0 weighs 0, and
     is best each row's most likely. Sums are taken modulo `size`, a power of two.
     """
-    weights, (frequencies, loudness) = changes.weights, _audible_frequencies(changes, chances, size)
-    terms_per_row = len(frequencies) * len(weights) / DIRECT_PER_TERM
-    series = _series_if_quicker(changes, chances, len(frequencies), terms_per_row, size)
-    n_direct = len(series.left_out) if series else weights.shape[1]
-    budget.require(Work.PRODUCTS, (len(weights) * series.n_terms if series else 0) + n_direct * terms_per_row)
+    from psi_exact.engines.lifted.products import by_frequency  # Numba takes most of a second to load
 
-    spectrum = kernel_at(frequencies)
-    # Each frequency stands for its mirror image too.
-    share = np.where(frequencies & (size // 2 - 1), 2 / size, 1 / size)
-    sizes = share * abs(spectrum) * loudness
-    at_start = share * (1 + turns(np.array([-start]), frequencies, size)[0])
-    gain: Array | float = 1.0
-    if series is None:
-        product, tails, drift = products.by_frequency(changes, chances, frequencies, spectrum * at_start, sizes, size)
-        spectrum = spectrum * product
+    frequencies, loudness = audible_frequencies(changes, chances, size)
+    terms = _shares(frequencies, size) * kernel_at(frequencies)
+    sizes = abs(terms) * loudness
+    terms *= 1 + turns(np.array([-start]), frequencies, size)[0]
+
+    pool = _quickest_pool(changes, chances, frequencies, sizes, size, large_mass, budget)
+    n_direct = len(pool.left_out) if pool else chances.shape[1]
+    budget.require(Work.PRODUCTS, n_direct * len(chances) * len(frequencies) / DIRECT_PER_TERM)
+    if pool is None:
+        product, tails, drift = by_frequency(changes, chances, frequencies, terms, size)
+        terms *= product
     else:
-        log_product, drift = transform_from_one(series.logarithm(), frequencies, sizes, large_mass)
-        spectrum, tails, direct = spectrum * np.exp(log_product), np.empty(weights.shape), series.left_out
+        (logarithm, drift), direct, of_direct = pool.logarithm(), pool.left_out, 0.0
+        terms *= np.exp(logarithm)
         if n_direct:
-            product, tails[:, direct], direct_drift = products.by_frequency(
-                Changes(weights[:, direct]), chances[:, direct], frequencies, spectrum * at_start, sizes, size
+            product, of_direct, more_drift = by_frequency(
+                Changes(changes.weights.take(direct, axis=1)), chances.take(direct, axis=1), frequencies, terms, size
             )
-            spectrum, drift = spectrum * product, drift + direct_drift
-        whole, gain = np.zeros(size // 2 + 1, dtype=complex), np.ones(weights.shape[1])
-        whole[frequencies] = spectrum
-        tails[:, series.rows] = series.divided_out(np.fft.irfft(whole, size), start)
-        gain[series.rows] = 1 / (2 * chances[0, series.rows] - 1)
+            terms, drift = terms * product, drift + more_drift
+        tails = pool.tails(terms)
+        tails[:, direct] = of_direct
 
     from_terms = 2 * EPSILON * float(sizes @ drift)
     from_transforms = 4 * EPSILON * math.log2(size) * float(sizes.sum()) + math.exp(3 - NEGLIGIBLE)
-    total = float((spectrum * at_start).real.sum())
-    return total, from_terms + from_transforms, tails, from_terms + from_transforms * gain
+    errors = from_terms + from_transforms * (pool.gain if pool else 1)
+    return float(terms.real.sum()), from_terms + from_transforms, tails, errors
 
 
-def _series_if_quicker(
-    changes: Changes, chances: Array, n_frequencies: int, terms_per_row: float, size: int
-) -> Series | None:
-    if products.pools(changes) and n_frequencies <= MOST_POOLED_FREQUENCIES:
-        return None
-    if terms_per_row <= SHORTEST_SERIES or terms_per_row * chances.shape[1] <= SERIES_OVERHEAD + size:
+def _shares(frequencies: Array, size: int) -> Array:
+    """Each frequency stands for its mirror image too."""
+    return np.where(frequencies & (size // 2 - 1), 2 / size, 1 / size)
+
+
+def _quickest_pool(
+    changes: Changes, chances: Array, frequencies: Array, sizes: Array, size: int, large_mass: float, budget: Budget
+) -> Pool | None:
+    from psi_exact.engines.lifted.interpolation import Interpolation
+    from psi_exact.engines.lifted.power_sums import PowerSums
+
+    n_values, n_rows = chances.shape
+    if n_rows >= FEWEST_POOLED and len(frequencies) <= MOST_POOLED:
+        pool: Pool | None = None
+        if n_values == 2 and n_rows >= ROWS_PER_WEIGHT * len(changes.distinct):
+            pool = PowerSums(changes, chances, frequencies, sizes, size)
+        elif len(frequencies) >= FEWEST_INTERPOLATED:
+            pool = Interpolation(changes, chances, frequencies, size)
+        if pool and len(pool.left_out) < n_rows / 2:
+            return pool
+    terms_per_row = len(frequencies) * n_values / DIRECT_PER_TERM
+    if terms_per_row <= SHORTEST_SERIES or terms_per_row * n_rows <= SERIES_OVERHEAD + size:
         return None
     series = Series(changes.weights, chances, terms_per_row, size)
-    return series if len(series.rows) else None
+    budget.require(Work.PRODUCTS, n_values * series.n_terms + len(series.left_out) * terms_per_row)
+    return _InSeries(series, chances, frequencies, sizes, size, large_mass) if len(series.rows) else None
 
 
-def _audible_frequencies(changes: Changes, chances: Array, size: int) -> tuple[Array, Array]:
-    """The frequencies that matter, and a bound there on the transform of all rows but any one.
+class _InSeries:
+    def __init__(
+        self, series: Series, chances: Array, frequencies: Array, sizes: Array, size: int, large_mass: float
+    ) -> None:
+        self.left_out, self.gain = series.left_out, np.ones(chances.shape[1])
+        self.gain[series.rows] = 1 / (2 * chances[0, series.rows] - 1)
+        self._series, self._shape, self._frequencies, self._size = series, chances.shape, frequencies, size
+        self._sizes, self._large_mass = sizes, large_mass
 
-    A row's transform is at most exp(-sum of p0 * p * (1 - cos(frequency * weight))), and that sum at most 1/2.
-    """
-    masses = changes.masses(chances[0] * chances[1:])
-    # The root of that sum changes no faster than this for each radian. So a coarse grid shows where it may be small.
-    steepness = math.sqrt(masses @ changes.distinct.astype(float) ** 2 / 2)
-    coarse = 1 << int(GRID_PER_STEEPNESS * steepness + 1).bit_length()
-    if coarse < size:
-        nearest = (math.sqrt(NEGLIGIBLE) + steepness * math.pi / coarse) ** 2
-        last = int(np.flatnonzero(_damping(changes, masses, coarse) < nearest)[-1])
-        n_frequencies = (2 * last + 1) * size // (2 * coarse) + 1
-    if coarse < size and n_frequencies * len(masses) <= DIRECT_PER_CELL * size and 2 * n_frequencies < size:
-        damping = -masses @ turns(changes.distinct, np.arange(n_frequencies), size).real
-    else:
-        damping = _damping(changes, masses, size)
-    frequencies = np.flatnonzero(damping < NEGLIGIBLE)
-    return frequencies, np.exp(np.minimum(0.5 - damping[frequencies], 0))
+    def logarithm(self) -> tuple[Array, Array]:
+        return transform_from_one(self._series.logarithm(), self._frequencies, self._sizes, self._large_mass)
 
-
-def _damping(changes: Changes, masses: Array, size: int) -> Array:
-    cosines = np.fft.rfft(np.bincount(changes.distinct & (size - 1), masses, size)).real
-    return np.asarray(cosines[0] - cosines)
+    def tails(self, terms: Array) -> Array:
+        whole, tails = np.zeros(self._size // 2 + 1, dtype=complex), np.empty(self._shape)
+        whole[self._frequencies] = terms / _shares(self._frequencies, self._size)
+        tails[:, self._series.rows] = self._series.divided_out(np.fft.irfft(whole, self._size), 0)
+        return tails

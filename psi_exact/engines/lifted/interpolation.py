@@ -3,8 +3,8 @@
 Such a factor is as good as a polynomial in the frequency, so it is worked out at 16 of Chebyshev's nodes and no more.
 Its real part is even and its imaginary part odd, so with their mirror images those are 32.
 
-Let |z| be at most 2.6 times the top frequency, which holds Bernstein's ellipse for 5. If a row's factor stays within 1/2
-of 1 there, then its logarithm and its tails are off by less than 5^-31 of their size on that ellipse.
+Let |z| be at most 2.6 times the top frequency, which holds Bernstein's ellipse for 5. If a row's factor stays within
+1/2 of 1 there, then its logarithm and its tails are off by less than 5^-31 of their size on that ellipse.
 """
 
 import math
@@ -65,7 +65,7 @@ class Interpolation:
 
 @compiled_in_order
 def _runs(steps: Array, longest: Array, places: Array, chances: Array) -> Array:
-    """The products of short runs of rows, less 1. Each stays near 1, so its logarithm keeps its digits and its branch."""
+    """The products of short runs of rows, less 1. Each stays near 1, so its logarithm keeps digits and branch."""
     d, runs = np.empty(steps.shape[1:]), np.empty((places.shape[1] + 1, *steps.shape[1:]))
     run, length, stray = -1, 0, math.inf
     for row in range(places.shape[1]):

@@ -14,6 +14,7 @@ class Tally:
     """`changes` is what each change of an observed label adds: changes x rows in doubt. The rest is under the prior."""
 
     changes: Array
+    chances: Array
     mean: float
     deviation: float
 
@@ -28,7 +29,13 @@ class Tally:
         kept, chances = prior.of_rows[0], prior.of_rows[1:]
         means = FLOATS.total(chances * changes)
         offsets = changes - means
-        return cls(changes, float(means.sum()), math.sqrt(np.vdot(chances * offsets, offsets) + (kept * means) @ means))
+        deviation = math.sqrt(np.vdot(chances * offsets, offsets) + (kept * means) @ means)
+        return cls(changes, chances, float(means.sum()), deviation)
+
+    @property
+    def size(self) -> float:
+        """The deviation; or if the prior leaves it none, how large a sum of such changes usually is."""
+        return self.deviation or math.sqrt(np.vdot(self.chances * self.changes, self.changes))
 
     def times(self, factor: float) -> "Tally":
-        return Tally(self.changes * factor, self.mean * factor, self.deviation * abs(factor))
+        return Tally(self.changes * factor, self.chances, self.mean * factor, self.deviation * abs(factor))

@@ -20,8 +20,10 @@ from psi_exact.encoders.calibration.rounding import (
     plain_rule,
     with_bystanders_pooled,
 )
+from psi_exact.encoders.calibration.solving import MOST_MISS, WORTH_SOLVING, Solver
 from psi_exact.encoders.gray.averaging import Averaging
 from psi_exact.encoders.gray.leaves import Thinning
+from psi_exact.encoders.gray.linear import LinearGray
 from psi_exact.encoders.gray.margins import Effects, Formula, GrayBox, Margin, duel
 from psi_exact.encoders.gray.smoothers import Smoothers
 from psi_exact.encoders.prior import Prior
@@ -68,10 +70,10 @@ class GrayEncoder:
         query, prior = self.queries[position], self._prior
         rival = int(self.refits.as_observed.rival[position])
         made = None
-        if self.n_refits < REFITS:
+        if self.is_plain:
             with suppress(UnsupportedError):
                 made = self._plain(query, rival)
-        made = made or self._calibrated(query, rival, [] if as_sketch else self.refits.first(REFITS))
+        made = made or self._calibrated(query, rival, [] if as_sketch else self._all_refits())
         classes = query.batch.training.classes
         about = {"rival": classes[rival].item(), "resolution": made.resolution, "fidelity": made.fidelity}
         network = Network(made.rule, classes, prior.observed, prior.by_value, prior.covered, "gray-box", **about)
@@ -80,17 +82,38 @@ class GrayEncoder:
     def network(self, position: int) -> Network:
         return self.encoded(position).network
 
-    @cached_property
+    @property
     def n_refits(self) -> int:
-        """How many the test rows share. With three or more classes, winning outright is never linear."""
+        """How many real ones the test rows share."""
         if not self._prior.p_change:
             return 0
+        return TRIAL_REFITS if self.is_plain or self._solver else REFITS
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the formula serves as it stands. With three or more classes, winning outright is never linear."""
+        if not self._prior.p_change:
+            return True
         formula = self._formula
         if formula and formula.is_often_close and self._prior.n_classes == 2:
             with suppress(UnsupportedError):
-                if self._trial_miss(formula) <= CLOSE_ENOUGH:
-                    return TRIAL_REFITS
-        return REFITS
+                return self._trial_miss(formula) <= CLOSE_ENOUGH
+        return False
+
+    def _all_refits(self) -> list[Refit]:
+        return self.refits.first(REFITS, self._solver)
+
+    @cached_property
+    def _solver(self) -> Solver | None:
+        """For the refits after the trial, if it repeats those of the trial."""
+        formula, training = self._formula, self.queries.training
+        if not isinstance(formula, LinearGray) or not formula.is_often_close or formula.n_cells < WORTH_SOLVING:
+            return None
+        if training.label_readers or training.parts.cutoff:
+            return None
+        solver = Solver(formula, self.queries, self.refits.probes)
+        real = [refit.probes for refit in self.refits.first(TRIAL_REFITS)]
+        return solver if solver.miss(self.refits.worlds[:TRIAL_REFITS], real) <= MOST_MISS else None
 
     @cached_property
     def _formula(self) -> Formula | None:
@@ -121,9 +144,12 @@ class GrayEncoder:
         """Of the tally, in the worlds where some label changes."""
         return tally.deviation / math.sqrt(self._prior.p_change)
 
+    def _size(self, tally: Tally) -> float:
+        return tally.size / math.sqrt(self._prior.p_change)
+
     def _plain(self, query: Query, rival: int) -> _Made:
         prior, formula = self._prior, self._formula
-        if not self.n_refits or formula is None:  # no label can change
+        if not prior.p_change or formula is None:  # no label can change
             margin, fidelity = Margin(1.0 if query.predicted == query.expected else -1.0, 0 * prior.by_class), 1.0
             tally = Tally.of(margin.effects, prior)
         else:
@@ -151,10 +177,10 @@ class GrayEncoder:
         leads = signed[1:] if refits else tallies[0]
         weights, effects = np.ones(1), tables[0]
         if len(tables) > 1:
-            weights = mixture(tallies, leads, np.array([self._deviation(Tally.of(table, prior)) for table in tables]))
+            weights = mixture(tallies, leads, np.array([self._size(Tally.of(table, prior)) for table in tables]))
             effects = np.tensordot(weights, tables, 1)
         mixed = Tally.of(effects, prior)
-        line = fit_line(weights @ tallies, leads, signed[0], self._deviation(mixed), int(np.count_nonzero(weights)))
+        line = fit_line(weights @ tallies, leads, signed[0], self._size(mixed), int(np.count_nonzero(weights)))
         resolution = self._resolution or coarse_resolution(len(prior.rows))
         rule = calibrated_rule(mixed.times(line.slope), line.residual, signed[0], prior, resolution)
         return _Made(rule, line.fidelity if refits else math.nan, resolution, effects)
@@ -172,7 +198,7 @@ class GrayEncoder:
 
     @cached_property
     def _trees(self) -> GrayBox:
-        return self._trees_of(self.refits.first(REFITS))
+        return self._trees_of(self._all_refits())
 
     @cached_property
     def _own_trees(self) -> GrayBox:

@@ -54,20 +54,19 @@ def signed_leads(leads: Array, is_right: Array) -> Array:
     return np.asarray(signs * np.arcsinh(sizes / (TAIL_START * median(sizes.tolist()))))
 
 
-def mixture(tallies: Array, leads: Array, deviations: Array) -> Array:
-    """A weight of 0 or more for each guess. `tallies` is guesses x worlds, and `deviations` theirs under the prior."""
-    n_guesses, sizes = len(tallies), np.where(deviations > 0, deviations, abs(tallies).mean(axis=1))
-    units = np.maximum(sizes, TINY)
+def mixture(tallies: Array, leads: Array, sizes: Array) -> Array:
+    """A weight of 0 or more for each guess. `tallies` is guesses x worlds, and `sizes` their spread under the prior."""
+    n_guesses, units = len(tallies), np.maximum(sizes, TINY)
     columns = ((tallies - tallies.mean(axis=1, keepdims=True)) / units[:, None]).T
     unevenness = math.sqrt(EVENNESS) * (np.eye(n_guesses) - 1 / n_guesses)
     weights = nnls(np.vstack([columns, unevenness]), np.append(leads - leads.mean(), np.zeros(n_guesses)))[0]
     return np.asarray((weights if weights.any() else np.ones(n_guesses)) / units * (sizes > 0))
 
 
-def fit_line(tally: Array, leads: Array, observed: float, deviation: float, n_fitted: int) -> Line:
+def fit_line(tally: Array, leads: Array, observed: float, size: float, n_fitted: int) -> Line:
     """`observed` is the lead at the observed labels, where the tally is 0.
 
-    `deviation` is the tally's under the prior, and `n_fitted` the number of guesses that were mixed into it.
+    `size` is the tally's spread under the prior, and `n_fitted` the number of guesses that were mixed into it.
     """
     n_worlds, x, y = len(leads), tally - tally.mean(), leads - leads.mean()
     freedom, variance = n_worlds - 1 - n_fitted, float(y @ y) / (n_worlds - 1)
@@ -76,12 +75,13 @@ def fit_line(tally: Array, leads: Array, observed: float, deviation: float, n_fi
         least = max(least, float(abs(leads).min()) / REPEATED_LEAD_DEVIATIONS)
 
     # One more world's worth of the tally's spread keeps the slope finite where the drawn worlds all missed its rows.
-    squares = float(x @ x) + deviation**2 / n_worlds + TINY
+    squares = float(x @ x) + size**2 / n_worlds + TINY
     estimate = float(x @ y) / squares
     unexplained = float(np.sum((y - max(estimate, 0) * x) ** 2)) / freedom
     slope = _mean_above_zero(estimate, max(math.sqrt(unexplained), least) / math.sqrt(squares))
-    if np.ptp(tally) < SAME_TALLY * abs(tally.mean()):  # as when the labels in doubt are surely wrong
-        slope = abs((leads.mean() - observed) / tally.mean())
+    step = max(abs(tally.mean()), size)  # effects that cancel do not make the slope steep
+    if tally.any() and np.ptp(tally) < SAME_TALLY * step:  # as when the labels in doubt are surely wrong
+        slope = abs(leads.mean() - observed) / step
     residuals = y - slope * x
     spread = math.sqrt(float(residuals @ residuals) / freedom)
     # The centres are drawn together by as much as the smoothing spreads them.

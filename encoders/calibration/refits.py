@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from scipy import sparse
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.parallel import spread
+from psi_exact.encoders.calibration.solving import Solver
 from psi_exact.encoders.calibration.worlds import changes_in, draw_worlds
 from psi_exact.encoders.gray.leaves import Leaves, Thinning, read_leaves
 from psi_exact.encoders.prior import Prior
@@ -45,6 +46,7 @@ class _Task:
     in_votes: bool
     thinning: Thinning | None
     X_train: Any
+    solver: Solver | None = None
 
 
 class SharedRefits:
@@ -85,10 +87,11 @@ class SharedRefits:
             training.classifier, training.features, self._queries.features, bool(training.parts.resamplers)
         )
 
-    def first(self, count: int) -> list[Refit]:
+    def first(self, count: int, solver: Solver | None = None) -> list[Refit]:
+        """A `solver` stands in for those that are not yet made."""
         if count > len(self._made):
             numbered = list(enumerate(self.worlds))[len(self._made) : count]
-            for refit in spread(_refitted, self._task, numbered, self._n_jobs):
+            for refit in spread(_refitted, replace(self._task, solver=solver), numbered, self._n_jobs):
                 self._made.append(refit)
                 if self.progress:
                     self.progress(len(self._made), count)
@@ -114,6 +117,8 @@ def leads_are_votes(training: Training) -> bool:
 
 def _refitted(task: _Task, numbered: tuple[int, Array]) -> Refit:
     (number, world), training, leaves = numbered, task.training, None
+    if task.solver and (solved := task.solver.leads(world)):
+        return Refit(*solved, None)
     model = training.refit(world)
     with blamed_on_input("predict after a refit"), warnings.catch_warnings(action="ignore"), training.configured():
         tests, probes = (leads_of(model, *rows, training.classes, task.in_votes) for rows in (task.tests, task.probes))

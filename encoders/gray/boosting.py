@@ -26,6 +26,7 @@ from psi_exact.learners.queries import Query
 HASTE = 3
 RIDGE = 1.0
 LEAST_SHARE = 1e-3  # of a class, so that one that the prior empties has a finite score
+LANES, MOST_READY = 32, 2**24  # test rows that share a pass, and the most numbers that are kept for them
 
 
 class Stages:
@@ -42,6 +43,8 @@ class Stages:
         # A model that stopped early has a rate of 0 from there on.
         rates = [[1, *(1 - (1 - (m.rate or 0)) ** HASTE) * (np.arange(n_stages) < len(m.train))] for m in models]
         self._run(masses[1:] if len(masses) == 2 else masses, masses.sum(axis=0), np.array(rates).T)
+        self._n_lanes = int(np.clip(MOST_READY // self._curvatures[0].size, 1, LANES))
+        self._ready: dict[int, dict[int, Array]] = {}  # by output and test row
 
     def _placed(self, leaves: Array, model: int, n_stages: int) -> Array:
         """Numbered so that no two models share a leaf. The classes' shares at the start are a stage of one leaf."""
@@ -73,11 +76,16 @@ class Stages:
     def effects(self, query: Query, contrast: Array) -> list[Effects]:
         first = len(contrast) - self._gains.shape[1]  # of two classes, only the second has a score
         classes = first + np.flatnonzero(contrast[first:])
-        pulls = [self._pulls(query.position, int(label) - first).reshape(self._n_models, -1) for label in classes]
+        pulls = [self._pulls(query, int(label) - first).reshape(self._n_models, -1) for label in classes]
         return [self._averaging.of(np.stack(pulls, axis=1) * np.outer(contrast[classes], self._masses), classes)]
 
-    def _pulls(self, position: int, output: int) -> Array:
+    def _pulls(self, query: Query, output: int) -> Array:
         from psi_exact.encoders.gray.backward import pulls  # Numba takes most of a second to load
 
-        leaves, reached = self._leaves(self._train, output), self._leaves(self._test, output)[:, position]
-        return pulls(leaves, np.ascontiguousarray(reached), self._gains[:, output], self._curvatures[:, output])
+        ready = self._ready.get(output, {})
+        if query.position not in ready:
+            positions = query.with_the_next(self._n_lanes)
+            leaves, reached = self._leaves(self._train, output), self._leaves(self._test, output).take(positions, 1)
+            found = pulls(leaves, reached, self._gains[:, output], self._curvatures[:, output])
+            ready = self._ready[output] = dict(zip(positions, found, strict=True))
+        return ready[query.position]

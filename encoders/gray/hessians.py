@@ -36,9 +36,17 @@ class Curvature:
 class Hessian(Protocol):
     def solve(self, push: Array, tolerance: float) -> Array: ...
 
+    def moved_to(self, curvature: Curvature) -> "Hessian":
+        """That of a point nearby if it is cheap to have, and else this one."""
+
 
 def hessian(curvature: Curvature) -> Hessian:
     return _Factorised(curvature) if curvature.free.size <= MOST_FACTORISED else _Iterative(curvature)
+
+
+def times_transposed(lines: Array, table: Any) -> Array:
+    """`lines @ table.T`, in the order that suits the table and the passes that follow."""
+    return np.ascontiguousarray((table @ lines.T).T if sparse.issparse(table) else lines @ table.T)
 
 
 class _Factorised:
@@ -59,6 +67,9 @@ class _Factorised:
         moves = np.zeros(push.shape)
         moves[self._free] = linalg.cho_solve(self._factor, push[self._free], check_finite=False)
         return moves
+
+    def moved_to(self, curvature: Curvature) -> Hessian:
+        return self
 
 
 def _by_row(design: Any, factors: Array) -> Any:
@@ -81,6 +92,10 @@ class _Iterative:
         self._means[:, -1] = 0
         self._ridge = curvature.ridge + JITTER * squares
         self._inverses = curvature.free / (squares * (1 + JITTER) - self._means**2 * squares[:, -1:])
+        # Moving all classes alike changes no softmax, so only the penalty resists it.
+        self._alike = None
+        if outer is not None and (curvature.free == curvature.free[0]).all():
+            self._alike = curvature.free[0] / np.where(curvature.ridge > 0, curvature.ridge, np.inf)
 
     def solve(self, push: Array, tolerance: float) -> Array:
         finest, most_iterations = SINGLE_PRECISION
@@ -97,6 +112,9 @@ class _Iterative:
             )
         return moves
 
+    def moved_to(self, curvature: Curvature) -> Hessian:
+        return _Iterative(curvature)
+
     @cached_property
     def _single(self) -> "_System":
         return self._in(np.float32)
@@ -104,17 +122,16 @@ class _Iterative:
     def _in(self, dtype: type) -> "_System":
         curvature = self._curvature
         parts = curvature.design, curvature.diagonal, self._ridge, self._means, self._inverses
-        outer = None if curvature.outer is None else curvature.outer.astype(dtype, copy=False)
-        free = None if curvature.free.all() else curvature.free
-        return _System(*(part.astype(dtype, copy=False) for part in parts), outer, free)
+        optional = curvature.outer, self._alike, None if curvature.free.all() else curvature.free
+        return _System(*(part if part is None else part.astype(dtype, copy=False) for part in (*parts, *optional)))
 
 
 class _System:
     def __init__(
-        self, design: Any, diagonal: Array, ridge: Array, means: Array, inverses: Array, outer: Any, free: Any
+        self, design: Any, diagonal: Any, ridge: Any, means: Any, inverses: Any, outer: Any, alike: Any, free: Any
     ) -> None:
         self._design, self._transposed, self._diagonal, self._outer = design, design.T, diagonal, outer
-        self._ridge, self._means, self._inverses, self._free = ridge, means, inverses, free
+        self._ridge, self._means, self._inverses, self._alike, self._free = ridge, means, inverses, alike, free
 
     def solve(self, push: Array, tolerance: float, most_iterations: int) -> Array | None:
         dtype, shape = self._ridge.dtype, (push.size, push.size)
@@ -124,16 +141,24 @@ class _System:
 
     def _times(self, vector: Array) -> Array:
         moves = vector.reshape(self._ridge.shape)
-        scores = np.ascontiguousarray((self._design @ moves.T).T)
+        scores = times_transposed(moves, self._design)
         bent = self._diagonal * scores
         if self._outer is not None:
             bent -= self._outer * np.einsum("cr,cr->r", self._outer, scores)
         pushed = self._ridge * moves
-        pushed += (self._transposed @ bent.T).T
+        pushed += times_transposed(bent, self._transposed)
         return np.asarray(pushed if self._free is None else pushed * self._free).ravel()
 
     def _roughly_solved(self, vector: Array) -> Array:
         push = vector.reshape(self._ridge.shape)
+        if self._alike is None:
+            return self._by_diagonal(push).ravel()
+        common = push.mean(axis=0)
+        moves = self._by_diagonal(push - common)
+        moves += common * self._alike - moves.mean(axis=0)
+        return moves.ravel()
+
+    def _by_diagonal(self, push: Array) -> Array:
         moves = (push - self._means * push[:, -1:]) * self._inverses
         moves[:, -1] -= np.einsum("ck,ck->c", self._means, moves)
-        return np.asarray(moves).ravel()
+        return np.asarray(moves)

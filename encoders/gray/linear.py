@@ -4,7 +4,7 @@ Ridge without class weights is linear in the labels already, so there the step i
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from psi_exact.base.errors import UnsupportedError
 from psi_exact.encoders.gray import losses
 from psi_exact.encoders.gray.hessians import Hessian
 from psi_exact.encoders.gray.margins import Effects, Formula, Margin, from_the_mean, log_odds_bias
-from psi_exact.encoders.gray.newton import TOLERANCE, Problem, optimum
+from psi_exact.encoders.gray.newton import TOLERANCE, Problem, nearby_optimum, optimum
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.class_weights import ClassWeights
 from psi_exact.learners.inputs import as_floats, dense
@@ -107,6 +107,7 @@ class LinearGray(Formula):
         self._start = np.column_stack([coefficients, np.broadcast_to(model.intercept_, len(coefficients))])
         self._start = self._start.astype(float) / np.append(np.ones(coefficients.shape[1]), self._constant)
         self._is_joint = prior.n_classes == 2 or isinstance(model, LogisticRegression)
+        self.n_cells = self._design.size * len(self._start)  # that one pass of a fit multiplies
         self._fits: dict[int, _Fit] = {}
 
     def effects(self, query: Query, contrast: Array) -> list[Effects]:
@@ -125,6 +126,27 @@ class LinearGray(Formula):
             effects.append(self._class_weights.rebalanced(pulls, prior, fit.is_weighted))
         return from_the_mean(lead, FLOATS.total(effects), self._prior)
 
+    def refitted(self, world: Array) -> Array | None:
+        """The optimum under these labels: classes x (features + an intercept). None if it is not close by."""
+        labels, total = (np.arange(self._prior.n_classes)[:, None] == world) * 1.0, []
+        if not labels.any(axis=1).all():
+            return None
+        for output in range(1 if self._is_joint else len(labels)):
+            try:
+                fit = self._fit(output)
+                problem = replace(fit.problem, masses=labels * self._weights_at(labels, fit.is_weighted))
+                found = nearby_optimum(problem, fit.coefficients, fit.hessian)
+            except UnsupportedError:  # it is too ill-conditioned
+                return None
+            if found is None:
+                return None
+            found[:, -1] *= self._constant
+            total.append(fit.outputs @ found)
+        return FLOATS.total(total)
+
+    def _weights_at(self, prior: Array, is_weighted: Array) -> Array:
+        return np.asarray(self._weights * np.where(is_weighted, self._class_weights.at(prior)[:, None], 1))
+
     def _fit(self, output: int) -> _Fit:
         if output not in self._fits:
             self._fits[output] = self._solved(output)
@@ -141,7 +163,7 @@ class LinearGray(Formula):
             loss = losses.OneAgainstRest(objective.curve, 2 * outputs[:, 0] - 1)
         # Against the rest, liblinear and SGD weight only the one class.
         is_weighted = (outputs.sum(axis=1, keepdims=True) > 0) | self._is_joint | isinstance(model, RidgeClassifier)
-        weights = self._weights * np.where(is_weighted, self._class_weights.at(prior)[:, None], 1)
+        weights = self._weights_at(prior, is_weighted)
         strength = np.full(start.shape[1], float(objective.strength))
         strength[-1] *= objective.intercept_scaling is not None
         lasso = strength * objective.l1_ratio

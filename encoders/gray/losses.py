@@ -6,7 +6,7 @@ from functools import partial
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import expit, softmax
 
 from psi_exact.base.arrays import Array
 
@@ -73,14 +73,12 @@ class OneAgainstRest:
 
 class Softmax:
     def expand(self, scores: Array, masses: Array) -> tuple[float, Array, Array, Array]:
-        logs, totals = log_softmax(scores, axis=0), masses.sum(axis=0)
-        predicted = np.exp(logs)
-        return (
-            -float((masses * logs).sum()),
-            totals * predicted - masses,
-            totals * predicted,
-            np.sqrt(totals) * predicted,
-        )
+        scores, totals = scores - scores.max(axis=0), masses.sum(axis=0)
+        odds = np.exp(scores)
+        sums = odds.sum(axis=0)
+        expected = odds * (totals / sums)
+        value = float(totals @ np.log(sums) - np.vdot(masses, scores))
+        return value, expected - masses, expected, odds * (np.sqrt(totals) / sums)
 
     def pulls(self, scores: Array) -> Callable[[Array], Array]:
         return partial(_less_its_mean, softmax(scores, axis=0))

@@ -64,6 +64,7 @@ class Job:
         """`work` over `errors`, in order. The batches do not depend on `n_jobs`, so neither do sums."""
         step = math.ceil(len(errors) / MOST_BATCHES)
         edges = sorted({0, *range(1, len(errors), max(step, 1)), len(errors)})
+        self.encoder.gray.queries.coming = list(errors)
         return spread(work, self, [errors[start:end] for start, end in pairwise(edges)], self.encoder.options.n_jobs)
 
 

@@ -176,7 +176,7 @@ class _Question:
     def _residual_correlation(self, tallies: Tallies) -> Array:
         """Of what the tallies leave unexplained in the refits that the gray boxes were fitted to."""
         gray, prior = self._encoder.gray, self._prior
-        if gray.n_refits < REFITS or len(self._tests) == 1:
+        if gray.is_plain or len(self._tests) == 1:
             return np.eye(len(self._tests))
         seen = [refit.tests for refit in gray.refits.first(REFITS)]
         values = (gray.refits.worlds[:, None] == class_table(prior.observed, prior.n_classes)).astype(float)

@@ -37,8 +37,12 @@ def leads_of(model: Any, X: Any, expected: Array, classes: Array, in_votes: bool
     """In log-odds or the model's own decision function, or with `in_votes` in shares of the vote."""
     scores = np.full((count_rows(X), len(classes)), -np.inf)
     scores[:, np.searchsorted(classes, model.classes_)] = _scores(model, X, in_votes)
-    predicted = np.searchsorted(classes, np.ravel(model.predict(private_copy(X))))
-    is_own = np.arange(len(classes)) == expected[:, None]
+    return leads_by_scores(scores, np.searchsorted(classes, np.ravel(model.predict(private_copy(X)))), expected)
+
+
+def leads_by_scores(scores: Array, predicted: Array, expected: Array) -> Leads:
+    """From rows x classes."""
+    is_own = np.arange(scores.shape[1]) == expected[:, None]
     others = np.where(is_own, -np.inf, np.nan_to_num(scores))
     rival = np.where(predicted == expected, others.argmax(axis=1), predicted)
     with np.errstate(invalid="ignore"):

@@ -19,6 +19,7 @@ class Queries:
 
     def __init__(self, training: Training, X: Any, expected: Array, predicted: Array) -> None:
         self.training, self.X, self.expected, self.predicted = training, private_copy(X), expected, predicted
+        self.coming: list[int] = []  # positions that will be asked for in turn; it is a hint, and changes no result
 
     def __len__(self) -> int:
         return len(self.expected)
@@ -46,6 +47,11 @@ class Query:
     position: int
     expected: int
     predicted: int
+
+    def with_the_next(self, most: int) -> list[int]:
+        """Its position and those that are coming after it, for work that is quicker on several rows at once."""
+        coming = self.batch.coming
+        return coming[coming.index(self.position) :][:most] if self.position in coming else [self.position]
 
     @property
     def x(self) -> Any:

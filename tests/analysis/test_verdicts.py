@@ -22,7 +22,7 @@ from psi_exact.analysis import verdicts
 def test_verdicts(weights, need, p_wrong, verdict, checks):
     network = encoders.threshold(weights, need, prior=p_wrong)
     scores = psi_exact.score(network)
-    found = verdicts.judged(network, scores, None)
+    found = verdicts.judged(network, verdicts.Listed(scores), None)
     assert (found.verdict, found.checks) == (verdict, checks and pytest.approx(checks, rel=0.05))
 
 

@@ -104,7 +104,7 @@ def test_conjugate_gradients_match_the_factorisation(n_classes, monkeypatch):
     monkeypatch.setattr(hessians, "MOST_FACTORISED", 0)
     solved = psi_exact.explain(LOGISTIC, X, y, X_test[:9], y_test[:9], 0.1)
     # With three classes the effects are fitted to refits, and so are solved only roughly.
-    pd.testing.assert_frame_equal(solved.ps, factorised.ps, atol=1e-8 if n_classes == 2 else 0.005)
+    pd.testing.assert_frame_equal(solved.ps, factorised.ps, atol=1e-8 if n_classes == 2 else 0.01)
 
 
 @pytest.mark.parametrize("model", [LOGISTIC, linear_model.RidgeClassifier()])

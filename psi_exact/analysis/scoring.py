@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -19,7 +20,7 @@ from psi_exact.networks.priors import cells_by_value
 from psi_exact.networks.scores import Scores
 
 KEPT_LABELS = 100  # for each error; longer lists and whole columns are computed again when asked for
-MOST_KEPT_SCORES = 3_000_000  # errors x rows, which is a few hundred MB
+MOST_KEPT_SCORES = 3_000_000  # errors x rows over all folds, which is a few hundred MB
 LISTED_SCORES = ["ps", "posterior", "blame"]
 LONG_WAIT = 5.0  # seconds still to go, past which the first answers are worth showing
 NOT_REACHED = "Not scored, since the work was stopped."
@@ -40,7 +41,7 @@ def listed_labels(scores: Scores, p_wrong: Array, rows: Array) -> dict[str, Arra
     }
 
 
-def _solve(job: Job, errors: Sequence[int]) -> tuple[dict[int, Solved | PsiError], Array]:
+def _solve(job: Job, errors: Sequence[int], has_room: bool = False) -> tuple[dict[int, Solved | PsiError], Array]:
     """Each error's summary or refusal; and the sums of blame and `p_cause` by suggested class: 1 + classes x rows."""
     classes, rows = job.encoder.training.classes, np.arange(len(job.encoder.prior.observed))
     solved: dict[int, Solved | PsiError] = {}
@@ -63,7 +64,7 @@ def _solve(job: Job, errors: Sequence[int]) -> tuple[dict[int, Solved | PsiError
             "suspects": job.suspects,
             "fidelity": network.fidelity if network else 1.0,
         }
-        kept = (scores, solution.p_wrong) if len(job) * len(rows) <= MOST_KEPT_SCORES else None
+        kept = (scores, solution.p_wrong) if has_room else None
         by_group = {"ps": scores.group_ps, "blame": scores.group_blame}
         listed = listed_labels(scores, solution.p_wrong, solution.listed.first(KEPT_LABELS).copy())
         solved[error] = Solved(summary, listed, kept, by_group)
@@ -103,8 +104,10 @@ class Scored:
 def _in_steps(studies: Sequence[Study]) -> Iterator[list[Scored]]:
     """All that is finished, after each batch. The narrowest misses come first: one label explains them most often."""
     finished = list(map(Scored.nothing, studies))
+    n_scores = sum(len(study.job) * len(study.verified) for study in studies)
+    solve = partial(_solve, has_room=n_scores <= MOST_KEPT_SCORES)
     for k, study in enumerate(studies):
-        for found, sums in study.job.in_batches(_solve, closest_first(study.job.encoder.queries).tolist()):
+        for found, sums in study.job.in_batches(solve, closest_first(study.job.encoder.queries).tolist()):
             finished[k] = Scored(study, finished[k].found | found, finished[k].sums + sums)
             yield list(finished)
 

@@ -1,5 +1,6 @@
 """The supervisor's child, which does the work."""
 
+import gc
 import os
 import signal
 import sys
@@ -10,6 +11,8 @@ import psutil
 
 from psi_exact.cli.main import main
 from psi_exact.cli.supervisor import leave, stop_children
+
+RARE_FULL_COLLECTIONS = 100  # ten times Python's own threshold
 
 
 def _end_with(parent: psutil.Process) -> None:
@@ -24,4 +27,8 @@ def _end_with(parent: psutil.Process) -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, leave)
     threading.Thread(target=_end_with, args=[psutil.Process(os.getppid())], daemon=True).start()
-    sys.exit(main())
+    # Each full collection, and the one at exit, walks the libraries' million objects for a tenth of a second.
+    gc.set_threshold(*gc.get_threshold()[:2], RARE_FULL_COLLECTIONS)
+    code = main()
+    gc.freeze()
+    sys.exit(code)

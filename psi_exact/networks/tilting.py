@@ -32,7 +32,7 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
     """
     spread, log_chances = weights.astype(float), log(prior)
     first_step = GROWTH / (float(np.ptp(spread)) or 1)
-    low, high, rate = 0.0, math.inf, 0.0
+    low, high, rate, needed = 0.0, math.inf, 0.0, 0.0
     for attempts_left in reversed(range(MOST_STEPS)):
         scores = log_chances + rate * spread
         peak = scores.max(axis=0)
@@ -44,7 +44,11 @@ def tilt(weights: Array, prior: Array, target: float) -> Tilt:
         if short**2 <= NEAR_ENOUGH * variance or (short <= 0 and rate == 0) or not attempts_left:
             break
         low, high = (rate, high) if short > 0 else (low, rate)
-        rate = min(rate + short / max(variance, TINY), GROWTH * rate + first_step)
+        needed = needed if rate else short
+        # Under tiny priors the mean rises exponentially, so Newton's step is taken on the logarithm of its rise.
+        risen = needed - short
+        step = risen * math.log(needed / risen) if risen > TINY else short
+        rate = min(rate + step / max(variance, TINY), GROWTH * rate + first_step)
         if not low < rate < high:
             rate = (low + high) / 2
     mode = np.where(scores == peak, weights, np.iinfo(np.int64).min).max(axis=0)

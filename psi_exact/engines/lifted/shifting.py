@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import Array, equal_columns
 from psi_exact.base.budget import Budget, Work
 from psi_exact.engines.lifted.spectrum import EPSILON
 from psi_exact.networks.tilting import TiltedWindow
@@ -24,7 +24,9 @@ def tails_by_shifting(weights: Array, window: TiltedWindow, budget: Budget) -> t
     tilted, size = window.tilted, window.size
     shifts, start = weights - tilted.mode, window.first - int(tilted.mode.sum())
     moving = np.flatnonzero(((shifts != 0) & (tilted.chances > 0)).any(axis=0))
-    budget.require(Work.PRODUCTS, len(weights) * len(moving) * math.log2(len(moving) + 1) * size / CELLS_PER_PRODUCT)
+    firsts, kinds = equal_columns(shifts[:, moving], tilted.chances[:, moving])  # equal rows have equal tails
+    n_added = len(moving) + len(firsts) * math.log2(len(firsts) + 1)
+    budget.require(Work.PRODUCTS, len(weights) * n_added * size / CELLS_PER_PRODUCT)
 
     def added(table: Array, rows: Array) -> Array:
         return np.asarray(with_rows(table, shifts.take(rows, axis=1), tilted.chances.take(rows, axis=1)))
@@ -40,8 +42,10 @@ def tails_by_shifting(weights: Array, window: TiltedWindow, budget: Budget) -> t
 
     empty = np.zeros(size)  # table[m] is E[h(S - m)], and the sum of no rows is 0
     empty[-np.arange(window.length)] = np.exp(-tilted.rate * np.arange(window.length))
-    whole = added(empty, moving)
+    repeats = added(empty, np.delete(moving, firsts))
+    whole = added(repeats, moving[firsts])
     tails, total = whole[(start - shifts) % size], float(whole[start % size])
-    leave_each_out(empty, moving)
+    leave_each_out(repeats, moving[firsts])
+    tails[:, moving] = tails[:, moving[firsts][kinds]]
     relative, outside = EPSILON * (FEWEST_ROUNDINGS + 2 * len(moving)), math.exp(1 - window.negligible)
     return total, relative * total + outside, tails, relative * tails + outside

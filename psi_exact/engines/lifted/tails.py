@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from psi_exact.base.arrays import LARGEST_LOG, UNDERFLOW, Array
+from psi_exact.base.arrays import LARGEST_LOG, UNDERFLOW, Array, equal_columns
 from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.engines.lifted.changes import Changes
 from psi_exact.engines.lifted.roots import LARGE_MASS, window_kernel
@@ -33,10 +33,10 @@ class Tails:
 
 def equal_rows(rows: Array, weights: Array, prior: Array, cost_of_each: float, budget: Budget) -> list[Array]:
     """`rows` in groups that share one count, if the budget allows that many counts."""
-    kinds = np.vstack([weights[:, rows], np.ascontiguousarray(prior[:, rows]).view(np.int64)])
-    _, places, sizes = np.unique(kinds, axis=1, return_inverse=True, return_counts=True)
+    places = equal_columns(weights[:, rows], prior[:, rows])[1]
+    sizes = np.bincount(places)
     budget.require(Work.PRODUCTS, len(sizes) * cost_of_each)
-    return np.split(rows[np.argsort(places.ravel())], sizes.cumsum())[:-1]
+    return np.split(rows[np.argsort(places)], sizes.cumsum())[:-1]
 
 
 def recounted(tails: Tails, rows: Array, weights: Array, prior: Array, threshold: int, budget: Budget) -> Tails:

@@ -48,7 +48,7 @@ class Stages:
 
     def _placed(self, leaves: Array, model: int, n_stages: int) -> Array:
         """Numbered so that no two models share a leaf. The classes' shares at the start are a stage of one leaf."""
-        return np.pad(leaves, ((1, n_stages - len(leaves)), (0, 0), (0, 0))) + np.int32(model * self._width)
+        return np.asarray(np.pad(leaves, ((1, n_stages - len(leaves)), (0, 0), (0, 0))) + np.int32(model * self._width))
 
     def _sums(self, leaf: Array, values: Array) -> Array:
         return np.bincount(leaf, values, self._n_models * self._width)

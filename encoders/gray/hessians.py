@@ -104,7 +104,7 @@ class _Iterative:
             with np.errstate(all="ignore"):
                 moves = self._single.solve(push / size, tolerance, most_iterations)
             if moves is not None:
-                return moves.astype(float) * size
+                return np.asarray(moves.astype(float) * size)
         moves = self._in(np.float64).solve(push, tolerance, MOST_ITERATIONS)
         if moves is None:
             raise UnsupportedError(

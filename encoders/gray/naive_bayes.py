@@ -51,8 +51,9 @@ class NaiveBayesGray(Formula):
         rare = rare[np.argsort(rows_worth[rare], kind="stable")[: MOST_RARE_CELLS // len(prior)]]
         tangents = terms.factors / means
         tangents[rare] = 0
-        pull, design = np.full(len(prior), tangents @ terms.levels), counts.design
-        _add_columns(design.data, design.indices, design.indptr, terms.columns, tangents * terms.slopes, pull)
+        slopes, is_level, design = tangents * terms.slopes, terms.columns == counts.ones, counts.design
+        pull = np.full(len(prior), tangents @ terms.levels + slopes @ is_level)
+        _add_columns(design.data, design.indices, design.indptr, terms.columns, slopes * ~is_level, pull)
         pull *= counts.weights
         if len(rare):
             stats = counts.row_stats(terms.take(rare), counts.design, counts.weights)

@@ -54,8 +54,8 @@ def _sum(terms: Terms) -> Array:
 
 def _ratio(top: Array, bottom: Array | float) -> Array:
     """A conditional probability, whose top is 0 where its bottom is."""
-    ratio = np.asarray(top / np.maximum(bottom, UNDERFLOW))
-    return np.minimum(ratio, 1, out=ratio)
+    ratio = np.asarray(top / (bottom + UNDERFLOW))
+    return ratio.clip(0, 1, out=ratio)
 
 
 def log_of_fraction(probability: Fraction) -> float:

@@ -29,7 +29,7 @@ def class_table(observed: Array, n_classes: int) -> Array:
 
 def cells_by_value(observed: Array, n_classes: int) -> Array:
     """Where each value of each row lies in an array of classes x rows. With them, `take` is a quick `by_value`."""
-    return class_table(observed, n_classes) * len(observed) + np.arange(len(observed))
+    return np.asarray(class_table(observed, n_classes) * len(observed) + np.arange(len(observed)))
 
 
 def by_value(by_class: Array, observed: Array) -> Array:

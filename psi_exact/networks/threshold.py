@@ -1,6 +1,7 @@
 """One integer tally against a threshold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -59,10 +60,16 @@ class Threshold(Rule):
         """With a column for every training row. Those that it did not have weigh nothing."""
         if is_every_row(self.rows, n_rows):
             return self
-        weights = np.zeros((len(self.weights), n_rows), dtype=self.weights.dtype)
-        for wide, own in zip(weights[1:], self.weights[1:], strict=True):
-            wide[self.rows] = own
-        return Threshold(np.arange(n_rows), weights, self.threshold)
+        if n_rows not in self._widened:
+            weights = np.zeros((len(self.weights), n_rows), dtype=self.weights.dtype)
+            for wide, own in zip(weights[1:], self.weights[1:], strict=True):
+                wide[self.rows] = own
+            self._widened[n_rows] = Threshold(np.arange(n_rows), weights, self.threshold)
+        return self._widened[n_rows]
+
+    @cached_property
+    def _widened(self) -> dict[int, "Threshold"]:
+        return {}
 
     def restricted(self, keep: Array) -> "Threshold":
         """With the rows outside the mask `keep` held as observed."""
@@ -81,7 +88,9 @@ class Threshold(Rule):
             return Threshold(self.rows[:0], np.zeros((len(self.weights), 0), dtype=np.int64), int(need > 0))
         ranges = highest - lowest
         if ranges.max() <= min(need, spare) and np.gcd.reduce(self.weights[:, :FIRST_ROWS], axis=None) == 1:
-            return Threshold(self.rows, exact_integers(self.weights), self.threshold).restricted(ranges > 0)
+            weights = exact_integers(self.weights)
+            same = self if weights is self.weights else Threshold(self.rows, weights, self.threshold)
+            return same.restricted(ranges > 0)
         gains = self.weights - lowest
         # A gain that reaches the threshold alone is as good as a larger one; the same goes for a loss.
         for _ in range(2):

@@ -71,7 +71,7 @@ def _runs(steps: Array, longest: Array, places: Array, chances: Array) -> Array:
     for row in range(places.shape[1]):
         if stray > kernel.FAR / 2 or length == 4 * kernel.FAN:
             run, length, stray = run + 1, 0, 0.0
-            for f in range(d.shape[1]):
+            for f in range(steps.shape[2]):
                 runs[run, 0, f], runs[run, 1, f] = 0.0, 0.0
         kernel.distance(d, steps, places, chances, row)
         kernel.multiply_near_one(runs, run, d)

@@ -84,9 +84,9 @@ def _by_weight(limits: Array, places: Array, chances: Array) -> tuple[Array, Arr
                 before = sums[place, k]
                 sums[place, k] += runs[place, k]
                 runs[place, k] -= sums[place, k] - before  # what was rounded away starts the next run
-    for place in range(len(limits)):
+    for weight in range(len(limits)):
         for k in range(ORDER):
-            sums[place, k] += runs[place, k]
+            sums[weight, k] += runs[weight, k]
     return sums, left_out[:n_left_out]
 
 
@@ -94,7 +94,7 @@ def _by_weight(limits: Array, places: Array, chances: Array) -> tuple[Array, Arr
 def _logarithm(steps: Array, sums: Array) -> Array:
     """Of the product of the pooled rows' factors. The weights' parts are added up by Kahan's method too."""
     total, lost, series = np.zeros((2, steps.shape[2])), np.zeros((2, steps.shape[2])), np.empty(ORDER)
-    parts = np.empty(total.shape)
+    own = np.empty(total.shape)
     for place in range(len(sums)):
         for k in range(ORDER):
             series[k] = sums[place, k] * ((1 - k % 2 * 2) / (k + 1))
@@ -102,10 +102,10 @@ def _logarithm(steps: Array, sums: Array) -> Array:
             x, y, real, imaginary = steps[place, 0, f], steps[place, 1, f], 0.0, 0.0
             for k in range(ORDER - 1, -1, -1):
                 real, imaginary = (real + series[k]) * x - imaginary * y, (real + series[k]) * y + imaginary * x
-            parts[0, f], parts[1, f] = real, imaginary
+            own[0, f], own[1, f] = real, imaginary
         for line in range(2):
             for f in range(steps.shape[2]):
-                before, term = total[line, f], parts[line, f] + lost[line, f]
+                before, term = total[line, f], own[line, f] + lost[line, f]
                 total[line, f] = before + term
                 lost[line, f] = term - (total[line, f] - before)
     return total
@@ -118,12 +118,8 @@ def _fill_tails(tails: Array, terms: Array, steps: Array, limits: Array, places:
     On the unit circle s^2 = 2 Re(s) (s + 1), so those follow one another in real numbers.
     """
     n_weights, total = len(limits), 0.0
-    moments, twice, before, latest = (
-        np.zeros((ORDER + 1, n_weights)),
-        np.empty(n_weights),
-        np.empty(n_weights),
-        np.empty(n_weights),
-    )
+    moments = np.zeros((ORDER + 1, n_weights))
+    twice, before, latest = np.empty(n_weights), np.empty(n_weights), np.empty(n_weights)
     for f in range(steps.shape[2]):
         total += terms[0, f]
         for place in range(n_weights):
@@ -136,10 +132,10 @@ def _fill_tails(tails: Array, terms: Array, steps: Array, limits: Array, places:
                 moments[k + 1, place] += following
                 before[place], latest[place] = following, twice[place] * (following + latest[place])
     for row in range(len(places)):
-        place, chance = np.uintp(places[row]), chances[row]
-        if chance <= limits[place]:
-            gap = moments[ORDER, place]
+        own, chance = np.uintp(places[row]), chances[row]
+        if chance <= limits[own]:
+            gap = moments[ORDER, own]
             for k in range(ORDER - 1, -1, -1):
-                gap = moments[k, place] - chance * gap
+                gap = moments[k, own] - chance * gap
             tails[0, row] = total - chance * gap
             tails[1, row] = total + (1 - chance) * gap

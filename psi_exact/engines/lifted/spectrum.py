@@ -78,7 +78,7 @@ def leave_one_out_tails(
         product, tails, drift = by_frequency(changes, chances, frequencies, terms, size)
         terms *= product
     else:
-        (logarithm, drift), direct, of_direct = pool.logarithm(), pool.left_out, 0.0
+        (logarithm, drift), direct, of_direct = pool.logarithm(), pool.left_out, np.zeros(1)
         terms *= np.exp(logarithm)
         if n_direct:
             product, of_direct, more_drift = by_frequency(

@@ -18,6 +18,7 @@ from psi_exact import encoders
 from psi_exact.base.budget import Budget
 from psi_exact.engines import choice
 from psi_exact.engines.lifted import grouped_sums as lifted
+from psi_exact.engines.lifted import groups, smooth_groups
 
 
 def assert_group_scores(found, expected, atol=1e-12):
@@ -168,3 +169,35 @@ def test_priors_that_mix_0_and_1_with_tiny_chances(seed):
     network = network.with_groups(np.arange(n_rows) % 3, rng.choice([0, 1e-9, 0.2, 1], 3), rng.choice([1, 8, 1e6], 3))
     expected = with_groups(psi_exact.score(network, engine="diagram"))
     assert_group_scores(psi_exact.score(network, engine="lifted"), expected, atol=1e-10)
+
+
+def test_the_count_for_smooth_sums_meets_the_definitions(monkeypatch):
+    monkeypatch.setattr(smooth_groups, "FEWEST_ROWS", 1)
+    monkeypatch.setattr(groups, "_by_tree", None)
+    rng, observed, of_row = np.random.default_rng(0), np.zeros(6, int), np.array([0, 3, 3, 0, 1, 3])
+    weights = rng.integers(-3, 6, (6, 3)) * [0, 1, 1]
+    priors, p_bad, odds = rng.dirichlet([5, 1, 1], (2, 6)), np.array([0.3, 1, 0.5, 0.1]), np.array([4, 2, 9, 20])
+    network = many_valued(weights, 3, priors[0]).with_shared_cause([0.7, 0.3], priors.swapaxes(1, 2))
+    law = grouped_law([0.7, 0.3], priors, p_bad, odds, observed, of_row)
+    members = [np.flatnonzero(of_row == group).tolist() for group in range(4)]
+    expected = under_a_law(lambda labels: weights[range(6), labels].sum() >= 3, observed, law, None, members)
+    assert_group_scores(psi_exact.score(network.with_groups(of_row, p_bad, odds), engine="lifted"), expected)
+
+
+@pytest.mark.parametrize("has_residual", [False, True])
+@pytest.mark.parametrize(("n_values", "n_groups", "p_bad"), [(2, 40, 0.1), (2, 3, None), (6, 7, 1e-4), (3, 300, 0.1)])
+def test_long_tables_need_no_tree_and_agree_with_it(n_values, n_groups, p_bad, has_residual, monkeypatch):
+    rng, n_rows = np.random.default_rng(n_groups), 1500
+    weights = np.rint(3 * rng.standard_t(3, (n_rows, 3))).astype(int)[:, np.minimum(range(n_values), 2)]
+    weights[:, 0], p_wrong = 0, np.append([0, 1, 0.5], rng.beta(1, 5, n_rows - 3))
+    prior = np.column_stack([1 - p_wrong, *[p_wrong / (n_values - 1)] * (n_values - 1)])
+    network = many_valued(weights, int((weights * prior).sum()) + 60, prior)
+    network = with_residual(network, floored(0, 30)) if has_residual else network
+    sweeping = np.where((weights[:, 1] > 0)[:, None], (prior + np.eye(n_values)[1]) / 2, prior)
+    network = network.with_shared_cause([0.8, 0.2], [prior.T, sweeping.T])
+    network = network.with_groups(rng.integers(n_groups, size=n_rows), p_bad, p_bad and 8)
+    with monkeypatch.context() as patch:
+        patch.setattr(smooth_groups, "FEWEST_ROWS", 2 * n_rows)
+        expected = with_groups(psi_exact.score(network))
+    monkeypatch.setattr(groups, "_by_tree", None)
+    assert_group_scores(psi_exact.score(network), expected, atol=1e-11)

@@ -111,7 +111,8 @@ def test_the_frequencies_and_sums_that_are_left_out_are_negligible(kind):
     sums, chances = distribution(weights, prior)
     assert chances[(sums < window.first) | (sums > window.last)].sum() < 2 * math.exp(-NEGLIGIBLE)
 
-    frequencies, loudness = audible_frequencies(Changes(weights.T), prior.T, window.size)
+    changes = Changes(weights.T)
+    frequencies, loudness = audible_frequencies(changes, changes.masses(prior.T[0] * prior.T[1:]), window.size)
     angles = np.arange(window.size // 2 + 1) * (2 * np.pi / window.size)
     sizes = np.prod([abs(law @ np.exp(1j * np.outer(row, angles))) for row, law in zip(weights, prior, strict=True)], 0)
     assert len(frequencies) < len(angles) / 2

@@ -17,9 +17,8 @@ GRID_PER_STEEPNESS = 3  # cells of a coarse grid, between which the root of the 
 LOOK_UPS_PER_CELL = 3  # that an FFT costs
 
 
-def audible_frequencies(changes: Changes, chances: Array, size: int) -> tuple[Array, Array]:
-    """Those that matter, and a bound there on the transform of all rows but any one."""
-    masses = changes.masses(chances[0] * chances[1:])
+def audible_frequencies(changes: Changes, masses: Array, size: int) -> tuple[Array, Array]:
+    """Those that matter, and a bound there on the transform of all rows but any one. `masses` are those of p0 * p."""
     n_first = _first_few(changes, masses, size)
     if 2 * n_first < size and n_first * len(masses) <= LOOK_UPS_PER_CELL * size:
         damping = -masses @ turns(changes.distinct, np.arange(n_first), size).real

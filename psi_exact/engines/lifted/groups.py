@@ -1,12 +1,13 @@
 """The lifted engine for groups: each group's sum is a mixture, and the groups' sums are independent.
 
-Each count gives every probability with a bound on its round-off. The first is untilted, and nearly always enough. Where
-it is not, further counts tilt the sum towards the threshold, and last do without transforms. Each probability is taken
-from the count that knows it best.
+A long table is usually counted by `smooth_groups.py`. Otherwise a tree of sums gives every probability with a bound on
+its round-off. Its first count is untilted, and nearly always enough. Where it is not, further counts tilt the sum
+towards the threshold, and last do without transforms. Each probability is taken from the count that knows it best.
 """
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +15,10 @@ import numpy as np
 
 from psi_exact.base.arrays import UNDERFLOW, Array, log, log_ratio, log_sum
 from psi_exact.base.budget import Budget
+from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.lifted.grouped_sums import Counted, GroupedSums
 from psi_exact.engines.lifted.marginals import PROMISED
+from psi_exact.engines.lifted.smooth_groups import smooth_joint
 from psi_exact.networks.groups import GroupedLaw
 from psi_exact.networks.priors import in_doubt
 from psi_exact.networks.residual_threshold import ResidualThreshold
@@ -36,16 +39,21 @@ def grouped_joint(
         return None
     if rule.residuals and in_doubt(np.delete(law.prior, rule.rows, axis=1)).any():
         return None
+    joint = None
+    with suppress(TooLargeError):
+        joint = smooth_joint(rule, law, budget, with_rows=not ungrouped)
+    joint = joint or _by_tree(rule, law, budget, with_rows=not ungrouped)
+    return replace(ungrouped, groups=joint.groups) if ungrouped and joint else joint
+
+
+def _by_tree(rule: Threshold | ResidualThreshold, law: GroupedLaw, budget: Budget, with_rows: bool) -> Joint | None:
     sums, counted = GroupedSums(rule, law, budget), None
     for latest in _attempts(sums, may_tilt=not rule.residuals):
         counted = latest.best(counted or latest)
         joint, errors = (_joint(counted, law, sums.rows, part) for part in ("value", "error"))
-        if _is_within_promise(joint, errors, with_rows=not ungrouped):
-            break
-    else:
-        if not _is_within_promise(joint, errors, with_rows=not ungrouped, unseen=LOG_UNDERFLOW):
-            return None
-    return replace(ungrouped, groups=joint.groups) if ungrouped else joint
+        if _is_within_promise(joint, errors, with_rows=with_rows):
+            return joint
+    return joint if _is_within_promise(joint, errors, with_rows=with_rows, unseen=LOG_UNDERFLOW) else None
 
 
 def _attempts(sums: GroupedSums, may_tilt: bool) -> Iterator[Counted]:

@@ -91,7 +91,7 @@ def by_transform(rule: ResidualThreshold, tally: UntiltedSum, prior: Array, budg
         if np.any(np.minimum(least, whole - most) < RAREST_OUTCOME * whole):
             return None
 
-    gaps = gaps_of(tails, tally.weights[1:] > 0, ROUND_OFF * other_change)
+    gaps = gaps_of(tails, tally.helps, ROUND_OFF * other_change)
     unfixed, unfixed_if_kept = any_change - total, other_change - tails[0]
     if rule.fixed_as_observed:
         total += none

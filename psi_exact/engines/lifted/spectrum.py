@@ -66,8 +66,8 @@ def leave_one_out_tails(
     """
     from psi_exact.engines.lifted.products import by_frequency  # Numba takes most of a second to load
 
-    frequencies, loudness = audible_frequencies(changes, chances, size)
-    terms = _shares(frequencies, size) * kernel_at(frequencies)
+    frequencies, loudness = audible_frequencies(changes, changes.masses(chances[0] * chances[1:]), size)
+    terms = shares_of(frequencies, size) * kernel_at(frequencies)
     sizes = abs(terms) * loudness
     terms *= 1 + turns(np.array([-start]), frequencies, size)[0]
 
@@ -88,13 +88,18 @@ def leave_one_out_tails(
         tails = pool.tails(terms)
         tails[:, direct] = of_direct
 
-    from_terms = 2 * EPSILON * float(sizes @ drift)
-    from_transforms = 4 * EPSILON * math.log2(size) * float(sizes.sum()) + math.exp(3 - NEGLIGIBLE)
+    from_terms, from_transforms = round_off(sizes, drift, size)
     errors = from_terms + from_transforms * (pool.gain if pool else 1)
     return float(terms.real.sum()), from_terms + from_transforms, tails, errors
 
 
-def _shares(frequencies: Array, size: int) -> Array:
+def round_off(sizes: Array, drift: Array, size: int) -> tuple[float, float]:
+    """Its first part, and the other two."""
+    from_transforms = 4 * EPSILON * math.log2(size) * float(sizes.sum()) + math.exp(3 - NEGLIGIBLE)
+    return 2 * EPSILON * float(sizes @ drift), from_transforms
+
+
+def shares_of(frequencies: Array, size: int) -> Array:
     """Each frequency stands for its mirror image too."""
     return np.where(frequencies & (size // 2 - 1), 2 / size, 1 / size)
 
@@ -136,6 +141,6 @@ class _InSeries:
 
     def tails(self, terms: Array) -> Array:
         whole, tails = np.zeros(self._size // 2 + 1, dtype=complex), np.empty(self._shape)
-        whole[self._frequencies] = terms / _shares(self._frequencies, self._size)
+        whole[self._frequencies] = terms / shares_of(self._frequencies, self._size)
         tails[:, self._series.rows] = self._series.divided_out(np.fft.irfft(whole, self._size), 0)
         return tails

@@ -74,7 +74,7 @@ class Rows(Part):
         self._laws, self._forced = chances.shape[:2], forced
         self._weights, self._chances = weights.copy(), chances.reshape(-1, *weights.shape).copy()
         self.low, self.high = int(weights.min(axis=0).sum()), int(weights.max(axis=0).sum())
-        changed = _changed_sums(self._weights, self._chances, self.high - self.low + 1).reshape(*self._laws, -1)
+        changed = np.reshape([changed_sums(self._weights, law, 0.0)[1] for law in self._chances], (*self._laws, -1))
         exponents = weights[:, :, None] * RATES.ravel()
         factors = chances.swapaxes(2, 3)[..., None, :] @ np.exp(exponents.clip(-LARGEST_LOG, LARGEST_LOG)).swapaxes(
             0, 1
@@ -91,30 +91,45 @@ class Rows(Part):
 @compiled_in_order
 def _add_row(after: Array, before: Array, weights: Array, chances: Array) -> None:
     """`after` is longer than `before` by the range of the weights."""
-    after[:] = 0
+    first = weights.argmin()
+    chance = chances[first]
+    for cell in range(len(before)):
+        after[cell] = chance * before[cell]
+    after[len(before) :] = 0
     for value in range(len(weights)):
-        moved, chance = after[weights[value] - weights.min() :], chances[value]
+        if value == first:
+            continue
+        moved, chance = after[weights[value] - weights[first] :], chances[value]
         for cell in range(len(before)):
             moved[cell] += chance * before[cell]
 
 
 @compiled
-def _changed_sums(weights: Array, chances: Array, n_sums: int) -> Array:
-    """For each law. The world with no change is never added, since taking it away again would cost digits."""
-    changed, cells = np.empty((len(chances), n_sums)), np.empty((2, n_sums))
-    for law in range(len(chances)):
-        cells[0, 0], unchanged, low, length = 0.0, 1.0, 0, 1
-        for row in range(weights.shape[1]):
-            own, before = weights[:, row], cells[row % 2, :length]
-            low, length = low + own.min(), length + own.max() - own.min()
-            after = cells[1 - row % 2, :length]
-            _add_row(after, before, own, chances[law, :, row])
+def changed_sums(weights: Array, chances: Array, least: float) -> tuple[int, Array]:
+    """The lowest sum, and from it up the chance of each with some label changed. Ends below `least` are cut off.
+
+    The world with no change is never added, since taking it away again would cost digits.
+    """
+    n_sums = 1
+    for row in range(weights.shape[1]):
+        n_sums += weights[:, row].max() - weights[:, row].min()
+    cells = np.empty((2, n_sums))
+    cells[1, 0], unchanged, low, sums = 0.0, 1.0, 0, cells[1, :1]
+    for row in range(weights.shape[1]):
+        own, before = weights[:, row], sums
+        low, sums = low + own.min(), cells[row % 2, : len(before) + own.max() - own.min()]
+        _add_row(sums, before, own, chances[:, row])
+        if unchanged >= least:
             for value in range(1, len(own)):
-                after[own[value] - low] += unchanged * chances[law, value, row]
-            unchanged *= chances[law, 0, row]
-        for cell in range(n_sums):
-            changed[law, cell] = cells[weights.shape[1] % 2, cell]
-    return changed
+                sums[own[value] - low] += unchanged * chances[value, row]
+            unchanged *= chances[0, row]
+        first, last, needs_zero = 0, len(sums) - 1, unchanged >= least
+        while first < last and sums[first] < least and not (needs_zero and low + first == 0):
+            first += 1
+        while first < last and sums[last] < least and not (needs_zero and low + last == 0):
+            last -= 1
+        low, sums = low + first, sums[first : last + 1]
+    return low, sums
 
 
 @compiled

@@ -36,7 +36,11 @@ class UntiltedSum:
         if len(weights) > FEW_VALUES:
             changes, self._merged = distinct_weights(weights[1:])
             self.weights = np.vstack([weights[:1], changes])
-        self.windows = UntiltedWindows(self.weights)
+        self.helps = self.weights[1:] > 0
+
+    @cached_property
+    def windows(self) -> UntiltedWindows:
+        return UntiltedWindows(self.weights)
 
     @cached_property
     def changes(self) -> Changes:
@@ -77,15 +81,21 @@ class UntiltedSum:
         tails += base
         return total + base, tails, float(np.max(errors))
 
+    def marginals(self, total: float, tails: Array, rows: Array, error: float) -> Marginals:
+        """In plain floats, from what `tails` gives."""
+        total, tails = min(max(total, 0), 1), _as_chances(tails, error)
+        fixed_if, gaps = map(self.by_given_value, (tails[1:], gaps_of(tails, self.helps, error)))
+        return Marginals(total, 1 - total, rows, fixed_if, 1 - tails[0], gaps)
+
 
 def plain_joint(found: Sequence[Marginals], cause: SharedCause) -> Joint:
     """From marginals in plain floats. They stay so, which is much the quicker, unless tiny priors would underflow."""
-    if all(_is_plain(part) for part in (cause.chances, cause.priors)):
+    if all(is_plain(part) for part in (cause.chances, cause.priors)):
         return Joint.of(found, cause, FLOATS)
     return Joint.of([state.in_logs() for state in found], cause)
 
 
-def _is_plain(chances: Array) -> bool:
+def is_plain(chances: Array) -> bool:
     return bool(chances.min() > LEAST_PLAIN or not chances[chances <= LEAST_PLAIN].any())
 
 
@@ -104,25 +114,29 @@ def untilted_joint(rule: Threshold, cause: SharedCause, allowed: float, is_sharp
     if not WORTH_A_TRY < cause.chances @ ndtr(leads) < 1 - WORTH_A_TRY:
         return None
 
-    found, worst, helps = [], 0.0, tally.weights[1:] > 0
+    found, worst = [], 0.0
     for prior, window in zip(priors, windows, strict=True):
         total, tails, error = tally.tails(prior, window, staircase, budget)
-        total, tails, worst = min(max(total, 0), 1), _as_chances(tails, error), max(worst, error)
-        fixed_if, gaps = map(tally.by_given_value, (tails[1:], gaps_of(tails, helps, error)))
-        found.append(Marginals(total, 1 - total, rule.rows, fixed_if, 1 - tails[0], gaps))
-    joint = plain_joint(found, cause)
-    if joint.numbers is not FLOATS:
+        found.append(tally.marginals(total, tails, rule.rows, error))
+        worst = max(worst, error)
+    joint, prior = plain_joint(found, cause), columns(cause.prior, rule.rows)
+    if joint.numbers is not FLOATS or not is_clear_of(joint, worst / allowed, tally, prior):
         return None
-    # A ratio's top is a gap between two tails, and may have been taken as 0; its bottom is one more tail.
-    least, is_helping, prior = 5 * worst / allowed, helps.any(axis=0), columns(cause.prior, rule.rows)
-    p_wrong = FLOATS.total(prior[1:])
-    is_rare = (joint.wrong_and_fixed < least * p_wrong) | (joint.kept_and_unfixed < least * prior[0])
-    if min(joint.fixed, joint.unfixed) < least or (is_rare & is_helping).any():
-        return None
-    least = SHARP_DIGITS * worst
-    if is_sharp and not ((joint.decides[is_helping] > least).all() and (joint.wrong_and_fixed > least * p_wrong).all()):
-        return None
+    if is_sharp:
+        least, decides = SHARP_DIGITS * worst, joint.decides[tally.helps.any(axis=0)]
+        if not ((decides > least).all() and (joint.wrong_and_fixed > least * FLOATS.total(prior[1:])).all()):
+            return None
     return joint
+
+
+def is_clear_of(joint: Joint, size: float, tally: UntiltedSum, prior: Array) -> bool:
+    """Whether every score has a divisor that is large against `size`: a tail's round-off over what is allowed.
+
+    A ratio's top is a gap between two tails, and may have been taken as 0; its bottom is one more tail.
+    """
+    least, p_wrong = 5 * size, FLOATS.total(prior[1:])
+    is_rare = (joint.wrong_and_fixed < least * p_wrong) | (joint.kept_and_unfixed < least * prior[0])
+    return min(joint.fixed, joint.unfixed) >= least and not (is_rare & tally.helps.any(axis=0)).any()
 
 
 def gains_if_kept(rule: Threshold, prior: Array, budget: Budget) -> Array:

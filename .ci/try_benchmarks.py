@@ -14,6 +14,7 @@ TINY = {
     "summaries": (str(FOLDER / "results" / "checking.csv.gz"), "removed"),
     "fidelity": ("--models ridge --tables votes --rows 100 --worlds 20", "gap in"),
     "fidelity_with_cause": ("--models ridge --tables cancer --scale 0.4 --errors 1 --worlds 10", "mean gap"),
+    "solved_refits": ("--tables embeddings --scale 0.04 --worlds 2 --errors 2", "embeddings"),
     "groups": ("--tables cancer --rows 200 --test-rows 20 --runs 1", "cleanlab"),
     "jointly": ("--models logistic --tables spam --rows 100 --worlds 30 --questions 1", "mean_gap"),
     "versions": ("--models logistic --tables spam --seeds 1 --past 0 --rows 200 --harmless 20 --worlds 4", "gap"),

@@ -32,6 +32,12 @@ def adult(options):
     return table.X[:n_train], table.y[:n_train], table.X[test], table.y[test]
 
 
+def news(folder):
+    train, test = (pd.read_csv(folder / f"news_{part}.csv.gz") for part in ("crowd", "test"))
+    table, n = tables.from_text([*train["text"], *test["text"]], [*train["label"], *test["label"]]), len(train)
+    return table.X[:n], table.y[:n], table.X[n:], table.y[n:]
+
+
 def clouds(n_rows, n_columns, n_classes, spread):
     """Round classes with 5% of the training labels drawn anew, and a twentieth as many test rows."""
     rng, n_all = np.random.default_rng(0), n_rows + n_rows // 20
@@ -39,6 +45,11 @@ def clouds(n_rows, n_columns, n_classes, spread):
     X = rng.normal(size=(n_all, n_columns)) + spread * rng.normal(size=(n_classes, n_columns))[y]
     noisy = np.where(rng.random(n_rows) < 0.05, rng.integers(n_classes, size=n_rows), y[:n_rows])
     return X[:n_rows], noisy, X[n_rows:], y[n_rows:]
+
+
+def embedded(scale):
+    X, y, X_test, y_test = clouds(max(round(5000 * scale), 200), 384, 25, 0.2)
+    return X / np.sqrt(384), y, X_test / np.sqrt(384), y_test
 
 
 def everything(model, data, **settings):
@@ -70,12 +81,25 @@ def logistic_on_adult(options):
     row("`plan` for the same", f"{planning:.1f} s; `explain` for ten errors {few:.1f} s", f"{planning / few:.1f}x")
 
 
+def groups_on_adult(options):
+    data = adult(options)
+    rows, groups = (
+        psi_exact.explain(LOGISTIC, *data[:2], *(part[:700] for part in data[2:])).errors.index,
+        np.arange(len(data[1])) % 25,
+    )
+    plain, grouped = (
+        timed(lambda g=g: psi_exact.explain(LOGISTIC, *data, rows=rows, groups=g))[0] for g in (None, groups)
+    )
+    row(
+        "25 groups, Adult",
+        f"{len(rows)} errors in {grouped:.0f} s; without groups {plain:.1f} s",
+        f"{grouped / plain:.1f}x as long",
+    )
+
+
 def logistic_on_news(options):
     if options.folder:
-        train, test = (pd.read_csv(options.folder / f"news_{part}.csv.gz") for part in ("crowd", "test"))
-        table, n = tables.from_text([*train["text"], *test["text"]], [*train["label"], *test["label"]]), len(train)
-        data = table.X[:n], table.y[:n], table.X[n:], table.y[n:]
-        beside_cross_validation("logistic regression, news, TF-IDF", LOGISTIC, data)
+        beside_cross_validation("logistic regression, news, TF-IDF", LOGISTIC, news(options.folder))
 
 
 def lightgbm_on_adult(options):
@@ -91,21 +115,23 @@ def command(python, *arguments):
 
 def one_file(options):
     """Past Adult's size, its rows are drawn again with a little noise in their ages."""
-    frame, rng = tables.example("adult"), np.random.default_rng(0)
+    frame, rng, first = tables.example("adult"), np.random.default_rng(0), None
     with tempfile.TemporaryDirectory() as folder:
         for n_rows in options.file_rows:
-            part = frame.sample(n_rows, replace=n_rows > len(frame), random_state=0)
-            part.assign(age=part["age"] + rng.integers(3, size=n_rows)).to_csv(
-                path := Path(folder, "a.csv"), index=False
-            )
-            ours = command(sys.executable, "explain", path, "--label", "label")
-            theirs = options.released_python and command(options.released_python, "explain", path, "--label", "label")
-            beside_release(f"one file of {n_rows:,} rows, command line", ours, theirs)
+            part, path = frame.sample(n_rows, replace=n_rows > len(frame), random_state=0), Path(folder, "a.csv")
+            part.assign(age=part["age"] + rng.integers(3, size=n_rows)).to_csv(path, index=False)
+            name, arguments = f"one file of {n_rows:,} rows, command line", ("explain", path, "--label", "label")
+            ours = command(sys.executable, *arguments)
+            if first:  # version 0.1 would take hours
+                row(name, f"{ours:.0f} s", f"{ours / first:.0f}x as long as the first")
+            else:
+                beside_release(name, ours, options.released_python and command(options.released_python, *arguments))
+            first = first or ours
 
 
 def beside_release(name, ours, theirs):
     if theirs:
-        row(name, f"{ours:.0f} s; version 0.1 {theirs:.0f} s", f"{theirs / ours:.1f}x as fast")
+        row(name, f"{ours:.3g} s; version 0.1 {theirs:.3g} s", f"{theirs / ours:.1f}x as fast")
     else:
         row(name, f"{ours:.0f} s", "-")
 
@@ -125,9 +151,8 @@ def many_classes(options):
 
 
 def embeddings(options):
-    X, y, X_test, y_test = clouds(max(round(5000 * options.scale), 200), 384, 25, 0.2)
-    data = X / np.sqrt(384), y, X_test / np.sqrt(384), y_test
-    ours, _ = timed(lambda: psi_exact.explain(LOGISTIC, *data).top(len(y)))
+    data = embedded(options.scale)
+    ours, _ = timed(lambda: psi_exact.explain(LOGISTIC, *data).top(len(data[1])))
     theirs = options.released_python and timed(lambda: released.orders(options.released_python, LOGISTIC, *data))[0]
     beside_release("embeddings of 384 numbers, 25 classes", ours, theirs)
 
@@ -165,7 +190,7 @@ def small_example(_):
 
 
 PARTS = [logistic_on_adult, logistic_on_news, lightgbm_on_adult, one_file, many_classes, embeddings]
-PARTS += [extreme_priors, update, small_example]
+PARTS += [groups_on_adult, extreme_priors, update, small_example]
 
 if __name__ == "__main__":
     by_name = {part.__name__: part for part in PARTS}

@@ -18,6 +18,7 @@ MOST_FEW = 10  # labels that a person checks in a sitting
 PHASES = np.linspace(0.1, 0.9, 5)[:, None]  # where each typical world starts its running sum
 SORTED_AT_FIRST, GROWTH = 512, 8  # labels; most errors are fixed or settled long before the end of their list
 SETTLED_AT_FIRST = 12
+MOST_STEPS = 256  # in which a long list is walked, so that a count in the hundreds or more is rounded up by 3% at most
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,10 @@ def checks_to_settle(cause: LocalCause, listed: Listed) -> int | None:
     """About how many labels from the top of the list must be found right before labels are an unlikely cause."""
     checks = None
     for rows in listed.starts(SETTLED_AT_FIRST):
-        p_fixed, is_tested = cause.if_found_right(rows)
+        step = 1 + len(rows) // MOST_STEPS
+        p_fixed, is_tested = cause.if_found_right(rows[: len(rows) // step * step].reshape(-1, step))
         is_settled = (is_tested & (p_fixed / max(p_fixed[0], TINY) * listed.scores.p_fixed < OPEN[0]))[1:]
         if is_settled.any():
-            return int(is_settled.argmax()) + 1
+            return (int(is_settled.argmax()) + 1) * step
         checks = len(rows)
     return checks

@@ -95,15 +95,15 @@ class LocalCause:
         return replace(network, prior=cause.prior, cause=cause)
 
     def if_found_right(self, rows: Array) -> tuple[Array, Array]:
-        """About P(fixed), and `is_tested`: now, and after each of `rows` in turn is checked and found right."""
+        """About P(fixed), and `is_tested`: now, and after each line of `rows` in turn is checked and found right."""
         shares = _shares(self._pushes[rows])
-        chances = _normalised(np.log(self._chances + TINY**2) + _running(np.log1p(-shares)))
+        chances = _normalised(np.log(self._chances + TINY**2) + _running(np.log((1 - shares).prod(axis=1) + TINY)))
         return (chances * self._tally.p_fixed_without(rows, shares)).sum(axis=1), _is_tested(chances)
 
 
 def _shares(pushes: Array) -> Array:
     """The chance that the cause decides a row's true label: rows x strengths."""
-    return taken(pushes[:, None] * STRENGTHS)
+    return taken(pushes[..., None] * STRENGTHS)
 
 
 def _normalised(logs: Array) -> Array:
@@ -129,7 +129,7 @@ class _Tally:
 
         self._terms = moment_terms(prior, if_taken, plain.on_all(prior.shape[1]).weights)
         mean_pushes, sums = pooled(pushes, self._terms)
-        self._mean, self._variance = (moment.sum(axis=0) for moment in _moments(sums, _shares(mean_pushes)))
+        self._mean, self._variance = _moments(sums, _shares(mean_pushes))
 
     def _reaches(self, mean: Array, variance: Array) -> Array:
         return np.asarray(ndtr((mean - self._needed) / np.sqrt(np.maximum(variance, 0) + self._blur)))
@@ -138,15 +138,16 @@ class _Tally:
         return self._reaches(self._mean, self._variance)
 
     def p_fixed_without(self, rows: Array, shares: Array) -> Array:
-        """With each prefix of `rows` as observed, the empty one first: prefixes x strengths."""
+        """With ever more lines of `rows` as observed, and first none: lines x strengths."""
         mean, variance = _moments(self._terms[:, rows], shares)
         return self._reaches(self._mean - _running(mean), self._variance - _running(variance))
 
 
 def _moments(terms: Array, shares: Array) -> tuple[Array, Array]:
-    """The means and the variances of some rows, as rows x strengths."""
-    terms = terms[..., None]
-    return terms[0] + shares * terms[1], terms[2] + shares * (terms[3] + shares * terms[4])
+    """The mean and the variance of some rows' sum, at each strength. The rows lie along the last axis of `terms`."""
+    totals, terms = terms.sum(axis=-1, keepdims=True), terms[..., None, :]
+    linear, square = terms[[1, 3]] @ shares, terms[4] @ (shares * shares)
+    return totals[0] + linear[0, ..., 0, :], totals[2] + (linear[1] + square)[..., 0, :]
 
 
 def _running(lines: Array) -> Array:

@@ -182,9 +182,15 @@ def update(options):
 
 def small_example(_):
     files = [tables.EXAMPLES / "votes_small" / f"{part}.csv" for part in ("train", "test")]
-    ours = min(command(sys.executable, "explain", *files, "--label", "label", "--model", "knn") for _ in range(2))
     libraries = "import pandas, pgmpy.models, pysdd.sdd, sklearn.ensemble, sklearn.neighbors"
-    imports, _ = timed(lambda: subprocess.run([sys.executable, "-Wignore", "-c", libraries], check=True), 2)
+    in_turn = [
+        (
+            command(sys.executable, "explain", *files, "--label", "label", "--model", "knn"),
+            timed(lambda: subprocess.run([sys.executable, "-Wignore", "-c", libraries], check=True))[0],
+        )
+        for _ in range(9)
+    ]
+    ours, imports = np.median(in_turn, axis=0)
     measured = f"{ours:.1f} s; importing its libraries {imports:.1f} s"
     row("votes_small, whole process", measured, f"{ours / imports:.2f}x as long")
 

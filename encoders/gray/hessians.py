@@ -10,6 +10,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.errors import UnsupportedError
+from psi_exact.encoders.gray.products import times_transposed
 from psi_exact.learners.inputs import dense
 
 MOST_FACTORISED = 1500  # unknowns; past this no square matrix is formed
@@ -42,11 +43,6 @@ class Hessian(Protocol):
 
 def hessian(curvature: Curvature) -> Hessian:
     return _Factorised(curvature) if curvature.free.size <= MOST_FACTORISED else _Iterative(curvature)
-
-
-def times_transposed(lines: Array, table: Any) -> Array:
-    """`lines @ table.T`, in the order that suits the table and the passes that follow."""
-    return np.ascontiguousarray((table @ lines.T).T if sparse.issparse(table) else lines @ table.T)
 
 
 class _Factorised:
@@ -130,7 +126,8 @@ class _System:
     def __init__(
         self, design: Any, diagonal: Any, ridge: Any, means: Any, inverses: Any, outer: Any, alike: Any, free: Any
     ) -> None:
-        self._design, self._transposed, self._diagonal, self._outer = design, design.T, diagonal, outer
+        self._design, self._diagonal, self._outer = design, diagonal, outer
+        self._transposed = design.T.tocsr() if sparse.issparse(design) else design.T
         self._ridge, self._means, self._inverses, self._alike, self._free = ridge, means, inverses, alike, free
 
     def solve(self, push: Array, tolerance: float, most_iterations: int) -> Array | None:

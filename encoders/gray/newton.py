@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.encoders.gray.hessians import Curvature, Hessian, hessian, times_transposed
+from psi_exact.encoders.gray.hessians import Curvature, Hessian, hessian
 from psi_exact.encoders.gray.losses import Loss
+from psi_exact.encoders.gray.products import times_transposed
 
 MOST_STEPS = 50  # Newton's method takes about five from the model's own fit
 TOLERANCE, STEP_TOLERANCE = 1e-10, 1e-3  # relative; a step need not be precise, since the next one mends it

@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 
 import psi_exact
 from psi_exact.encoders.calibration import encoder
-from psi_exact.encoders.gray import boosting, hessians
+from psi_exact.encoders.gray import boosting, hessians, products
 from psi_exact.learners.training import Training
 
 (X, Y), (X_TEST, Y_TEST) = clouds(300, 3), clouds(60, 3, seed=1)
@@ -78,3 +78,11 @@ def test_errors_that_share_a_pass_through_the_trees_do_not_mix(n_classes, monkey
     monkeypatch.setattr(boosting, "LANES", 1)
     assert len(together.errors) > 8
     pd.testing.assert_frame_equal(psi_exact.explain(model, *data, 0.1).ps, together.ps, check_exact=True)
+
+
+@pytest.mark.parametrize("n_lines", [2, 7])
+def test_the_compiled_product_is_that_of_dense_arrays(n_lines):
+    table = sparse.random_array((600, 400), density=0.3, rng=0, format="csr")
+    lines = np.random.default_rng(0).normal(size=(n_lines, 400))
+    assert table.nnz >= products.MANY_CELLS
+    np.testing.assert_allclose(products.times_transposed(lines, table), lines @ table.toarray().T, atol=1e-12)

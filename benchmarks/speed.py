@@ -8,6 +8,7 @@ import resource
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
@@ -71,12 +72,14 @@ def exact_peers(_):
     every = {"pyAgrum": peers.by_pyagrum, "pgmpy": peers.by_pgmpy, "ProbLog": peers.by_problog}
     for n, names in [(30, every), (100, ["pyAgrum", "pgmpy"]), (300, ["pyAgrum"])]:
         case = (*workload(n), PRIOR)
-        auto, scores = timed(lambda case=case: ours(*case), 30)
-        sdd, _ = timed(lambda case=case: ours(*case, "sdd"), 5)
-        times = {}
+        calls = {engine: partial(ours, *case, engine) for engine in ("auto", "sdd")}
+        calls |= {name: partial(every[name], *case) for name in names}
         for name in names:
-            times[name], ps = timed(lambda case=case, name=name: every[name](*case), 2)
-            np.testing.assert_allclose(ps, scores.ps, atol=1e-9)
+            np.testing.assert_allclose(calls[name](), calls["auto"]().ps, atol=1e-9)
+        # They take turns, since the machine's speed drifts. A call of a millisecond needs more tries to warm up.
+        rounds = [[timed(call, 30 if name == "auto" else 3)[0] for name, call in calls.items()] for _ in range(5)]
+        auto, sdd, *others = np.median(rounds, axis=0)
+        times = dict(zip(names, others, strict=True))
         best, each = min(times.values()), ", ".join(f"{name} {seconds:.3g} s" for name, seconds in times.items())
         row(
             f"{n} rows",

@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import psi_exact
 from psi_exact import encoders
-from psi_exact.encoders.gray import hessians
+from psi_exact.encoders.gray import hessians, linear
 from psi_exact.networks.priors import class_of
 
 LOGISTIC = linear_model.LogisticRegression()
@@ -97,14 +97,17 @@ def test_tree_gray_boxes_are_right_where_the_splits_cannot_move(model):
     assert np.mean((network.rule.p_fixed_given(flips) > 0.5) == real) >= 0.95
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_conjugate_gradients_match_the_factorisation(n_classes, monkeypatch):
+@pytest.mark.parametrize(
+    ("n_classes", "rough", "atol"), [(2, linear.ROUGH, 1e-8), (3, 1e-3, 0.005), (3, linear.ROUGH, 0.01)]
+)
+def test_conjugate_gradients_match_the_factorisation(n_classes, rough, atol, monkeypatch):
+    monkeypatch.setattr(linear, "ROUGH", rough)
     X, y, X_test, y_test = blobs(100, n_classes)
     factorised = psi_exact.explain(LOGISTIC, X, y, X_test[:9], y_test[:9], 0.1)
     monkeypatch.setattr(hessians, "MOST_FACTORISED", 0)
     solved = psi_exact.explain(LOGISTIC, X, y, X_test[:9], y_test[:9], 0.1)
     # With three classes the effects are fitted to refits, and so are solved only roughly.
-    pd.testing.assert_frame_equal(solved.ps, factorised.ps, atol=1e-8 if n_classes == 2 else 0.01)
+    pd.testing.assert_frame_equal(solved.ps, factorised.ps, atol=atol)
 
 
 @pytest.mark.parametrize("model", [LOGISTIC, linear_model.RidgeClassifier()])

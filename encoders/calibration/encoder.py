@@ -73,7 +73,7 @@ class GrayEncoder:
         if self.is_plain:
             with suppress(UnsupportedError):
                 made = self._plain(query, rival)
-        made = made or self._calibrated(query, rival, [] if as_sketch else self._all_refits())
+        made = made or self._calibrated(query, rival, [] if as_sketch else self.all_refits())
         classes = query.batch.training.classes
         about = {"rival": classes[rival].item(), "resolution": made.resolution, "fidelity": made.fidelity}
         network = Network(made.rule, classes, prior.observed, prior.by_value, prior.covered, "gray-box", **about)
@@ -100,7 +100,7 @@ class GrayEncoder:
                 return self._trial_miss(formula) <= CLOSE_ENOUGH
         return False
 
-    def _all_refits(self) -> list[Refit]:
+    def all_refits(self) -> list[Refit]:
         return self.refits.first(REFITS, self._solver)
 
     @cached_property
@@ -138,14 +138,12 @@ class GrayEncoder:
         known = ~np.isnan(real)  # a world that has lost a class has no lead
         if (abs(real - predicted) <= SOLVER_ERROR * (1 + abs(predicted)))[known].all():
             return 0.0
-        return float(np.mean((real - predicted)[known] ** 2)) / ((margin.unit * self._deviation(tally)) ** 2 + TINY)
+        deviation = margin.unit * self._given_a_change(tally.deviation)
+        return float(np.mean((real - predicted)[known] ** 2)) / (deviation**2 + TINY)
 
-    def _deviation(self, tally: Tally) -> float:
-        """Of the tally, in the worlds where some label changes."""
-        return tally.deviation / math.sqrt(self._prior.p_change)
-
-    def _size(self, tally: Tally) -> float:
-        return tally.size / math.sqrt(self._prior.p_change)
+    def _given_a_change(self, spread: float) -> float:
+        """A tally's spread in the worlds where some label changes."""
+        return spread / math.sqrt(self._prior.p_change)
 
     def _plain(self, query: Query, rival: int) -> _Made:
         prior, formula = self._prior, self._formula
@@ -177,10 +175,12 @@ class GrayEncoder:
         leads = signed[1:] if refits else tallies[0]
         weights, effects = np.ones(1), tables[0]
         if len(tables) > 1:
-            weights = mixture(tallies, leads, np.array([self._size(Tally.of(table, prior)) for table in tables]))
+            sizes = [self._given_a_change(Tally.of(table, prior).size) for table in tables]
+            weights = mixture(tallies, leads, np.array(sizes))
             effects = np.tensordot(weights, tables, 1)
         mixed = Tally.of(effects, prior)
-        line = fit_line(weights @ tallies, leads, signed[0], self._size(mixed), int(np.count_nonzero(weights)))
+        size = self._given_a_change(mixed.size)
+        line = fit_line(weights @ tallies, leads, signed[0], size, int(np.count_nonzero(weights)))
         resolution = self._resolution or coarse_resolution(len(prior.rows))
         rule = calibrated_rule(mixed.times(line.slope), line.residual, signed[0], prior, resolution)
         return _Made(rule, line.fidelity if refits else math.nan, resolution, effects)
@@ -198,7 +198,7 @@ class GrayEncoder:
 
     @cached_property
     def _trees(self) -> GrayBox:
-        return self._trees_of(self._all_refits())
+        return self._trees_of(self.all_refits())
 
     @cached_property
     def _own_trees(self) -> GrayBox:

@@ -13,7 +13,7 @@ from psi_exact.base.arrays import TINY, Array
 EVENNESS = 1.0  # worlds' worth of pull towards an even mix of guesses
 TAIL_START = 2.5  # in median sizes of the lead; past it, leads count by their logarithm
 BANDWIDTH = 0.5  # the share of the residual's standard deviation that is smoothed
-TAIL_FREEDOM = 4  # of Student's t: a few dozen refits cannot rule out a lead far from theirs
+TAIL_FREEDOM = 4  # of Student's t, as `at_least` assumes: a few dozen refits cannot rule out a lead far from theirs
 LEAST_UNEXPLAINED = 1e-3  # of the leads' standard deviation
 REPEATED_LEAD_DEVIATIONS = 4  # where the lead hardly varies, it is still no further than this from turning
 SAME_TALLY = 1e-9  # relative; such worlds show no slope, so the step from the observed labels gives it

@@ -101,7 +101,7 @@ class _Iterative:
                 moves = self._single.solve(push / size, tolerance, most_iterations)
             if moves is not None:
                 return np.asarray(moves.astype(float) * size)
-        moves = self._in(np.float64).solve(push, tolerance, MOST_ITERATIONS)
+        moves = self._double.solve(push, tolerance, MOST_ITERATIONS)
         if moves is None:
             raise UnsupportedError(
                 "The model is too ill-conditioned for a gray box. Scale its features, or penalise it."
@@ -114,6 +114,10 @@ class _Iterative:
     @cached_property
     def _single(self) -> "_System":
         return self._in(np.float32)
+
+    @cached_property
+    def _double(self) -> "_System":
+        return self._in(np.float64)
 
     def _in(self, dtype: type) -> "_System":
         curvature = self._curvature

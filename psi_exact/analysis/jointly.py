@@ -18,7 +18,6 @@ from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.budget import Advice, Budget, Work, advised, require_memory
 from psi_exact.base.errors import InputError, Option, TooLargeError, require_whole, some
 from psi_exact.encoders.calibration.fitting import signed_leads
-from psi_exact.encoders.calibration.refits import REFITS
 from psi_exact.encoders.encoder import USUAL_SUSPECTS, Encoder
 from psi_exact.engines.choice import score
 from psi_exact.engines.sdd.conjunction import conjoined
@@ -178,7 +177,7 @@ class _Question:
         gray, prior = self._encoder.gray, self._prior
         if gray.is_plain or len(self._tests) == 1:
             return np.eye(len(self._tests))
-        seen = [refit.tests for refit in gray.refits.first(REFITS)]
+        seen = [refit.tests for refit in gray.all_refits()]
         values = (gray.refits.worlds[:, None] == class_table(prior.observed, prior.n_classes)).astype(float)
         sums = np.tensordot(tallies.weights, values, ([1, 2], [1, 2]))
         unexplained = np.empty(sums.shape)

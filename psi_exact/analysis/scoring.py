@@ -41,7 +41,7 @@ def listed_labels(scores: Scores, p_wrong: Array, rows: Array) -> dict[str, Arra
     }
 
 
-def _solve(job: Job, errors: Sequence[int], has_room: bool = False) -> tuple[dict[int, Solved | PsiError], Array]:
+def _solve(job: Job, errors: Sequence[int], has_room: bool) -> tuple[dict[int, Solved | PsiError], Array]:
     """Each error's summary or refusal; and the sums of blame and `p_cause` by suggested class: 1 + classes x rows."""
     classes, rows = job.encoder.training.classes, np.arange(len(job.encoder.prior.observed))
     solved: dict[int, Solved | PsiError] = {}

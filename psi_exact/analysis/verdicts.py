@@ -18,7 +18,7 @@ MOST_FEW = 10  # labels that a person checks in a sitting
 PHASES = np.linspace(0.1, 0.9, 5)[:, None]  # where each typical world starts its running sum
 SORTED_AT_FIRST, GROWTH = 512, 8  # labels; most errors are fixed or settled long before the end of their list
 SETTLED_AT_FIRST = 12
-MOST_STEPS = 256  # in which a long list is walked, so that a count in the hundreds or more is rounded up by 3% at most
+MOST_STEPS = 256  # in which a long list is walked, which rounds a count in the hundreds up by as much as 1 in 32
 
 
 @dataclass(frozen=True)

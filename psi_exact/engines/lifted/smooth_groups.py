@@ -17,7 +17,7 @@ from psi_exact.engines.lifted import kernel
 from psi_exact.engines.lifted.frequencies import audible_frequencies
 from psi_exact.engines.lifted.marginals import PROMISED
 from psi_exact.engines.lifted.roots import staircase_kernel, turns
-from psi_exact.engines.lifted.spectrum import DIRECT_PER_TERM, round_off, shares_of
+from psi_exact.engines.lifted.spectrum import DIRECT_PER_TERM, at_each_shift, bare_terms, round_off
 from psi_exact.engines.lifted.sum_tree import changed_sums
 from psi_exact.engines.lifted.tails import require_room
 from psi_exact.engines.lifted.untilted import UntiltedSum, is_clear_of, is_plain
@@ -59,9 +59,11 @@ def smooth_joint(rule: Threshold | ResidualThreshold, law: GroupedLaw, budget: B
     if rule.residuals and (likeliest.sum(axis=1) - likeliest.min(axis=1)).max() > -NEGLIGIBLE:
         return None
     sums, some_wrong = _SmoothSums(rule, law, budget), -(law.chances * np.expm1(log_kept)).sum(axis=1)
-    counts = [count for count in map(sums.counted, sums.priors, some_wrong) if count]
-    if len(counts) < law.n_states:
-        return None
+    counts = []
+    for count in map(sums.counted, sums.priors, some_wrong):
+        if count is None:
+            return None
+        counts.append(count)
 
     chances, worst = law.cause.chances, max(count.error for count in counts)
     causes, wrong = (chances @ [getattr(count, name) for count in counts] for name in ("causes", "wrong_and_fixed"))
@@ -122,9 +124,8 @@ class _SmoothSums:
         frequencies, loudness = audible
         self._budget.require(Work.PRODUCTS, priors.size * len(frequencies) / DIRECT_PER_TERM)
 
-        terms = shares_of(frequencies, size) * staircase_kernel(frequencies, self._staircase, window, base)
-        sizes = abs(terms) * loudness
-        terms *= 1 + turns(np.array([-window.first]), frequencies, size)[0]
+        of_staircase = staircase_kernel(frequencies, self._staircase, window, base)
+        terms, sizes = bare_terms(of_staircase, frequencies, loudness, window.first, size)
         total, without, tails, drift = self._by_frequency(priors, frequencies, terms, size)
         causes, wrong_and_fixed = self._restored(priors, frequencies, without, size)
         error = sum(round_off(sizes, drift, size))
@@ -156,10 +157,9 @@ class _SmoothSums:
     def _restored(self, priors: Array, frequencies: Array, without: Array, size: int) -> tuple[Array, Array]:
         """For each group, where it changes a label: how much the tail falls if its sum is taken away, and the tail."""
         falls, tails = np.zeros((2, len(self._groups)))
-        spectrum, without = np.zeros(size // 2 + 1, dtype=complex), without / shares_of(frequencies, size)
         for group, rows in enumerate(self._groups):
-            spectrum[frequencies] = without[group]
-            view, weights = np.fft.irfft(spectrum, size), self.tally.weights[:, rows].copy()  # at -x, if it adds x
+            view = at_each_shift(without[group], frequencies, size)  # at -x, if the group adds x
+            weights = self.tally.weights[:, rows].copy()
             for share, prior in zip(self._shares[:, group], priors, strict=True):
                 first, changed = changed_sums(weights, prior[:, rows].copy(), LEAST_CELL / max(share, LEAST_CELL))
                 seen, above = view[(-first - np.arange(len(changed))) & (size - 1)], max(1 - first, 0)

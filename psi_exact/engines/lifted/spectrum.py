@@ -67,9 +67,7 @@ def leave_one_out_tails(
     from psi_exact.engines.lifted.products import by_frequency  # Numba takes most of a second to load
 
     frequencies, loudness = audible_frequencies(changes, changes.masses(chances[0] * chances[1:]), size)
-    terms = shares_of(frequencies, size) * kernel_at(frequencies)
-    sizes = abs(terms) * loudness
-    terms *= 1 + turns(np.array([-start]), frequencies, size)[0]
+    terms, sizes = bare_terms(kernel_at(frequencies), frequencies, loudness, start, size)
 
     pool = _quickest_pool(changes, chances, frequencies, sizes, size, large_mass, budget)
     n_direct = len(pool.left_out) if pool else chances.shape[1]
@@ -93,13 +91,28 @@ def leave_one_out_tails(
     return float(terms.real.sum()), from_terms + from_transforms, tails, errors
 
 
+def bare_terms(kernel: Array, frequencies: Array, loudness: Array, start: int, size: int) -> tuple[Array, Array]:
+    """The terms before any row is multiplied in, and `sizes`."""
+    terms = _shares(frequencies, size) * kernel
+    sizes = abs(terms) * loudness
+    terms *= 1 + turns(np.array([-start]), frequencies, size)[0]
+    return terms, sizes
+
+
+def at_each_shift(terms: Array, frequencies: Array, size: int) -> Array:
+    """From the terms of H(start), H(start + m) for every m modulo `size`."""
+    whole = np.zeros(size // 2 + 1, dtype=complex)
+    whole[frequencies] = terms / _shares(frequencies, size)
+    return np.fft.irfft(whole, size)
+
+
 def round_off(sizes: Array, drift: Array, size: int) -> tuple[float, float]:
     """Its first part, and the other two."""
     from_transforms = 4 * EPSILON * math.log2(size) * float(sizes.sum()) + math.exp(3 - NEGLIGIBLE)
     return 2 * EPSILON * float(sizes @ drift), from_transforms
 
 
-def shares_of(frequencies: Array, size: int) -> Array:
+def _shares(frequencies: Array, size: int) -> Array:
     """Each frequency stands for its mirror image too."""
     return np.where(frequencies & (size // 2 - 1), 2 / size, 1 / size)
 
@@ -140,7 +153,6 @@ class _InSeries:
         return transform_from_one(self._series.logarithm(), self._frequencies, self._sizes, self._large_mass)
 
     def tails(self, terms: Array) -> Array:
-        whole, tails = np.zeros(self._size // 2 + 1, dtype=complex), np.empty(self._shape)
-        whole[self._frequencies] = terms / shares_of(self._frequencies, self._size)
-        tails[:, self._series.rows] = self._series.divided_out(np.fft.irfft(whole, self._size), 0)
+        tails = np.empty(self._shape)
+        tails[:, self._series.rows] = self._series.divided_out(at_each_shift(terms, self._frequencies, self._size), 0)
         return tails

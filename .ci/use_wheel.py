@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import re
 import shlex
 import subprocess
@@ -15,6 +16,8 @@ from psi_exact.tables.models import CLASSIFIERS
 VOTES = ["datasets/votes/train.csv", "datasets/votes/test.csv", "--label", "label"]
 
 assert Path(psi_exact.__file__).is_relative_to(sys.prefix), "This is not the installed package."
+if "--read-only" in sys.argv:
+    assert not any(os.access(folder, os.W_OK) for folder in (Path(psi_exact.__file__).parent, Path.home()))
 assert psi_exact.load_case("worked").recheck() == []
 
 example = re.search(r"&& \.venv/bin/psi-exact (.*)", Path("README.md").read_text(encoding="utf-8"))[1]
@@ -23,7 +26,7 @@ assert "test rows wrong" in subprocess.run(command, check=True, stdout=subproces
 
 for model in CLASSIFIERS:
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        status = main(["explain", *VOTES, "--model", model, "--report", f"{sys.prefix}/{model}.html"])
+        status = main(["explain", *VOTES, "--model", model, "--report", f"{model}.html"])
     assert status == 0, model
     assert "Test row" in output.getvalue(), model
 print(f"The README's example and {len(CLASSIFIERS)} models ran on Python {sys.version.split()[0]}.")

@@ -11,7 +11,7 @@ FEW_CELLS = 128  # Python goes through these in under a millisecond
 
 def compiled(function: Function) -> Function:
     """It is compiled on first use and kept on disk. Sums may be reordered, which lets them use vector instructions."""
-    return cast(Function, _compiler({"contract", "reassoc", "nsz"})(function))
+    return _compile(function, {"contract", "reassoc", "nsz"})
 
 
 def compiled_in_order(function: Function) -> Function:
@@ -20,7 +20,7 @@ def compiled_in_order(function: Function) -> Function:
     Numba optimises such a part once on its own and again in each caller, and which copy runs depends on whether the
     caller came from the disk. Were they free to reorder, a worker's last digits would differ from the first process's.
     """
-    return cast(Function, _compiler(False)(function))
+    return _compile(function, False)
 
 
 def compiled_if_large(function: Function) -> Function:
@@ -34,7 +34,11 @@ def compiled_if_large(function: Function) -> Function:
     return cast(Function, run)
 
 
-def _compiler(fastmath: set[str] | bool) -> Any:
+def _compile(function: Function, fastmath: set[str] | bool) -> Function:
     from numba import njit
 
-    return njit(cache=True, error_model="numpy", fastmath=fastmath)
+    from psi_exact.base.compiled_cache import keep_on_disk
+
+    loop = njit(error_model="numpy", fastmath=fastmath)(function)
+    keep_on_disk(loop)
+    return cast(Function, loop)

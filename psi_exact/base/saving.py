@@ -3,10 +3,14 @@
 import os
 import re
 import shutil
+import socket
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import psutil
 
 VERIFIED_COLUMNS = ("train_row", "label", "verified_label", "fingerprint")
 
@@ -49,5 +53,15 @@ def write_durably(path: Path, content: bytes) -> None:
 @contextmanager
 def beside(target: Path) -> Iterator[Path]:
     """A path on the same file system, gone when the block ends."""
-    with tempfile.TemporaryDirectory(prefix=".psi-exact-", dir=target.parent) as folder:
+    ours = f".psi-exact-{zlib.crc32(socket.gethostname().encode()):08x}-"
+    _remove_abandoned(target.parent, ours)
+    with tempfile.TemporaryDirectory(prefix=f"{ours}{os.getpid()}-", dir=target.parent) as folder:
         yield Path(folder, target.name)
+
+
+def _remove_abandoned(parent: Path, prefix: str) -> None:
+    """A process that is killed while it writes leaves its folder, whose name has its number after the `prefix`."""
+    for folder in parent.glob(f"{prefix}*"):
+        writer = folder.name.removeprefix(prefix).partition("-")[0]
+        if writer.isdecimal() and not psutil.pid_exists(int(writer)):
+            shutil.rmtree(folder, ignore_errors=True)

@@ -22,7 +22,7 @@ def register(commands: Any) -> None:
     parser = commands.add_parser("bench", help="list and recheck the exact cases, or measure a method on them")
     add, mode = parser.add_argument, parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="list the cases without rechecking them")
-    mode.add_argument("--method", help=f"{case_options.METHOD}; by default it runs on the diagnostic set")
+    mode.add_argument("--method", action="append", help=f"{case_options.METHOD}; may be repeated")
     add("--case", nargs="+", action="extend", default=[], metavar="NAME", help="these cases of the suite")
     add("--tag", nargs="+", action="extend", default=[], help="the cases with any of these tags, or all")
     add("--network", nargs="+", action="extend", default=[], type=Path, metavar="FILE", help="cases of your own")
@@ -82,7 +82,7 @@ def _from_log(log: float) -> str:
 
 def _measure(arguments: argparse.Namespace) -> int:
     from psi_exact.cli.methods import named_method
-    from psi_exact.validation.bench import bench
+    from psi_exact.validation.bench import measure
     from psi_exact.validation.bench_table import bench_table
     from psi_exact.validation.plots import bench_figure
 
@@ -95,10 +95,10 @@ def _measure(arguments: argparse.Namespace) -> int:
         require_writable(path, arguments.network)
     if plot.resolve() == out.resolve():
         raise InputError(f"The table and the plot would both be written to {out}.")
-    method, timeout = named_method(arguments.method, arguments.score, arguments.timeout)
+    named = {text: named_method(text, arguments.score, arguments.timeout) for text in arguments.method}
     cases, options = _chosen(arguments, "diagnostic"), case_options.runs_asked(arguments)
-    options |= {"baselines": not arguments.no_baselines, "timeout": timeout, "resume": journal}
-    runs = bench({arguments.method: method}, cases, **options)
+    options |= {"baselines": not arguments.no_baselines, "resume": journal}
+    runs = measure(named, cases, **options)
     with atomic(out) as partial:
         runs.map(inert).to_csv(partial, index=False, lineterminator="\n")
     for format, path in tables.items():

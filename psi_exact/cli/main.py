@@ -12,6 +12,7 @@ from psi_exact.base.errors import PsiError, TooLargeError, Worded
 from psi_exact.base.notes import Note
 from psi_exact.cli import bench, compare, explain, export, review, validate
 from psi_exact.cli.flags import speller
+from psi_exact.cli.parser import Parser
 from psi_exact.cli.text import printable
 
 COMMANDS = (explain, review, compare, validate, bench, export)
@@ -43,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="psi-exact", description="Find the training labels behind a classifier's wrong predictions."
     )
     parser.add_argument("--version", action="version", version=f"psi-exact {version('psi-exact')}")

@@ -14,7 +14,7 @@ import psutil
 from psi_exact.cli.stopping import FLAG_VARIABLE, WRAP_UP
 
 GRACE = 0.5  # seconds for a process to tidy up
-CRASHED = 70
+BAD_SETUP, CRASHED = 2, 70
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 # -P keeps the user's own modules off the path. -W quiets joblib about the locks of workers that were stopped.
 WORKER = [sys.executable, "-P", "-W", "ignore:resource_tracker", "-m", "psi_exact.cli"]
@@ -23,7 +23,12 @@ WORKER = [sys.executable, "-P", "-W", "ignore:resource_tracker", "-m", "psi_exac
 def supervise() -> int:
     # Under nohup, hanging up stays ignored.
     heeded = [n for n in STOP_SIGNALS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
-    with tempfile.TemporaryDirectory(prefix="psi-exact-", ignore_cleanup_errors=True) as scratch:
+    try:
+        folder = tempfile.TemporaryDirectory(prefix="psi-exact-", ignore_cleanup_errors=True)
+    except OSError:
+        print("psi-exact: no folder for temporary files can be written. Name one in TMPDIR.", file=sys.stderr)
+        return BAD_SETUP
+    with folder as scratch:
         flag = Path(scratch, "answers")
         environment = {"JOBLIB_TEMP_FOLDER": scratch, **os.environ, "TMPDIR": scratch, FLAG_VARIABLE: str(flag)}
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so Ctrl-C brings no traceback from any child

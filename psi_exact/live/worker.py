@@ -11,9 +11,11 @@ import psutil
 
 from psi_exact.base.errors import PsiError, TooLargeError
 
+TRIES = 2  # work that ends two processes in a row would end any
+
 
 class Worker:
-    """Calls the methods of a pickled object, one at a time. A process that has died is replaced at the next call."""
+    """Calls the methods of a pickled object, one at a time. A process that dies is replaced, and asked again."""
 
     def __init__(self, pickled: bytes) -> None:
         self._pickled, self._turn = pickled, threading.Lock()
@@ -36,17 +38,20 @@ class Worker:
 
     def call(self, method: str, *arguments: Any) -> Any:
         with self._turn:
-            if not self._process.is_alive() and not self._is_closed:
-                self._start()
-            try:
-                self._loading.join()
-                self._pipe.send((method, arguments))
-                reply = self._pipe.recv()
-            except (EOFError, OSError):
-                raise TooLargeError("The scoring ended abruptly, perhaps for lack of memory.") from None
+            reply = self._reply(method, arguments)
         if isinstance(reply, PsiError):
             raise reply
         return reply
+
+    def _reply(self, method: str, arguments: tuple[Any, ...]) -> Any:
+        for _ in range(TRIES):
+            with suppress(EOFError, OSError):
+                self._loading.join()
+                self._pipe.send((method, arguments))
+                return self._pipe.recv()
+            if not self._is_closed:
+                self._start()
+        return TooLargeError("The scoring ended abruptly, perhaps for lack of memory.")
 
     def close(self) -> None:
         self._is_closed = True

@@ -47,17 +47,31 @@ def bench(
     timeout : seconds for each run of `methods`, which then run in a process of their own.
     resume : a CSV file to which each run is added as it ends. Runs that it already holds are not made again.
     """
+    if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout < math.inf):
+        raise InputError(Option("timeout"), f" must be a positive number of seconds, not {timeout!r}.")
+    timed = {name: (method, timeout) for name, method in methods.items()}
+    return measure(timed, cases, samples, seeds, score, baselines, resume)
+
+
+def measure(
+    methods: Mapping[str, tuple[Sampler, float | None]],
+    cases: Sequence[Any],
+    samples: Sequence[int] = BUDGETS,
+    seeds: int = SEEDS,
+    score: str = "ps",
+    baselines: bool = True,
+    resume: str | PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """`bench`, where each method comes with its own timeout."""
     require_choice("score", score, QUANTITIES)
     require_whole("seeds", seeds, 1)
     for budget in samples:
         require_whole("samples", budget, 1)
-    if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout < math.inf):
-        raise InputError(Option("timeout"), f" must be a positive number of seconds, not {timeout!r}.")
     journal = Journal(None if resume is None else Path(resume))
     runs: list[dict[str, Any]] = []
     with ExitStack() as workers:
-        runners = {name: workers.enter_context(Runner(method, timeout)) for name, method in methods.items()}
-        sources = {name: source_digest(method) for name, method in methods.items()}
+        runners = {name: workers.enter_context(Runner(*timed)) for name, timed in methods.items()}
+        sources = {name: source_digest(method) for name, (method, _) in methods.items()}
         for case in map(as_case, cases):
             others = baselines_for(case, score) if baselines else {}
             if taken := methods.keys() & others.keys():

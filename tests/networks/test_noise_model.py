@@ -13,7 +13,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 import psi_exact
 from psi_exact import encoders
-from psi_exact.engines.sdd import with_causes
+from psi_exact.engines.sdd import stack, with_causes
 
 PARENTS = {
     "team": [],
@@ -92,6 +92,18 @@ def test_pgmpy_agrees_and_so_do_its_copy_and_the_sampler():
     expected = defined(fixed, joint, {})
     assert_scores(psi_exact.score(encoders.from_pgmpy(network.to_pgmpy(), network.labels.values())), expected)
     assert_scores(psi_exact.score(network, engine="sampling", samples=20_000), expected, atol=0.04)
+
+
+def test_where_threads_get_too_small_a_stack_another_engine_counts(monkeypatch):
+    network = encoders.from_pgmpy(random_model(0)[0], labels=LABELS, fixed="fixed")
+    usual = psi_exact.score(network)
+    monkeypatch.setattr(stack, "MOST_STACK", stack.LEAST_STACK)
+    monkeypatch.setattr(stack, "APPLY_LEVELS_PER_MEGABYTE", 4)
+    scores = psi_exact.score(network)
+    assert (usual.engine, scores.engine) == ("sdd", "diagram")
+    np.testing.assert_allclose(scores.ps, usual.ps, atol=1e-12)
+    with pytest.raises(psi_exact.TooLargeError, match="gives a thread 16"):
+        psi_exact.score(network, engine="sdd")
 
 
 def test_a_callers_prior_sets_the_parents_aside():

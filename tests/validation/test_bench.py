@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from command import run as command
 
 import psi_exact
 
@@ -80,3 +81,13 @@ def test_the_plot_fits_a_page_and_has_a_band_over_the_seeds(n_cases, n_panels):
     assert (figure.get_size_inches() <= [6.5, 9]).all()
     bands = [axes.collections[0].get_paths()[0].vertices[:, 1] for axes in figure.axes]
     assert [(band.min(), band.max()) for band in bands] == [(0.1, 0.3)] * n_panels
+
+
+def test_the_command_runs_every_method_that_is_named(tmp_path):
+    (file := tmp_path / "mine.py").write_text("low = lambda *_: [0.1] * 3\nhigh = lambda *_: [0.9] * 3\n")
+    methods = [f"{file}:low", f"{file}:high"]
+    options = ["--case", "worked", "--samples", 10, "--seeds", 1, "--no-baselines", "--out", tmp_path / "runs.csv"]
+    assert command("bench", "--method", methods[0], "--method", methods[1], *options).code == 0
+    assert pd.read_csv(tmp_path / "runs.csv")["method"].tolist() == methods
+    refused = command("validate", "--method", methods[0], "--method", methods[1], "--case", "worked")
+    assert (refused.code, "--method: is given twice" in refused.err) == (2, True)

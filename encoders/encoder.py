@@ -125,6 +125,7 @@ class Encoder:
     def _refit(self, query: Query, budget: Budget, optional: bool = False) -> Network:
         """`optional` also refuses a diagram that is cheap to build but dear to score."""
         query = self._refit_queries[query.position]
+        self.training.require_repeatable()
         not_modelled: Pieces = ()
         try:
             try:
@@ -132,6 +133,7 @@ class Encoder:
             except UnsupportedError as error:
                 not_modelled = (*error.args, " Each world takes a refit. ")
                 rule = self._every_world(budget).rule(query)
+                self.training.require_moved_by_labels()
             if optional:
                 budget.require(Work.DIAGRAM_NODES, TWIN_ALLOWANCE * rule.size * self.prior.n_classes / 2)
         except TooLargeError as error:
@@ -183,7 +185,7 @@ def explained_model(training: Training, X: Any, exact_for: str) -> tuple[Trainin
     ours = predictions(training, X)
     if (ours != theirs).any():
         warnings.warn(
-            f"The model was fitted with random_state=None, so its refit with random_state={training.seed} is "
+            f"The model was fitted with no seed, so its refit with random_state={training.seed} is "
             f"explained instead. They differ on the test rows at {some(np.flatnonzero(ours != theirs).tolist())}.",
             stacklevel=4,
         )
@@ -213,9 +215,10 @@ def encode(
     under any prior that doubts no folded row.
     """
     options = Options(exact_for, resolution, budget, n_jobs)
-    training = Training(model, X_train, y_train, sample_weight, random_state, fit_params)
-    prior = Prior.for_reweighting(training.observed, training.read_prior(prior))
+    inputs.count_rows(X_train, "X_train")
     x = inputs.one_row(x, X_train)
+    training = Training(model, X_train, y_train, sample_weight, random_state, fit_params, x)
+    prior = Prior.for_reweighting(training.observed, training.read_prior(prior))
     if np.size(expected) != 1:
         raise InputError(f"expected must be one class, not {expected!r:.60}.")
     wanted = inputs.class_codes(np.ravel(expected), training.classes, "expected")

@@ -62,6 +62,7 @@ class GrayEncoder:
         self, training: Training, queries: Queries, prior: Prior, resolution: int | None, n_jobs: int | None
     ) -> None:
         self.queries, self._prior, self._resolution = queries, prior, resolution
+        self._training = training
         self.refits = SharedRefits(training, queries, prior, n_jobs)
         self._users_box = catalogue.users_gray_box(queries.training)  # now, since a worker has no registry
 
@@ -101,7 +102,15 @@ class GrayEncoder:
         return False
 
     def all_refits(self) -> list[Refit]:
-        return self.refits.first(REFITS, self._solver)
+        refits = self.refits.first(REFITS, self._solver)
+        if self._nothing_has_moved:
+            self._training.require_moved_by_labels()
+        return refits
+
+    @cached_property
+    def _nothing_has_moved(self) -> bool:
+        seen = [(refit.probes, refit.tests) for refit in self.refits.first(REFITS)]
+        return len({(probes.lead.tobytes(), tests.is_right.tobytes()) for probes, tests in seen}) == 1
 
     @cached_property
     def _solver(self) -> Solver | None:

@@ -48,6 +48,8 @@ class DifferenceEncoder:
 
     def __init__(self, undoing: Undoing, queries: Queries, options: Options, progress: Progress | None) -> None:
         self._undoing, self._queries, self._options, self._progress = undoing, queries, options, progress
+        if options.exact_for == "refit":
+            undoing.training.require_repeatable()
         n_differences = len(undoing.versions.places)
         self.prior = Prior.for_one_prior(np.zeros(n_differences, dtype=np.intp), np.full((2, n_differences), 0.5))
         self._worlds = self.prior.worlds(self.prior.rows)
@@ -83,7 +85,7 @@ class DifferenceEncoder:
                 return False
             past = f"A refit for each mix of {len(self.prior.rows):,} differences is past the budget. "
             raise advised(type(error)(past, *error.args), (Option("exact_for", "gray-box"),)) from None
-        return exact_for != "gray-box"
+        return exact_for != "gray-box" and self._undoing.training.is_repeatable
 
     @cached_property
     def _is_right_in_every_world(self) -> Array:

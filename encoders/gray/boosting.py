@@ -8,6 +8,9 @@ where p gives probabilities, and P sums over each leaf, divides by the leaf's cu
 the rate. With the curvatures held, a small change dy gives df' = df + P (dy - h df). Let g be the gradient of the test
 row's score in f'. This stage's labels then add r = P (g + e) to that score, where e marks the test row's leaf, and the
 gradient in f is g - h r. One pass from the last stage to the first sums r over the stages.
+
+With class weights w, a row of class c adds w_c (y - p) to the gradient. So a label that changes from 0 to 1 moves it by
+w_1 (1 - p) + w_0 p, which is dy only if the weights are equal.
 """
 
 from collections.abc import Sequence
@@ -36,6 +39,7 @@ class Stages:
         self._averaging, self._n_models = averaging, len(models)
         masses = averaging.prior * weights
         self._masses = masses.sum(axis=0) / masses.sum(axis=0).mean()
+        self._weights = weights / masses.sum(axis=0).mean() if np.ptp(weights, axis=0).any() else None
         self._width = 1 + max(int(part.max()) for leaves in models for part in (leaves.train, leaves.test))
         n_stages = max(len(leaves.train) for leaves in models)
         self._train = np.concatenate([self._placed(m.train, k, n_stages) for k, m in enumerate(models)], axis=2)
@@ -64,8 +68,10 @@ class Stages:
         scores = np.log(shares / (1 - shares) if n_outputs == 1 else shares) + np.zeros(targets.shape)
         self._curvatures = np.empty((len(rates), *targets.shape), dtype=np.float32)
         self._gains = np.empty((len(rates), n_outputs, self._n_models * self._width))
+        self._mean_predicted = np.zeros(targets.shape)
         for stage, rate in enumerate(rates):
             predicted = expit(scores) if n_outputs == 1 else softmax(scores, axis=0)
+            self._mean_predicted += predicted / len(rates)
             self._curvatures[stage] = totals * predicted * (1 - predicted)
             for output in range(n_outputs):
                 leaf = self._leaves(self._train, output)[stage]
@@ -77,7 +83,14 @@ class Stages:
         first = len(contrast) - self._gains.shape[1]  # of two classes, only the second has a score
         classes = first + np.flatnonzero(contrast[first:])
         pulls = [self._pulls(query, int(label) - first).reshape(self._n_models, -1) for label in classes]
-        return [self._averaging.of(np.stack(pulls, axis=1) * np.outer(contrast[classes], self._masses), classes)]
+        if self._weights is None:
+            return [self._averaging.of(np.stack(pulls, axis=1) * np.outer(contrast[classes], self._masses), classes)]
+        by_model = np.zeros((self._n_models, *self._weights.shape))
+        for label, pull in zip(classes, pulls, strict=True):
+            predicted = self._mean_predicted[label - first].reshape(self._n_models, 1, -1)
+            misses = (np.arange(len(contrast)) == label)[:, None] - predicted
+            by_model += contrast[label] * pull[:, None] * self._weights * misses
+        return [self._averaging.of(by_model, np.arange(len(contrast)))]
 
     def _pulls(self, query: Query, output: int) -> Array:
         from psi_exact.encoders.gray.backward import pulls  # Numba takes most of a second to load

@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from psi_exact.base.arrays import Array
-from psi_exact.learners.inputs import as_pandas, dense
+from psi_exact.learners.inputs import as_frame, dense
 
 MOST_CATEGORIES = 50  # a column of text with more values than this is read as text
 MOST_DENSE_COLUMNS = 300
@@ -32,7 +32,9 @@ def as_numbers(train: Any, test: Any) -> tuple[Rows, Rows]:
 
     Nothing is learnt from the test rows, so one row's effects do not depend on the others.
     """
-    train, test = (train, test) if sparse.issparse(train) else _encoded(_frame(train), _frame(test))
+    train, test = (
+        (train, test) if sparse.issparse(train) else _encoded(*(as_frame(X).infer_objects() for X in (train, test)))
+    )
     if train.shape[1] > MOST_DENSE_COLUMNS and sparse.issparse(train):
         rows = _scaled(*(_finite(sparse.csr_matrix(part, dtype=float, copy=True)) for part in (train, test)))
         return rows, rows
@@ -44,13 +46,6 @@ def as_numbers(train: Any, test: Any) -> tuple[Rows, Rows]:
     variances = train.var(axis=0)
     units = np.sqrt(np.where(is_flag | (variances < NO_VARIANCE), 1, variances))
     return _scaled(train, test), _scaled(train / units, test / units)
-
-
-def _frame(X: Any) -> pd.DataFrame:
-    X = as_pandas(X)
-    if isinstance(X, np.ndarray) and X.ndim > 2:
-        X = X.reshape(len(X), -1)
-    return pd.DataFrame(X).infer_objects()
 
 
 def _encoded(train: pd.DataFrame, test: pd.DataFrame) -> tuple[Any, Any]:

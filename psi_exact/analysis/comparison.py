@@ -23,6 +23,7 @@ from psi_exact.engines.sdd.conjunction import conjoined
 from psi_exact.learners import inputs
 from psi_exact.learners.queries import Queries
 from psi_exact.learners.undoing import Undoing
+from psi_exact.learners.unlabelled import labelled_rows, only
 from psi_exact.learners.versions import UNDONE
 from psi_exact.networks.network import Network
 from psi_exact.networks.scenarios import Tallies
@@ -215,6 +216,7 @@ def _known_rows(undoing: Undoing, X: Any, y: Any, rows: Any) -> tuple[Queries, p
     """The test rows that a model can get right, with the new version's predictions; and which of them were chosen."""
     training = undoing.training
     X, y = inputs.as_test_rows(X, y, training.X)
+    X, y = only(X, y, labelled_rows(X, y, "test"))
     labels, index = inputs.read_labels(X, y, "test"), inputs.row_index(X, y)
     is_chosen, classes = chosen_rows(rows, index), set(training.classes.tolist())
     known = np.flatnonzero([label in classes for label in labels.tolist()])

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn import config_context, get_config
 from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
@@ -17,7 +19,10 @@ from psi_exact.analysis.study import Study, chosen_rows, prepare, read_verified
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, require_whole, some
 from psi_exact.base.notes import note
-from psi_exact.learners import inputs, models, seeds
+from psi_exact.learners import inputs, seeds
+from psi_exact.learners.adapting import as_classifier
+from psi_exact.learners.boosters import may_lack_parameters
+from psi_exact.learners.copies import originals
 from psi_exact.learners.training import Training
 from psi_exact.networks.priors import by_class
 
@@ -30,15 +35,17 @@ class Folds:
     def __init__(self, model: Any, X: Any, y: Any, cv: Any, fold_by: Any, settings: Settings) -> None:
         if settings.trust_test:
             raise InputError(Option("trust_test"), " needs test rows of their own: here they are the labels in doubt.")
-        models.require_classifier(model)
         labels, index = inputs.read_labels(X, y, "train"), inputs.row_index(X, y)
         inputs.require_own_names(index, "table's")
         self.X, self.given = inputs.private_copy(X), pd.Series(labels, index, copy=True)
         self._classes, self._observed = inputs.classes_of(labels)
         self._is_chosen = chosen_rows(settings.rows, index)
-        self._model = seeds.seeded_clone(model, settings.random_state)
         self._weights = inputs.read_sample_weight(settings.sample_weight, X)
         self._fit_params = inputs.private_copy(inputs.read_fit_params(settings.fit_params, X))
+        model = as_classifier(model, X, labels)
+        if may_lack_parameters(model):  # only the fit that it came from can show that they are complete
+            Training(model, X, y, self._weights, settings.random_state, self._fit_params)
+        self._model = seeds.seeded_clone(model, settings.random_state, self._fit_params)
         self._settings = replace(
             settings, prior=self._read_prior(settings.prior), trusted=inputs.private_copy(settings.trusted), rows=None
         )
@@ -111,9 +118,10 @@ def _prior_of_fold(prior: Any, rows: Array, classes: list[Any]) -> Any:
 
 
 def _splits(X: Any, labels: Array, cv: Any, groups: Array | None, seed: int) -> list[Split]:
+    original = originals(X)
     if isinstance(cv, Number) or cv is None:
         require_whole("cv", cv, 2)
-        return _stratified(labels, cv, groups, seed)
+        return _with_copies_together(labels, cv, groups, original, seed)
     positions = np.arange(len(labels))
     try:
         found = check_cv(seeds.seeded_splitter(cv, seed)).split(X, labels, groups)
@@ -126,7 +134,25 @@ def _splits(X: Any, labels: Array, cv: Any, groups: Array | None, seed: int) -> 
     owners, owner = (positions, "row") if groups is None else (groups, "group")
     if any(np.isin(owners[test], owners[train]).any() for train, test in splits):
         raise InputError(Option("cv"), f" puts a {owner} among both the training rows and the test rows of one fold.")
+    if n_crossing := sum(int(np.isin(original[test], original[train]).sum()) for train, test in splits):
+        note(
+            Option("cv"), f" tests {n_crossing:,} rows on a model that was trained on their copies, which hides errors."
+        )
     return splits
+
+
+def _with_copies_together(labels: Array, n_folds: Any, groups: Array | None, original: Array, seed: int) -> list[Split]:
+    """A model that has seen a row's copy gets it right for nothing. So each copy goes where its `original` does."""
+    firsts = np.unique(original)
+    if len(firsts) == len(labels):
+        return _stratified(labels, n_folds, groups, seed)
+    note(f"{len(labels) - len(firsts):,} rows are copies of earlier rows. Each stays in one fold with its original.")
+    if groups is not None:
+        links = sparse.coo_array((np.ones(len(groups)), (groups, groups[original])), (groups.max() + 1,) * 2)
+        groups = connected_components(links)[1][groups[firsts]]
+    splits = _stratified(labels[firsts], n_folds, groups, seed)
+    tested = [np.isin(original, firsts[test]) for _, test in splits]
+    return [(np.flatnonzero(~is_tested), np.flatnonzero(is_tested)) for is_tested in tested]
 
 
 def _stratified(labels: Array, n_folds: Any, groups: Array | None, seed: int) -> list[Split]:

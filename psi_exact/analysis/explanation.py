@@ -27,7 +27,7 @@ class Explanation(ABC):
     skipped : DataFrame of the test rows that could not be scored, with the `reason`.
     is_partial : whether the work was stopped before all errors were scored. The others are then among `skipped`.
     refusals : those reasons as exceptions.
-    labels : Series of the training labels, with the verified ones corrected.
+    scored_labels : `labels` without the rows that have none.
     training_data : the training rows, in the form that they were given in.
     random_state : the seed that stood in for each `random_state` of None.
     """
@@ -39,12 +39,20 @@ class Explanation(ABC):
         self, errors: pd.DataFrame, refusals: list[Skipped], labels: pd.Series, training_data: Any, random_state: int
     ) -> None:
         self.errors, self._errors = errors, errors.copy()  # the caller may sort or cut theirs
-        self.refusals, self.labels = refusals, labels
+        self.refusals, self.scored_labels = refusals, labels
         self.training_data, self.random_state = training_data, random_state
 
     def __repr__(self) -> str:
         skipped = f"{len(self.refusals):,} skipped, " if self.refusals else ""
-        return f"{type(self).__name__}({len(self._errors):,} errors, {skipped}{len(self.labels):,} training rows)"
+        return (
+            f"{type(self).__name__}({len(self._errors):,} errors, {skipped}{len(self.scored_labels):,} training rows)"
+        )
+
+    @cached_property
+    def labels(self) -> pd.Series:
+        """Every training row's label, with the verified ones corrected."""
+        labels = self.scored_labels.copy()
+        return self._round.data.with_unlabelled(labels) if self._round else labels
 
     @cached_property
     def skipped(self) -> pd.DataFrame:
@@ -57,7 +65,7 @@ class Explanation(ABC):
     def verified(self) -> pd.DataFrame:
         """The training rows that were checked, in that order, with their `label` as given and `verified_label`."""
         if self._round is None:
-            return pd.DataFrame({"label": self.labels[:0], "verified_label": self.labels[:0]})
+            return pd.DataFrame({"label": self.scored_labels[:0], "verified_label": self.scored_labels[:0]})
         return self._round.verified
 
     @cached_property

@@ -39,7 +39,7 @@ class CrossAnalysis(Explanation):
 
     @property
     def error_data(self) -> Any:
-        return take_rows(self.training_data, self.labels.index.get_indexer(self.error_index))
+        return take_rows(self.training_data, self.scored_labels.index.get_indexer(self.error_index))
 
     def top(self, n: int = 10) -> pd.DataFrame:
         return joined([fold.top(n) for fold in self.folds]).reset_index(drop=True)
@@ -48,18 +48,18 @@ class CrossAnalysis(Explanation):
     def ranking(self) -> pd.DataFrame:
         """Over folds, numbers of test rows add up, the rest is averaged, and a row's best fold suggests its label."""
         rows = _by_priority(pd.concat([fold.ranking for fold in self.folds]).drop(columns="random"))
-        by_position = rows.groupby(self.labels.index.get_indexer(rows.index), sort=False)
+        by_position = rows.groupby(self.scored_labels.index.get_indexer(rows.index), sort=False)
         merged = by_position.agg(dict.fromkeys(rows.columns, "sum") | MERGES)
         if self.is_partial:
             merged["breaks"] = np.nan
         positions = _by_priority(merged).index.to_numpy()
-        ranking = merged.loc[positions].set_axis(self.labels.index[positions])
-        return with_spot_checks(ranking, positions, len(self.labels), self.folds[0].spot_check_seed)
+        ranking = merged.loc[positions].set_axis(self.scored_labels.index[positions])
+        return with_spot_checks(ranking, positions, len(self.scored_labels), self.folds[0].spot_check_seed)
 
     @cached_property
     def wrong_labels(self) -> WrongLabels:
         """The folds' shares of wrong labels are averaged."""
-        n_open, n_seen = len(self.labels) - len(self.verified), sum(fold.n_unverified for fold in self.folds)
+        n_open, n_seen = len(self.scored_labels) - len(self.verified), sum(fold.n_unverified for fold in self.folds)
         expected, low, high = np.sum([astuple(fold.wrong_labels) for fold in self.folds], 0) * n_open / max(n_seen, 1)
         return WrongLabels(float(expected), math.floor(low), math.ceil(high))
 

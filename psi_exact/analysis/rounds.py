@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.cross_validation import Folds
+from psi_exact.analysis.labelled import Labelled
 from psi_exact.analysis.outcome import Holdout, Outcome, fit_before, outcome
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.study import Study, prepare, read_verified
 from psi_exact.base.errors import InputError, some
 from psi_exact.learners import inputs
+from psi_exact.learners.fingerprints import Verified, require_unmoved
 from psi_exact.learners.training import Training
 
 
@@ -21,6 +23,7 @@ from psi_exact.learners.training import Training
 class Round(ABC):
     """`given` has the training labels before any correction, and `findings` the true ones that are known, by row."""
 
+    data: Labelled
     given: pd.Series
     findings: dict[Hashable, Any]
     studies: Sequence[Study]
@@ -48,6 +51,9 @@ class Round(ABC):
         """With `verified` added to the findings, where None withdraws one. `rows` keeps some of the errors."""
         if not isinstance(verified, Mapping | pd.Series):
             raise InputError("verified must be a dict or a Series, from training rows to their true labels.")
+        require_unmoved(verified, self.data.X, self.given.index)
+        if isinstance(verified, Verified):
+            verified = dict.fromkeys(verified.withdrawn) | verified
         withdrawn = [row for row, label in verified.items() if label is None]
         if unknown := [row for row in withdrawn if row not in self.given.index]:
             raise InputError(f"verified names {some(unknown)}, which the training rows' index does not have.")
@@ -79,11 +85,14 @@ class SingleRound(Round):
 
     @classmethod
     def first(cls, model: Any, X: Any, y: Any, X_test: Any, y_test: Any, settings: Settings) -> Self:
+        data = Labelled.read(model, X, y)
+        model, X, y, settings = data.model, data.X, data.y, data.settings(settings)
+        X_test, y_test = data.other_rows(inputs.as_test_rows(X_test, y_test, X), "test")
         study = prepare(model, X, y, X_test, y_test, replace(settings, prior=inputs.private_copy(settings.prior)))
         training = study.given.training
         given = pd.Series(training.classes[training.observed], training.index)
         holdout = _read_holdout(settings, training, [X, X_test])
-        return cls(given, _read_findings(settings.verified, given), [study], holdout, settings, study)
+        return cls(data, given, _read_findings(settings.verified, given), [study], holdout, settings, study)
 
     def _studies(self, findings: dict[Hashable, Any], rows: Any) -> Sequence[Study]:
         return [self.first_study.updated(findings or None, rows)]
@@ -101,11 +110,13 @@ class CrossRound(Round):
 
     @classmethod
     def first(cls, model: Any, X: Any, y: Any, cv: Any, fold_by: Any, settings: Settings) -> Self:
-        folds = Folds(model, X, y, cv, fold_by, settings)
+        data = Labelled.read(model, X, y)
+        X, settings = data.X, data.settings(settings)
+        folds = Folds(data.model, X, data.y, data.splits(cv), data.entries(fold_by), settings)
         whole = None if settings.holdout is None else folds.fit_whole()
         holdout = _read_holdout(settings, whole, [X]) if whole else None
         findings = _read_findings(settings.verified, folds.given)
-        return cls(folds.given, findings, folds.studies(findings), holdout, settings, folds, whole)
+        return cls(data, folds.given, findings, folds.studies(findings), holdout, settings, folds, whole)
 
     def _studies(self, findings: dict[Hashable, Any], rows: Any) -> Sequence[Study]:
         return self.folds.studies(findings, rows)

@@ -106,7 +106,9 @@ def prepare(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, se
     X_test, y_test = inputs.as_test_rows(X_test, y_test, X_train)
     test_labels, index = inputs.read_labels(X_test, y_test, "test"), inputs.row_index(X_test, y_test)
     is_chosen = chosen_rows(settings.rows, index)
-    training = Training(model, X_train, y_train, settings.sample_weight, settings.random_state, settings.fit_params)
+    training = Training(
+        model, X_train, y_train, settings.sample_weight, settings.random_state, settings.fit_params, X_test
+    )
     read_verified(settings.verified, training.index, training.classes)  # refused before the prior is learnt
     grouping = Grouping.read(settings.groups, X_train, training.index)
 

@@ -46,4 +46,4 @@ def compare(
         progress=progress,
         refit_progress=refit_progress,
     )
-    return Comparison(Undoing(model, read_versions(old, new), random_state), X_test, y_test, settings)
+    return Comparison(Undoing(model, read_versions(old, new), random_state, X_test), X_test, y_test, settings)

@@ -8,7 +8,6 @@ import pandas as pd
 from psi_exact.analysis.planning import plan_table
 from psi_exact.analysis.rounds import CrossRound, SingleRound
 from psi_exact.analysis.settings import Settings
-from psi_exact.analysis.study import prepare
 from psi_exact.api.result import CrossResult, Result
 
 
@@ -107,7 +106,7 @@ def plan(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, *more
     whose `is_built` is False has the plan of the largest.
     `refits` is the number of real refits that the errors share, of which at most four are made here.
     """
-    return plan_table([prepare(model, X_train, y_train, X_test, y_test, Settings(*more, **options))])
+    return plan_table(SingleRound.first(model, X_train, y_train, X_test, y_test, Settings(*more, **options)).studies)
 
 
 def cross_explain(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = None, **options: Any) -> CrossResult:

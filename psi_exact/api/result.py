@@ -73,7 +73,7 @@ class Displayed(Explanation):
         expected = self._errors["expected"].iloc[self._position(test_row)]
         if train_row not in self._sources.labels.index:
             raise InputError(f"The training rows' index does not have {train_row!r}.")
-        label = self.labels.iloc[self._sources.train.position(train_row)]
+        label = self.scored_labels.iloc[self._sources.train.position(train_row)]
         ties = self._sources.why(test_row, train_row, label == expected)
         return pd.DataFrame([tie.stated for tie in ties], columns=["column", "kind", "value", "share"])
 
@@ -83,11 +83,11 @@ class Displayed(Explanation):
 
     @property
     def _headline(self) -> str:
-        n_errors, n_rows = wording.counted(len(self.errors), "error"), wording.counted(len(self.labels), "row")
+        n_errors, n_rows = wording.counted(len(self.errors), "error"), wording.counted(len(self.scored_labels), "row")
         return f"{n_errors} of a model {self._fitting} on {n_rows}."
 
     def _repr_html_(self) -> str:
-        if self.labels.index.has_duplicates or self.error_index.has_duplicates:  # then no name leads to a row
+        if self.scored_labels.index.has_duplicates or self.error_index.has_duplicates:  # then no name leads to a row
             return notebook.tables_html({"errors": self.errors, "top(3)": self.top(3).loc[:, :"p_fixed"]})
         return notebook.result_html(Findings(self, self._sources, LABELS_IN_NOTEBOOK), self._headline)
 
@@ -134,9 +134,9 @@ class Result(Analysis, Updatable):
 
     def _contents_of(self, rows: pd.Index) -> pd.DataFrame:
         """Where the index repeats a name, its rows cannot be told apart, and none is shown."""
-        if self.labels.index.has_duplicates:
+        if self.scored_labels.index.has_duplicates:
             return pd.DataFrame(index=rows)
-        return as_table(take_rows(self.training_data, self.labels.index.get_indexer(rows)), rows)
+        return as_table(take_rows(self.training_data, self.scored_labels.index.get_indexer(rows)), rows)
 
 
 class CrossResult(CrossAnalysis, Updatable):

@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 VERIFIED_COLUMNS = ("train_row", "label", "verified_label", "fingerprint")
+WITHDRAWN = "withdrawn"  # a further column, in a file that takes an earlier answer back
 
 _FORMULA = re.compile(r"\s*[=+\-@']|[\t\r]")
 _NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?")

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from psi_exact.tables.kinds import TYPES
+
 MODEL_NAMES = ("naive-bayes", "stump", "knn", "logistic", "ridge", "svm", "tree", "forest", "boosting")
-TYPES = ("number", "vector", "category", "text")
 
 
 def register(commands: Any) -> None:
@@ -22,7 +23,7 @@ def add_parser(commands: Any, name: str, summary: str, own_options: Callable[[Ca
         name, help=summary, description=summary, usage="%(prog)s TRAIN [TEST] --label COLUMN [options]"
     )
     parser.add_argument(
-        "train", type=Path, metavar="TRAIN", help="training rows: CSV, TSV, xlsx, Parquet, JSON Lines or ARFF"
+        "train", type=Path, metavar="TRAIN", help="training rows: CSV, xlsx, Parquet, JSON, ARFF, svmlight, ..."
     )
     parser.add_argument(
         "test", type=Path, nargs="?", metavar="TEST", help="test rows; without it, TRAIN's cross-validated errors"
@@ -57,7 +58,7 @@ def column_options(add: Callable[..., object]) -> None:
 def model_options(add: Callable[..., object]) -> None:
     add("--model", choices=MODEL_NAMES, metavar="NAME", help=f"{', '.join(MODEL_NAMES)} (default: {MODEL_NAMES[0]})")
     add("--param", action="append", default=[], type=_parameter, metavar="NAME=VALUE", help="set in the classifier")
-    add("--model-file", type=Path, metavar="FILE", help="your own model, saved by skops")
+    add("--model-file", type=Path, metavar="FILE", help="your own model: from skops, or a booster's own file")
     add("--trust-type", action="append", default=[], metavar="NAME", help="a type that skops may load")
     add("--let-pickle-run-code", action="store_true", help="load a pickle, which runs any code in it")
 

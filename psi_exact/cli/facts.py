@@ -6,12 +6,24 @@ from typing import Any
 
 from psi_exact.cli.inputs import Inputs
 from psi_exact.report.wording import counted
-from psi_exact.tables.columns import CATEGORY, FEATURES, NUMBER, TEXT, VECTOR
+from psi_exact.tables.kinds import CATEGORY, FEATURES, NUMBER, SPARSE, TEXT, VECTOR
 from psi_exact.tables.models import DEFAULT_MODEL, named_classifier
 from psi_exact.tables.spellings import name_key
 
-COUNTED = {NUMBER: "cut into bins", VECTOR: "each place cut into bins", CATEGORY: "counted", TEXT: "as word counts"}
-MEASURED = {NUMBER: "standardized", VECTOR: "each place standardized", CATEGORY: "one-hot", TEXT: "as TF-IDF"}
+COUNTED = {
+    NUMBER: "cut into bins",
+    VECTOR: "each place cut into bins",
+    CATEGORY: "counted",
+    TEXT: "as word counts",
+    SPARSE: "as counts",
+}
+MEASURED = {
+    NUMBER: "standardized",
+    VECTOR: "not standardized",
+    CATEGORY: "one-hot",
+    TEXT: "as TF-IDF",
+    SPARSE: "kept within -1 and 1",
+}
 UNCHANGED = dict.fromkeys(FEATURES, "as they are")
 MOST_FEATURES = 8  # names that fit about a line
 MOST_LEFT_OUT = 20  # more, since one of them may be a surprise

@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from psi_exact.base.errors import InputError, some
+from psi_exact.learners.copies import originals
+from psi_exact.learners.fingerprints import require_unmoved
+from psi_exact.learners.unlabelled import labelled_rows, training_rows
 from psi_exact.tables.files import read_tables
 from psi_exact.tables.model_file import load_model
 from psi_exact.tables.models import DEFAULT_MODEL, named_model
@@ -31,8 +34,8 @@ class Inputs:
 
 
 def require_one_model(options: Namespace) -> None:
-    if options.model_file and (options.model or options.param):
-        raise InputError("--model-file goes with neither --model nor --param.")
+    if options.model_file and options.model:
+        raise InputError("--model-file does not go with --model.")
 
 
 def require_compatible(options: Namespace) -> None:
@@ -62,9 +65,9 @@ def input_files(options: Namespace) -> list[Path]:
 
 def read_files(options: Namespace, train: Path, **more: Any) -> tuple[Any, Tables]:
     """The user's own model or None, and the tables. `more` goes to `read_tables`."""
-    own = (
-        load_model(options.model_file, options.trust_type, options.let_pickle_run_code) if options.model_file else None
-    )
+    own = None
+    if options.model_file:
+        own = load_model(options.model_file, options.trust_type, options.let_pickle_run_code, dict(options.param))
     return own, read_tables(
         train,
         options.test,
@@ -91,10 +94,25 @@ def read_inputs(options: Namespace) -> Inputs:
         options, options.train, trusted=options.trusted, holdout=holdout, fold_by=options.fold_by, group=options.group
     )
     model = named_model(options.model or DEFAULT_MODEL, tables, **dict(options.param)) if own is None else own
+    if own is not None:
+        model, tables = _without_marked_rows(own, tables)
     rows = _chosen(options.rows, (tables.test or tables.train).y.index) if options.rows else None
     if isinstance(options.holdout, float):
         tables = _held_out(tables, options.holdout, rows, options.seed)
-    return Inputs(model, tables, read_verified(options.verified, tables.train.y, tables.train.contents), rows)
+    verified = read_verified(options.verified, tables.train.y, tables.train.contents)
+    require_unmoved(verified, tables.train.values, tables.train.y.index)
+    return Inputs(model, tables, dict(verified), rows)
+
+
+def _without_marked_rows(model: Any, tables: Tables) -> tuple[Any, Tables]:
+    """To a semi-supervised model, the class -1 means no label."""
+    model, is_labelled, marks_gaps = training_rows(model, tables.train.X, tables.train.y)
+    if not marks_gaps:
+        return model, tables
+    others = {part: table for part in ("test", "trusted", "holdout") if (table := getattr(tables, part))}
+    kept = {part: t.take(np.flatnonzero(labelled_rows(t.X, t.y, part, True))) for part, t in others.items()}
+    kept |= {name: cells[is_labelled] for name in ("fold_by", "groups") if (cells := getattr(tables, name)) is not None}
+    return model, replace(tables, train=tables.train.take(np.flatnonzero(is_labelled)), **kept)
 
 
 def _held_out(tables: Tables, share: float, chosen: Any, seed: int) -> Tables:
@@ -102,7 +120,8 @@ def _held_out(tables: Tables, share: float, chosen: Any, seed: int) -> Tables:
     assert tables.test
     names = tables.test.y.index
     is_held = np.random.default_rng(seed).permutation(len(names)) < round(share * len(names))
-    is_held &= ~names.isin([] if chosen is None else chosen)
+    original = originals(tables.test.values)  # a copy of a row that steers the review would overstate the gain
+    is_held = is_held[original] & ~np.isin(original, original[names.isin([] if chosen is None else chosen)])
     if is_held.all() or not is_held.any():
         raise InputError(
             f"--holdout {share} leaves {'no test row to explain' if is_held.any() else 'no row held out'}."

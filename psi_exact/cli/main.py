@@ -44,9 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = Parser(
-        prog="psi-exact", description="Find the training labels behind a classifier's wrong predictions."
-    )
+    parser = Parser(prog="psi-exact", description="Find the training labels behind a classifier's wrong predictions.")
     parser.add_argument("--version", action="version", version=f"psi-exact {version('psi-exact')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in COMMANDS:

@@ -63,7 +63,7 @@ def opened_review(options: Namespace) -> Iterator[Review]:
             bar.start("ranking")
             stated = partial(facts.of_run, inputs=inputs, options=options)
             scorer = Scorer(start, sources_of(inputs), options.top, stated, speller(options))
-            review = Review(scorer, answers, partial(_write, inputs, options))
+            review = Review(scorer, answers, options.corrected, partial(_write, inputs, options))
         with review:
             yield review
 

@@ -5,7 +5,6 @@ from inspect import Parameter, signature
 from typing import Any
 
 from sklearn import get_config
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -13,9 +12,8 @@ from sklearn.utils.validation import has_fit_parameter
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, UnsupportedError
 from psi_exact.learners import inputs
-from psi_exact.learners.models import is_search
-
-THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
+from psi_exact.learners.adapters import Adapter
+from psi_exact.learners.models import THRESHOLDS, is_search
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +59,7 @@ def _is_routed() -> bool:
 def _inner(model: Any) -> Any:
     if isinstance(model, Pipeline):
         return model[-1]
-    return model.estimator if is_search(model) or isinstance(model, THRESHOLDS) else None
+    return model.estimator if is_search(model) or isinstance(model, (*THRESHOLDS, Adapter)) else None
 
 
 def _innermost(model: Any) -> Any:

@@ -1,6 +1,7 @@
 """The caller's rows and labels: checked, copied, and otherwise left in their own format."""
 
 import copy
+import math
 import warnings
 from collections import Counter
 from collections.abc import Mapping
@@ -14,10 +15,13 @@ from sklearn.utils import _safe_indexing
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, UnsupportedError, some
+from psi_exact.base.notes import note
 from psi_exact.networks.priors import read_prior
 
 PANDAS = (pd.DataFrame, pd.Series)
 MOST_CLASSES_NAMED = 20  # in a message
+MOST_GRADES = 11  # such as marks from 0 to 10, which are often predicted as classes
+UNEVEN = 10  # times as many rows in the largest class as in the smallest
 
 
 def count_rows(X: Any, name: str = "X") -> int:
@@ -57,6 +61,16 @@ def as_pandas(X: Any) -> Any:
     return X
 
 
+def as_frame(X: Any) -> pd.DataFrame:
+    """Any rows but sparse ones. A row of several axes, such as an image, is laid out flat."""
+    X = as_pandas(X)
+    if isinstance(X, list | tuple) and X and np.ndim(X[0]) > 1 and len(set(map(np.shape, X))) == 1:
+        X = np.asarray(X)
+    if not isinstance(X, (*PANDAS, list, tuple)) and np.ndim(X) > 2:
+        X = np.asarray(X).reshape(len(X), math.prod(np.shape(X)[1:]))
+    return pd.DataFrame(X)
+
+
 def dense(X: Any) -> Array:
     """Nullable and Arrow columns of numbers come out as floats, with NaN where a value is missing."""
     if isinstance(X, pd.DataFrame) and all(map(pd.api.types.is_numeric_dtype, X.dtypes)):
@@ -74,6 +88,14 @@ def as_floats(X: Any, dtype: type = float) -> Any:
         return (np.where(pd.isna(cells), np.nan, cells) if cells.dtype == object else cells).astype(dtype, copy=False)
     except (TypeError, ValueError) as error:
         raise UnsupportedError(f"The classifier's features are not all numbers: {error}.") from None
+
+
+def in_double_precision(X: Any) -> Any:
+    """`X` itself if it has no float32."""
+    if isinstance(X, pd.DataFrame):
+        singles = X.select_dtypes(np.float32).columns
+        return X.astype(dict.fromkeys(singles, float)) if len(singles) else X
+    return X.astype(float) if getattr(X, "dtype", None) == np.dtype(np.float32) else X
 
 
 def private_copy(X: Any) -> Any:
@@ -99,8 +121,8 @@ def require_same_index(first: Any, second: Any, names: str) -> None:
     )
 
 
-def read_labels(X: Any, y: Any, part: str) -> Array:
-    """`y` as a flat array with a class for each row of `X`."""
+def label_cells(X: Any, y: Any, part: str) -> Array:
+    """`y` as a flat array with an entry for each row of `X`."""
     n_rows = count_rows(X, f"X_{part}")
     # From a list, NumPy would spell a NaN or a number among text as text.
     labels = np.array(y, dtype=object if isinstance(y, list | tuple) else None)
@@ -112,6 +134,12 @@ def read_labels(X: Any, y: Any, part: str) -> Array:
     if len(labels) != n_rows:
         raise InputError(f"X_{part} has {n_rows:,} rows, but y_{part} has {len(labels):,} labels.")
     require_same_index(X, y, f"X_{part} and y_{part}")
+    return labels
+
+
+def read_labels(X: Any, y: Any, part: str) -> Array:
+    """`y` as a flat array with a class for each row of `X`."""
+    labels = label_cells(X, y, part)
     if (missing := pd.isna(labels)).any():
         raise InputError(f"y_{part} has no label in rows {some(row_index(X, y)[missing].tolist())}.")
     if labels.dtype.kind not in "biuU" and (
@@ -142,6 +170,20 @@ def _warn_of_near_twins(classes: set[str], part: str) -> None:
     if twins := sorted(name for name in classes if counts[name.strip().casefold()] > 1):
         warnings.warn(
             f"y_{part} has the separate classes {some(twins)}, which differ only in case or spaces.", stacklevel=4
+        )
+
+
+def note_measurements(labels: pd.Series) -> None:
+    """Classes that are numbers are codes from 0 or 1, of about equal sizes. Ages and counts are not."""
+    counts = labels.map(str).value_counts()
+    numbers = np.sort(pd.to_numeric(counts.index, errors="coerce").to_numpy(float))
+    if len(numbers) <= MOST_GRADES or np.isnan(numbers).any():
+        return
+    are_codes = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all() and counts.min() * UNEVEN > counts.max()
+    if not are_codes:
+        note(
+            f"The labels are {len(numbers):,} numbers from {numbers[0]:g} to {numbers[-1]:g}, which looks like a "
+            "regression target. Each is taken as a class of its own, so a near miss counts as a plain error."
         )
 
 
@@ -235,7 +277,9 @@ def as_test_rows(X_test: Any, y_test: Any, X: Any) -> tuple[Any, Any]:
     """Test rows and their labels. A single row may come alone, as a dict, a Series or flat, with a bare label."""
     is_record = isinstance(X_test, Mapping) or (isinstance(X_test, pd.Series) and np.ndim(take_rows(X, [0])) == 2)
     has_bare_label = y_test is not None and pd.api.types.is_scalar(y_test)
-    if is_record or (has_bare_label and (isinstance(X_test, str) or np.ndim(X_test) == 1 or count_rows(X_test) == 1)):
+    if is_record or (
+        has_bare_label and (isinstance(X_test, str) or np.ndim(X_test) in (1, _row_axes(X)) or count_rows(X_test) == 1)
+    ):
         row = one_row(X_test, X)
         if isinstance(y_test, pd.Series) and isinstance(row, pd.DataFrame) and len(y_test) == 1:
             row = row.set_axis(y_test.index) if getattr(X_test, "name", None) is None else row
@@ -249,11 +293,15 @@ def one_row(x: Any, X: Any) -> Any:
         return _row_of_table(x, X)
     if isinstance(x, str | Mapping):
         return [x]
-    if (sparse.issparse(X) or np.ndim(take_rows(X, [0])) == 2) and np.ndim(x) == 1:
+    if 0 < _row_axes(X) == np.ndim(x):
         x = x.reshape(1, -1) if sparse.issparse(x) else np.asarray(x)[None]
     if count_rows(x, "x") != 1:
         raise InputError(f"x must be one test row, but has {count_rows(x):,}.")
     return x
+
+
+def _row_axes(X: Any) -> int:
+    return 1 if sparse.issparse(X) else int(np.ndim(take_rows(X, [0]))) - 1
 
 
 def _row_of_table(x: Any, X: Any) -> Any:

@@ -7,11 +7,22 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from psi_exact.base.arrays import Array
+from psi_exact.learners.adapters import Numbered
 from psi_exact.learners.inputs import count_rows, take_rows
 from psi_exact.learners.libraries import uses
 from psi_exact.learners.models import CLASS_PRIORS
 from psi_exact.learners.nesting import estimators_in, library_of
 
+OBJECTIVES_AND_METRICS = (
+    "objective",
+    "objective_type",
+    "application",
+    "app",
+    "loss",
+    "metric",
+    "metrics",
+    "eval_metric",
+)
 # What XGBoost and LightGBM call their objectives and metrics when only two classes are left.
 FOR_TWO_CLASSES = {
     "multi:softprob": "binary:logistic",
@@ -19,6 +30,8 @@ FOR_TWO_CLASSES = {
     "mlogloss": "logloss",
     "merror": "error",
     "multiclass": "binary",
+    **dict.fromkeys(["softmax", "multiclassova", "multiclass_ova", "ova", "ovr"], "binary"),
+    "auc_mu": "auc",
     "multi_logloss": "binary_logloss",
     "multi_error": "binary_error",
 }
@@ -35,20 +48,6 @@ class OneClass:
 
     def predict_proba(self, X: Any) -> Array:
         return np.ones((count_rows(X), 1))
-
-
-@dataclass(frozen=True, eq=False)
-class Renumbered:
-    """A model that was fitted on the positions of `classes_`, since XGBoost takes only labels 0, 1, 2 with no gap."""
-
-    model: Any
-    classes_: Array
-
-    def predict(self, X: Any) -> Array:
-        return np.asarray(self.classes_[self.model.predict(X)])
-
-    def predict_proba(self, X: Any) -> Array:
-        return np.asarray(self.model.predict_proba(X))
 
 
 def fit_without(model: Any, X: Any, labels: Array, classes: Array, keywords: dict[str, Any]) -> Any:
@@ -72,8 +71,18 @@ def fit_without(model: Any, X: Any, labels: Array, classes: Array, keywords: dic
     for name, sets in keywords.items():
         if name.split("__")[-1] == "eval_set" and isinstance(sets, list | tuple):
             keywords[name] = cut(*sets) if isinstance(sets, tuple) else [cut(*pair) for pair in sets]
-    model.fit(X, as_fitted(labels), **keywords)
-    return Renumbered(model, kept) if renumbers else model
+        elif name.split("__")[-1] == "eval_metric" and len(kept) == 2:
+            keywords[name] = _for_two_classes(sets)
+    if renumbers and not isinstance(model, Numbered):
+        model = Numbered(model)
+    model.fit(X, labels, **keywords)
+    return model
+
+
+def _for_two_classes(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(_for_two_classes, value))
+    return ",".join(FOR_TWO_CLASSES.get(name, name) for name in value.split(",")) if isinstance(value, str) else value
 
 
 def _parameters_without(estimator: Any, classes: Array, present: Array) -> dict[str, Any]:
@@ -93,6 +102,6 @@ def _parameters_without(estimator: Any, classes: Array, present: Array) -> dict[
             changes[name] = [entry for entry, label in zip(value, names, strict=True) if label not in lost]
         elif name == "num_class" and library_of(estimator):
             changes[name] = None  # the library counts them
-        elif library_of(estimator) and present.sum() == 2 and isinstance(value, str) and value in FOR_TWO_CLASSES:
-            changes[name] = FOR_TWO_CLASSES[value]
+        elif library_of(estimator) and present.sum() == 2 and name in OBJECTIVES_AND_METRICS:
+            changes[name] = _for_two_classes(value)
     return changes

@@ -20,10 +20,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, UnsupportedError
+from psi_exact.learners.adapters import Numbered, WithUnlabelled
 from psi_exact.learners.inputs import dense
 from psi_exact.learners.nesting import estimators_in, library_of
 
 CLASS_PRIORS = ("class_prior", "priors")
+THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 BLIND_MODULES = (
     *(f"sklearn.{name}." for name in ("compose", "decomposition", "feature_extraction", "impute", "pipeline")),
     "sklearn.preprocessing.",
@@ -50,17 +52,37 @@ def is_pipeline(model: Any) -> bool:
     return behaves_as(model, Pipeline) or type(model).__module__ == "imblearn.pipeline"
 
 
+def last_step(model: Any) -> Any:
+    return last_step(model[-1]) if is_pipeline(model) else model
+
+
+def with_last_step(model: Any, last: Any) -> Any:
+    if not is_pipeline(model):
+        return last
+    changed = copy.copy(model)
+    changed.steps = [*model.steps[:-1], (model.steps[-1][0], with_last_step(model[-1], last))]
+    return changed
+
+
+def estimator_type(estimator: Any) -> str | None:
+    has_tags = hasattr(estimator, "__sklearn_tags__")  # older releases of CatBoost have none
+    return get_tags(estimator).estimator_type if has_tags else getattr(estimator, "_estimator_type", None)
+
+
 def require_classifier(model: Any) -> None:
     if isinstance(model, type):
         raise InputError(f"model must be an instance, such as {model.__name__}(), not a class.")
-    has_tags = hasattr(model, "__sklearn_tags__")  # older releases of CatBoost have none
-    if not all(hasattr(model, name) for name in ("fit", "predict", "get_params")) or not (
-        has_tags or hasattr(model, "_estimator_type")
-    ):
+    if not all(hasattr(model, name) for name in ("fit", "predict")):
         raise InputError(f"model must be a scikit-learn classifier, not a {type(model).__name__}.")
-    if (get_tags(model).estimator_type if has_tags else model._estimator_type) != "classifier":
+    if not hasattr(model, "get_params"):
+        raise InputError(
+            f"{type(model).__name__} has no get_params, so no fresh copy of it can be fitted. Let it inherit from "
+            "sklearn.base.BaseEstimator."
+        )
+    last = last_step(model)
+    if estimator_type(last) not in ("classifier", None):
         raise InputError(f"model must be a classifier, but {type(model).__name__} is not one.")
-    if has_tags and get_tags(model).input_tags.pairwise:
+    if hasattr(last, "__sklearn_tags__") and get_tags(model).input_tags.pairwise:
         raise UnsupportedError('A "precomputed" kernel or metric is not supported: pass the features.')
     for part in estimators_in(model):
         _require_possible_weights(part)
@@ -93,6 +115,8 @@ def is_fitted(model: Any) -> bool:
         return is_fitted(model[-1])
     if library_of(model) == "catboost":
         return bool(model.is_fitted())
+    if not hasattr(model, "__sklearn_tags__"):
+        return hasattr(model, "classes_")
     try:
         check_is_fitted(model)
     except NotFittedError:
@@ -101,17 +125,15 @@ def is_fitted(model: Any) -> bool:
 
 
 def is_search(model: Any) -> bool:
-    if is_pipeline(model):
-        return is_search(model[-1])
-    return type(model).__module__.startswith("sklearn.model_selection._search")
+    return type(last_step(model)).__module__.startswith("sklearn.model_selection._search")
 
 
 def best_of_search(fitted: Any) -> Any:
     """`fitted`, with a parameter search replaced by its best estimator."""
     if not is_search(fitted):
         return fitted
-    if isinstance(fitted, Pipeline):
-        return type(fitted)([*fitted.steps[:-1], (fitted.steps[-1][0], best_of_search(fitted[-1]))])
+    if is_pipeline(fitted):
+        return with_last_step(fitted, best_of_search(last_step(fitted)))
     if not hasattr(fitted, "best_estimator_"):
         raise UnsupportedError("A parameter search with refit=False has no best estimator to explain.")
     return best_of_search(fitted.best_estimator_)
@@ -145,13 +167,16 @@ def take_apart(fitted: Any) -> Parts:
             steps += [(name, step) for name, step in before if not hasattr(step, "fit_resample")]
             resamplers += [name for name, step in before if hasattr(step, "fit_resample")]
             fitted = fitted[-1]
-        elif cutoff is None and behaves_as(fitted, FixedThresholdClassifier, TunedThresholdClassifierCV):
-            cutoff, fitted = _cutoff(fitted), getattr(fitted, "estimator_", fitted.estimator)
+        elif isinstance(fitted, Numbered | WithUnlabelled):
+            resamplers += ["the rows with no label"] * isinstance(fitted, WithUnlabelled)
+            fitted = fitted.estimator
+        elif cutoff is None and behaves_as(fitted, *THRESHOLDS):
+            cutoff, fitted = cutoff_of(fitted), getattr(fitted, "estimator_", fitted.estimator)
         else:
             return Parts(steps, fitted, cutoff, resamplers)
 
 
-def _cutoff(wrapper: Any) -> Cutoff:
+def cutoff_of(wrapper: Any) -> Cutoff:
     method, tuned = wrapper.response_method, isinstance(wrapper, TunedThresholdClassifierCV)
     on_probability = hasattr(wrapper.estimator, "predict_proba") if method == "auto" else "proba" in method
     threshold = wrapper.best_threshold_ if tuned else wrapper.threshold

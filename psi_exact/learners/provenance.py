@@ -11,7 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, UnsupportedError
 from psi_exact.learners import models, seeds
-from psi_exact.learners.inputs import as_floats, private_copy, take_rows
+from psi_exact.learners.boosters import may_lack_parameters
+from psi_exact.learners.inputs import as_floats, count_rows, private_copy, take_rows
 from psi_exact.learners.predicting import class_scores, transformed
 
 SAME = 1e-4  # solvers stop at about this tolerance
@@ -19,34 +20,76 @@ SMALLEST_SCALE = 1e-3  # of the scores, for a model whose scores are all about 0
 MOST_ROWS = 20_000  # that are compared; more would tell no more
 OTHER_SEEDS = 10  # tried before a refusal; an honest fit is usually matched by the first
 SEED_SLACK = 3  # an unseeded fit may differ from ours by this many times what another seed does
+SOME_ROWS = 500  # enough to tell two fits apart
+LOST_PARAMETERS = (
+    "A fresh fit on this data differs from the model. If this is its training data, then the model no longer says how "
+    "it was trained: XGBoost's files keep no parameters such as max_depth and learning_rate, LightGBM's no "
+    "class_weight, and a callback may have changed. Give them as they were, by model.set_params or by --param."
+)
 
 
-def is_same_fit(given: Any, seeded: Any, fit: Callable[[Any], Any], X: Any, labels: Array) -> bool:
-    """True if `given` is `seeded` again, False if only its random draws differ. Other data is refused."""
+class OtherFitError(InputError):
+    """The caller's fitted model is not what a fit on this data gives."""
+
+
+def some_rows(X: Any) -> Any:
+    return take_rows(X, np.arange(0, count_rows(X), 1 + count_rows(X) // SOME_ROWS))
+
+
+def agree(first: Any, second: Any, tables: Iterable[Any]) -> bool:
+    """Whether two fitted models give some rows of each table the same scores."""
+    for table in tables:
+        with suppress(Exception):  # rows that a model cannot take are refused where they are predicted
+            sample = some_rows(table)
+            if not _are_same(*(class_scores(model, private_copy(sample)) for model in (first, second))):
+                return False
+    return True
+
+
+def _are_same(theirs: Array, ours: Array) -> bool:
+    tolerance = SAME * max(float(np.nanmax(abs(ours), initial=0)), SMALLEST_SCALE)
+    return theirs.shape == ours.shape and np.allclose(theirs, ours, rtol=0, atol=tolerance, equal_nan=True)
+
+
+def is_same_fit(given: Any, seeded: Any, fit: Callable[[int], Any], X: Any, labels: Array, has_drawn: bool) -> bool:
+    """True if `given` is `seeded` again, False if only its random draws differ. Other data is refused.
+
+    `fit` gives a fit with another seed. `has_drawn` says that it made draws which no parameter shows.
+    """
+    try:
+        return _is_same_fit(given, seeded, fit, X, labels, has_drawn)
+    except OtherFitError:
+        if may_lack_parameters(given):
+            raise OtherFitError(LOST_PARAMETERS) from None
+        raise
+
+
+def _is_same_fit(given: Any, seeded: Any, fit: Callable[[int], Any], X: Any, labels: Array, has_drawn: bool) -> bool:
     if not np.array_equal(given.classes_, seeded.classes_):
         raise _other_data(f"its classes are {np.asarray(given.classes_).tolist()}")
     rows = np.arange(0, len(labels), 1 + len(labels) // MOST_ROWS)
     sample, observed = take_rows(X, rows), np.unique(labels, return_inverse=True)[1]
     theirs, ours = (class_scores(model, private_copy(sample)) for model in (given, seeded))
     parts, own_parts = models.take_apart(given), models.take_apart(seeded)
-    is_unseeded, is_tree = seeds.is_unseeded(given), _is_tree(parts.classifier)
+    is_unseeded, is_tree = has_drawn or seeds.is_unseeded(given), _is_tree(parts.classifier)
     if not (is_unseeded and parts.resamplers):
         _require_same_counts(parts.classifier, own_parts.classifier)
-    tolerance = SAME * max(float(np.nanmax(abs(ours), initial=0)), SMALLEST_SCALE)
     # Trees that agree on every training row may still have drawn other splits.
-    if np.allclose(theirs, ours, rtol=0, atol=tolerance, equal_nan=True):
+    if _are_same(theirs, ours):
         return not (is_unseeded and is_tree) or _splits(given) == _splits(seeded)
     if is_unseeded:
-        _require_same_steps(parts, own_parts, sample)
+        if not has_drawn:
+            _require_same_steps(parts, own_parts, sample)
         if (
             is_tree
+            and not has_drawn
             and not parts.resamplers
             and not any(models.reads_labels(step, X, labels) for _, step in parts.steps[:1])
         ):
             if _leaves_match(parts.classifier, transformed(parts, X), observed):
                 return False
         else:
-            others = (fit(seeds.seeded_clone(given, 2**31 - 1 - k)) for k in range(OTHER_SEEDS))
+            others = (fit(2**31 - 1 - k) for k in range(OTHER_SEEDS))
             if _is_like_a_draw(theirs, ours, (class_scores(m, private_copy(sample)) for m in others), observed[rows]):
                 return False
     raise _other_data("a fresh fit on this data scores the training rows differently")
@@ -100,10 +143,10 @@ def _is_like_a_draw(theirs: Array, ours: Array, others: Iterable[Array], observe
 
 
 def _other_data(sign: str) -> InputError:
-    return InputError(
+    return OtherFitError(
         f"The model was not fitted on this training data: {sign}. Pass the rows, labels, sample_weight and "
-        "fit_params that it was fitted with, in the same order, or pass sklearn.base.clone(model) to explain a "
-        "fresh fit."
+        "fit_params that it was fitted with, in the same order. To explain a fresh fit, make the model anew and do "
+        "not fit it."
     )
 
 

@@ -2,15 +2,19 @@
 
 import copy
 import random
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from psi_exact.base.errors import UnsupportedError
-from psi_exact.learners.libraries import fresh_copy
+from psi_exact.learners.libraries import unfitted
 from psi_exact.learners.nesting import library_of, parts_of
 
 GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
+_ONE_THREAD_AT_A_TIME = threading.RLock()
 
 
 def is_unseeded(model: Any) -> bool:
@@ -18,8 +22,38 @@ def is_unseeded(model: Any) -> bool:
     return any(_is_loose(part) for part in parts_of(model))
 
 
-def seeded_clone(model: Any, seed: int) -> Any:
-    fresh = fresh_copy(model)
+class GlobalGenerators:
+    """NumPy's and Python's own, from which some steps draw whatever their parameters say, as TargetEncoder does."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self.are_used: bool | None = None  # as the first fit shows
+
+    @contextmanager
+    def seeded(self) -> Iterator[None]:
+        """The caller's own sequence of draws goes on afterwards as if nothing had happened."""
+        if self.are_used is False:
+            yield
+            return
+        with _ONE_THREAD_AT_A_TIME:
+            callers = np.random.get_state(), random.getstate()
+            self._reseed()
+            try:
+                yield
+                following = np.random.random(), random.random()
+                self._reseed()
+                self.are_used = self.are_used or following != (np.random.random(), random.random())
+            finally:
+                np.random.set_state(callers[0])
+                random.setstate(callers[1])
+
+    def _reseed(self) -> None:
+        np.random.seed(self._seed)
+        random.seed(self._seed)
+
+
+def seeded_clone(model: Any, seed: int, fit_params: Iterable[str] = ()) -> Any:
+    fresh = unfitted(model, fit_params)
     if fresh is model:
         raise UnsupportedError(f"{type(model).__name__} is never fitted again, so no label can change it.")
     for part in parts_of(fresh):

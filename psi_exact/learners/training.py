@@ -3,8 +3,8 @@
 import copy
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,16 @@ from sklearn import clone, config_context, get_config
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import InputError, Option, PsiError, require_whole, some
+from psi_exact.base.errors import InputError, Option, PsiError, UnrepeatableError, UnsupportedError, require_whole, some
 from psi_exact.base.notes import note
 from psi_exact.learners import inputs, libraries, models, seeds
+from psi_exact.learners.adapters import Numbered
+from psi_exact.learners.adapting import as_classifier
 from psi_exact.learners.fit_arguments import FitArguments
 from psi_exact.learners.lost_classes import fit_without
 from psi_exact.learners.nesting import library_of
 from psi_exact.learners.predicting import predict_alone, transformed
-from psi_exact.learners.provenance import is_same_fit
+from psi_exact.learners.provenance import OtherFitError, agree, is_same_fit, some_rows
 
 # What a refit costs, in small ones.
 CELLS_PER_SMALL_REFIT = 20_000  # that one pass over the table takes a millisecond for
@@ -48,39 +50,109 @@ class Training:
     template : the unfitted model, with every `random_state` set.
     fitted : `template` fitted, or in `as_drawn()` the caller's own.
     drawn : the caller's fitted model, if it had no seed and came out other than `template` does.
+    is_repeatable : whether two fits of `template` on the same labels agree.
     """
 
-    def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any, seed: Any, fit_params: Any = None) -> None:
-        models.require_classifier(model)
+    def __init__(
+        self, model: Any, X: Any, y: Any, sample_weight: Any, seed: Any, fit_params: Any = None, X_test: Any = ()
+    ) -> None:
+        """Two fits are compared on `X_test` too, since a model that memorises agrees on its training rows anyway."""
         require_whole("random_state", seed, 0, 2**32 - 1)
         self.seed = int(seed)
         labels = inputs.read_labels(X, y, "train")
+        model = as_classifier(model, X, labels)
         self.classes, self.observed = inputs.classes_of(labels)
         self.X, self.index = inputs.private_copy(X), inputs.row_index(X, y)
-        self._config = get_config()
+        self._config, self._generators = get_config(), seeds.GlobalGenerators(self.seed)
         self._arguments = FitArguments.read(model, X, sample_weight, fit_params)
         self._steps_take_arguments = self._arguments.may_reach_steps
         self._uses_libraries = libraries.uses_any(model)  # asked once, since a small refit takes little longer
         self._has_noted_a_failure = False
 
         with blamed_on_input("be fitted on the training data"):
-            given = model if models.is_fitted(model) else None
+            is_fitted = models.is_fitted(model)
             if models.is_search(model):
-                model = models.best_of_search(
-                    self._fit(seeds.seeded_clone(model, self.seed)) if given is None else given
-                )
-                given = None if given is None else model
+                model = models.best_of_search(model if is_fitted else self._fit(self._seeded(model, self.seed)))
                 self._arguments = self._arguments.after_search()
-            self.template = seeds.seeded_clone(model, self.seed)
+            self.template = self._seeded(model, self.seed)
+        try:
+            self._fit_as_observed(model if is_fitted else None, X_test)
+        except OtherFitError:
+            if (widened := inputs.in_double_precision(self.X)) is self.X:
+                raise
+            self.X = widened  # many who store float32 fit on float64
+            self._fit_as_observed(model, X_test)
+
+    def _seeded(self, model: Any, seed: int) -> Any:
+        return seeds.seeded_clone(model, seed, self._arguments.others)
+
+    def _fit_as_observed(self, given: Any, X_test: Any) -> None:
+        with blamed_on_input("be fitted on the training data"):
             self.fitted = self._fit(libraries.fresh_copy(self.template))
-        self.drawn = None
-        with (
-            blamed_on_input("predict the training rows, so it was fitted on other data"),
-            libraries.without_logs(model),
-        ):
-            if given is not None and not is_same_fit(given, self.fitted, self._fit, self.X, labels):
+            with libraries.without_logs(self.fitted), warnings.catch_warnings(action="ignore"):
+                tables = [self.X, X_test]
+                is_given = given is not None and agree(given, self.fitted, tables)
+                self.is_repeatable = is_given or agree(
+                    self._fit(libraries.fresh_copy(self.template)), self.fitted, tables
+                )
+        if len(known := getattr(self.fitted, "classes_", self.classes)) != len(self.classes):
+            raise UnsupportedError(
+                f"The model learns the classes {some(list(known))}, and not {some(self.classes.tolist())}."
+            )
+        self.drawn, self.parts = None, models.take_apart(self.fitted)
+        if given is not None:
+            with (
+                blamed_on_input("predict the training rows, so it was fitted on other data"),
+                libraries.without_logs(given),
+            ):
+                labels, refit = self.classes[self.observed], partial(self._with_another_seed, given)
+                is_same = is_same_fit(given, self.fitted, refit, self.X, labels, self._draws_unseen)
+            if not is_same or not is_given:
                 self.drawn = inputs.private_copy(given)
-        self.parts = models.take_apart(self.fitted)
+        if not self.is_repeatable:
+            note(
+                "Two fits of the model on the same labels differ, although every random_state is set. So no score is "
+                "exact for its refits, and each run gives other numbers. Seed whatever else draws at random in it."
+            )
+
+    def _with_another_seed(self, given: Any, seed: int) -> Any:
+        other = copy.copy(self)
+        other._generators = seeds.GlobalGenerators(seed)
+        return other._fit(self._seeded(given, seed))
+
+    @property
+    def _draws_unseen(self) -> bool:
+        """Whether a fit makes random draws that no parameter sets."""
+        return bool(self._generators.are_used) or not self.is_repeatable
+
+    @cached_property
+    def is_moved_by_labels(self) -> bool:
+        """Tried in a world where nearly all rows have the class that is predicted least."""
+        sample = some_rows(self.X)
+        with suppress(InputError), self.configured(), blamed_on_input("be refitted"):
+            predicted = np.searchsorted(self.classes, np.ravel(self.fitted.predict(inputs.private_copy(sample))))
+            world = np.full(len(self.observed), np.bincount(predicted, minlength=len(self.classes)).argmin())
+            world[np.unique(self.observed, return_index=True)[1]] = np.arange(len(self.classes))
+            if not np.array_equal(world, self.observed):
+                with warnings.catch_warnings(action="ignore"):
+                    return not agree(
+                        self._fit_on(libraries.fresh_copy(self.template), self.X, world), self.fitted, [sample]
+                    )
+        return True
+
+    def require_repeatable(self) -> None:
+        if not self.is_repeatable:
+            raise UnrepeatableError(
+                "Two fits of the model on the same labels differ, so no score can be exact for its refits. Give each "
+                "random part of it a random_state."
+            )
+
+    def require_moved_by_labels(self) -> None:
+        if not self.is_moved_by_labels:
+            raise UnsupportedError(
+                f"No label can change {type(self.classifier).__name__}: fitted on quite other labels, it scores every "
+                "row as before. If it holds a classifier that was fitted earlier, pass that one instead."
+            )
 
     def configured(self) -> AbstractContextManager[None]:
         """scikit-learn's settings as they were at the call. A worker has others, and so may the caller by now."""
@@ -102,10 +174,12 @@ class Training:
             return self
         if emptied := np.setdiff1d(self.classes, self.classes[labels]).tolist():
             raise InputError(f"The verified labels leave class {some(emptied)} with no training row.")
-        other = Training(
-            self.template, self.X, self.classes[labels], self.sample_weight, self.seed, self._arguments.others
-        )
-        other.index = self.index
+        other = copy.copy(self)
+        vars(other).pop("_preprocessed", None)
+        other.observed, other.drawn = labels, None
+        with self.configured(), blamed_on_input("be fitted on the verified labels"):
+            other.fitted = other._fit(libraries.fresh_copy(self.template))
+        other.parts = models.take_apart(other.fitted)
         return other
 
     def fit_rows(self, model: Any, rows: Array, labels: Array) -> Any:
@@ -121,7 +195,7 @@ class Training:
         X, labels, keywords = inputs.private_copy(X), self.classes[world], self._arguments.keywords(model)
         if self._uses_libraries:
             libraries.quieten(model)
-        with libraries.without_logs(model) if self._uses_libraries else nullcontext():
+        with libraries.without_logs(model) if self._uses_libraries else nullcontext(), self._generators.seeded():
             if not np.bincount(world, minlength=len(self.classes)).all():
                 return fit_without(model, X, labels, self.classes, keywords)
             model.fit(X, labels, **keywords)
@@ -145,11 +219,12 @@ class Training:
     @cached_property
     def _preprocessed(self) -> tuple[Any, list[str]]:
         X, labels, readers = self.X, self.classes[self.observed], []
-        is_fitted_on_more = self._steps_take_arguments or self.parts.resamplers
-        with self.configured():
+        is_fitted_on_more = self._steps_take_arguments or self.parts.resamplers or not self.is_repeatable
+        with self.configured(), self._generators.seeded():
             for name, step in self.parts.steps:
-                if reads := models.reads_labels(step, X, labels):
-                    readers.append(name)
+                with seeds.GlobalGenerators(self.seed).seeded():  # so that the next step draws as it did in the fit
+                    reads = models.reads_labels(step, X, labels)
+                readers += [name] * reads
                 if is_fitted_on_more or (self.fitted is self.drawn and not reads):  # a fresh copy would differ
                     X = step.transform(inputs.private_copy(X))
                 else:
@@ -192,7 +267,9 @@ class Training:
     @property
     def _refits_classifier(self) -> bool:
         """Whether the steps before the classifier come out the same in every world, and need not be fitted again."""
-        if self._steps_take_arguments and self.classifier is not self.fitted:
+        if (self._steps_take_arguments or self._draws_unseen) and self.classifier is not self.fitted:
+            return False
+        if isinstance(self.fitted, Numbered):
             return False
         return self.fitted is not self.drawn and self.parts.cutoff is None and not self.label_readers
 

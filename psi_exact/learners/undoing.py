@@ -11,6 +11,8 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError
 from psi_exact.base.notes import note
 from psi_exact.learners import models, seeds
+from psi_exact.learners.adapting import as_classifier
+from psi_exact.learners.boosters import may_lack_parameters
 from psi_exact.learners.predicting import predict_alone
 from psi_exact.learners.training import Training, blamed_on_input
 from psi_exact.learners.versions import Versions
@@ -26,17 +28,21 @@ class Undoing:
     n_fits : the fits that those three took.
     """
 
-    def __init__(self, model: Any, versions: Versions, seed: int) -> None:
-        models.require_classifier(model)
+    def __init__(self, model: Any, versions: Versions, seed: int, X_test: Any) -> None:
+        model = as_classifier(model, versions.X, np.asarray(versions.y))
+        if may_lack_parameters(model):
+            Training(
+                model, *versions.table(np.zeros(len(versions.places), dtype=int)), None, seed
+            )  # refuses another fit
         self.versions, self._template = versions, seeds.seeded_clone(model, seed)
         none = np.zeros(len(versions.places), dtype=int)
-        self.training = Training(self._template, versions.X, versions.y, None, seed)
+        self.training = Training(self._template, versions.X, versions.y, None, seed, None, X_test)
         is_new = len(versions.y) == len(versions.table(none)[1]) and not models.is_search(model)
         with blamed_on_input("be fitted on the new version"):
             self.new = self.training.fitted if is_new else self._fitted(none)
         with blamed_on_input("be fitted on the old version"):
             self.old = self._fitted(1 - none, versions.old_order)
-        self.n_fits = 2 if is_new else 3
+        self.n_fits = 3 if is_new else 4  # one of them shows that a fit can be repeated
         self._has_noted_a_failure = False
 
     def _fitted(self, undone: Array, order: Array | None = None) -> Any:

@@ -11,6 +11,7 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, some
 from psi_exact.base.notes import note
 from psi_exact.learners import inputs
+from psi_exact.learners.unlabelled import labelled_rows, only
 
 ABSENT = -1
 KEPT, UNDONE = 0, 1  # the values of a difference
@@ -93,6 +94,7 @@ def _version(pair: Any, name: str) -> tuple[Any, Array, pd.Index]:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"{name} must be a pair (X, y).")
     X, y = pair
+    X, y = only(X, y, labelled_rows(X, y, name))
     labels, index = inputs.read_labels(X, y, name), inputs.row_index(X, y)
     if not len(labels):
         raise InputError(f"The {name} version has no rows.")

@@ -10,17 +10,18 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from psi_exact.base.errors import InputError, Option, some
-from psi_exact.base.saving import VERIFIED_COLUMNS, inert, write_durably
+from psi_exact.base.saving import VERIFIED_COLUMNS, WITHDRAWN, inert, write_durably
+from psi_exact.learners.fingerprints import require_unmoved
 from psi_exact.tables.formats.grid import STANDARD
 from psi_exact.tables.reading import read_sheet
 from psi_exact.tables.tables import Table
-from psi_exact.tables.verified import ROW, fingerprint, read_findings, read_withdrawn
+from psi_exact.tables.verified import ROW, fingerprint, read_findings, read_unanswered
 
 
 class Answers:
     """`findings` has the true label by row, oldest first. They start from the `earlier` ones and then the file's.
 
-    An earlier finding that is undone keeps a line with no verified label, so that it stays undone in the next sitting.
+    An earlier finding that is undone keeps a line that says so, which overrules the earlier file from then on.
     """
 
     def __init__(self, path: Path, train: Table, earlier: Mapping[Hashable, Any]) -> None:
@@ -29,7 +30,8 @@ class Answers:
         self._answers: dict[Hashable, Any] = dict(earlier)
         if path.exists():
             sheet = read_sheet(path, STANDARD, ROW)
-            if others := [name for name in sheet.cells.columns if name not in map(sheet.name, VERIFIED_COLUMNS)]:
+            ours = list(map(sheet.name, (*VERIFIED_COLUMNS, WITHDRAWN)))
+            if others := [name for name in sheet.cells.columns if name not in ours]:
                 raise InputError(
                     f"{path} has the columns {some(others)}, which saving answers there would lose. Pass it to ",
                     Option("verified"),
@@ -37,7 +39,9 @@ class Answers:
                     Option("answers"),
                     ".",
                 )
-            own = dict.fromkeys(read_withdrawn(sheet, train.y)) | read_findings(sheet, train.y, train.contents)
+            found = read_findings(sheet, train.y, train.contents)
+            require_unmoved(found, train.values, train.y.index)
+            own = dict.fromkeys(read_unanswered(sheet, train.y)) | found
             self._answers = {row: label for row, label in earlier.items() if row not in own} | own
 
     @property
@@ -50,8 +54,13 @@ class Answers:
         if label is not None or row in self._earlier:
             answers[row] = label
         self._require_every_class(answers)
-        lines = [_line(VERIFIED_COLUMNS), *(self._line_of(*answer) for answer in answers.items())]
-        write_durably(self.path, "".join(lines).encode("utf-8-sig"))  # the mark tells Excel that this is UTF-8
+        has_withdrawn = None in answers.values()
+        lines = [_line([*VERIFIED_COLUMNS, *[WITHDRAWN] * has_withdrawn])]
+        for answer in answers.items():
+            lines.append(self._line_of(*answer) + (",yes" if answer[1] is None else "," * has_withdrawn))
+        write_durably(
+            self.path, "\r\n".join([*lines, ""]).encode("utf-8-sig")
+        )  # the mark tells Excel that this is UTF-8
         self._answers = answers
 
     def _require_every_class(self, answers: dict[Hashable, Any]) -> None:
@@ -69,7 +78,7 @@ class Answers:
 
 def _line(cells: Any) -> str:
     csv.writer(text := io.StringIO()).writerow(map(inert, cells))
-    return text.getvalue()
+    return text.getvalue().removesuffix("\r\n")
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import cloudpickle
@@ -18,10 +19,12 @@ class Review:
 
     They change places after each round, so that the errors in view are scored from the newest networks.
 
-    `conclude` is given the corrected labels when the person finishes, and says what it did with them.
+    `conclude` is given the corrected labels when the person finishes, and writes them to `corrected`.
     """
 
-    def __init__(self, scorer: Scorer, answers: Answers, conclude: Callable[[Any], list[str]]) -> None:
+    def __init__(self, scorer: Scorer, answers: Answers, corrected: Path, conclude: Callable[[Any], list[str]]) -> None:
+        self._corrected = corrected
+        self._answered_in: dict[Hashable, int] = {}  # the version of each row's latest answer
         self.spell, self._sources, self._answers, self._conclude = scorer.spell, scorer.sources, answers, conclude
         self._test_rows = {str(name): name for name in self._sources.test.contents.index}
         self._classes = {name: k for k, name in enumerate(self._sources.classes)}
@@ -53,7 +56,8 @@ class Review:
     def status(self) -> Data:
         with self._changed:
             failure = self._failure if self._tried == self._version else ""
-            return {"version": self._version, "scored": self._round["scored"], "failure": failure}
+            corrected = {"path": str(self._corrected), "exists": self._corrected.exists()}
+            return {"version": self._version, "scored": self._round["scored"], "failure": failure, "file": corrected}
 
     def round(self) -> Data:
         """The page's `content`, and the version of the answers that it was `scored` for."""
@@ -66,17 +70,23 @@ class Review:
             marks = [[row, self._classes[label]] for row, label in zip(positions, findings.values(), strict=True)]
             return {"version": self._version, "marks": marks}
 
-    def answer(self, position: Any, choice: Any) -> Data:
-        """It returns once the answer is on disk. A `choice` of None undoes the row's finding."""
+    def answer(self, position: Any, choice: Any, undoing: Any = None) -> Data:
+        """Return once the answer is on disk, with the class that it replaced. A `choice` of None withdraws a finding.
+
+        `undoing` is the version of an answer that this one takes back. If the row has a later one, that stands.
+        """
         row = _one_of(self._sources.labels.index, position, "training row")
         label = None if choice is None else _one_of(self._sources.classes, choice, "class")
         with self._changed:
             if self._is_finished:
                 raise InputError("The corrected file is already written. Run the command again to go on.")
+            if undoing is not None and undoing != self._answered_in.get(row):
+                return self.answers() | {"stamp": None}
+            before = self._classes.get(self._answers.findings.get(row))
             self._answers.record(row, label)
-            self._version += 1
+            self._answered_in[row] = self._version = self._version + 1
             self._changed.notify_all()
-            return self.answers()
+            return self.answers() | {"before": before, "stamp": self._version}
 
     def errors(self, names: Any, with_repairs: bool) -> Data:
         if not isinstance(names, list) or not all(isinstance(name, str) and name in self._test_rows for name in names):
@@ -89,9 +99,11 @@ class Review:
         version, findings = self._latest()
         return {"version": version, **self._for_few.call("outcome", findings)}
 
-    def finish(self) -> Data:
+    def finish(self, may_replace: bool) -> Data:
         """The corrected labels do not wait for the scores, and do not depend on them."""
         with self._changed:
+            if self._corrected.exists() and not may_replace:
+                raise InputError(f"{self._corrected} exists already, and was not replaced. Press Finish again.")
             labels, findings = self._sources.labels.copy(), self._answers.findings
             if findings:
                 labels.loc[list(findings)] = list(findings.values())

@@ -107,7 +107,7 @@ def _app(review: Review, token: str, finished: threading.Event) -> Flask:
 
     @app.post("/answers")
     def answer() -> dict[str, Any]:
-        return review.answer(_given("row"), _given("choice"))
+        return review.answer(_given("row"), _given("choice"), request.get_json().get("undoing"))
 
     @app.post("/errors")
     def errors() -> dict[str, Any]:
@@ -115,7 +115,7 @@ def _app(review: Review, token: str, finished: threading.Event) -> Flask:
 
     @app.post("/finish")
     def finish() -> Response:
-        response = jsonify(review.finish())
+        response = jsonify(review.finish(_given("replace") is True))
         response.call_on_close(finished.set)
         return response
 

@@ -30,6 +30,7 @@ def common_space(tables: list[Any], are_categories: bool) -> Any:
         X = pd.get_dummies(pd.concat(frames).infer_objects()).to_numpy(np.float32, na_value=np.nan)
     else:
         X = np.concatenate([dense(table) for table in tables])
+        X = X.reshape(len(X), -1) if X.ndim > 2 else X
         if X.ndim != 2 or X.dtype.kind in "US":
             raise UnsupportedError(
                 Option("prior", "auto"),

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from psi_exact.learners.inputs import as_pandas
+from psi_exact.learners.inputs import as_frame
 
 MOST_ENTRIES = 30  # of a sparse row, which fill a cell
 
@@ -17,9 +16,7 @@ def as_table(X: Any, index: Any) -> Any:
         X = sparse.csr_array(X)
         cells = [_entries(X.indices[a:b], X.data[a:b]) for a, b in zip(X.indptr, X.indptr[1:], strict=False)]
         return pd.DataFrame({"entries other than 0": cells}, index)
-    if isinstance(X, np.ndarray) and X.ndim > 2:
-        X = X.reshape(len(X), np.prod(X.shape[1:]))
-    table = pd.DataFrame(as_pandas(X)).set_axis(index)
+    table = as_frame(X).set_axis(index)
     if isinstance(table.columns, pd.RangeIndex):
         table = table.add_prefix("column ")
     return table

@@ -21,7 +21,7 @@ def write_csv(path: Path, findings: Findings) -> None:
     errors = _errors(findings)
     details = errors[errors.columns.difference(top.columns, sort=False)].iloc[findings.owners]
     contents = train.contents.loc[top["train_row"]].add_prefix("train.")
-    fingerprints = {name: train.fingerprint_of(train.position(name)) for name in set(top["train_row"])}
+    fingerprints = {name: train.fingerprint(train.position(name)) for name in set(top["train_row"])}
     details = details.assign(
         why=[wording.why(findings.why(row)) for row in top.to_dict("records")],
         **{FINGERPRINT: [fingerprints[name] for name in top["train_row"]]},

@@ -8,7 +8,7 @@ import pandas as pd
 
 from psi_exact.analysis import spot_checks
 from psi_exact.analysis.repair import Repairs
-from psi_exact.base.saving import VERIFIED_COLUMNS, inert
+from psi_exact.base.saving import VERIFIED_COLUMNS, WITHDRAWN, inert
 from psi_exact.report import groups, summary, wording
 from psi_exact.report.contents import cell_text, cut
 from psi_exact.report.findings import Findings, ShownError
@@ -32,7 +32,7 @@ def setup(sources: Sources) -> Data:
     return {
         "digest": sources.digest,
         "files": list(dict.fromkeys(filter(None, (train.file, sources.test.file)))),
-        "header": VERIFIED_COLUMNS if train.fingerprint else VERIFIED_COLUMNS[:-1],
+        "header": [*VERIFIED_COLUMNS, WITHDRAWN],
         "classes": [
             {"name": name, "saved": inert(name), "key": key} for name, key in zip(names, _keys(names), strict=True)
         ],
@@ -171,7 +171,7 @@ class PageData:
             self._rows[position] = {
                 "name": str(name),
                 "saved": inert(str(name)),
-                "fingerprint": train.fingerprint_of(position),
+                "fingerprint": train.fingerprint(position),
                 "label": self._classes[self._sources.labels.iloc[position]],
                 "place": train.place(position),
                 "cells": self._cells(train, position),

@@ -1,15 +1,17 @@
 """The rows that a result is about, and where they came from."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.base.digests import digest
+from psi_exact.learners.fingerprints import row_fingerprints
 from psi_exact.learners.inputs import dense, require_own_names
 from psi_exact.report.contents import as_table
 from psi_exact.report.ties import Tie, Ties
@@ -19,8 +21,8 @@ from psi_exact.report.ties import Tie, Ties
 class Rows:
     """`contents` has the cells to show, and `values` the features among them: a DataFrame or a sparse matrix.
 
-    Rows from a `file` have their `lines` in it, which the file counts in its `unit`, and a `fingerprint` that
-    is made from their cells by column.
+    Rows from a `file` have their `lines` in it, which the file counts in its `unit`. `fingerprint` gives
+    that of the training row at a position.
     """
 
     contents: pd.DataFrame
@@ -28,12 +30,13 @@ class Rows:
     file: str | None = None
     lines: Any = None
     unit: str = "line"
-    fingerprint: Callable[[Mapping[str, str]], str] | None = None
+    fingerprint: Callable[[int], str] = str
 
     @classmethod
     def of(cls, X: Any, index: pd.Index) -> Self:
         contents = as_table(X, index.to_flat_index())
-        return cls(contents, sparse.csr_array(X) if sparse.issparse(X) else contents)
+        values = sparse.csr_array(X) if sparse.issparse(X) else contents
+        return cls(contents, values, fingerprint=partial(_fingerprint, X))
 
     def alike(self, X: Any, index: pd.Index) -> Self:
         """Other rows in the form of these. A model may take test rows in another form, or with other columns."""
@@ -72,9 +75,6 @@ class Rows:
     def _value_columns(self) -> list[Any]:
         return [column.array for _, column in self.values.items()]
 
-    def fingerprint_of(self, position: int) -> str | None:
-        return self.fingerprint and self.fingerprint(dict(zip(self.contents, self.cells(position), strict=True)))
-
     def place(self, position: int) -> str:
         return "" if self.file is None else f"{self.file}, {self.unit} {self.lines[position]}"
 
@@ -90,12 +90,12 @@ class Sources:
     @classmethod
     def of(cls, result: Explanation, is_one_table: bool = False) -> Self:
         """For a result from Python, which has only the rows as the model takes them."""
-        require_own_names(result.labels.index, "training")
-        labels, verified = result.labels.set_axis(result.labels.index.to_flat_index()), result.verified
+        require_own_names(result.scored_labels.index, "training")
+        labels, verified = result.scored_labels.set_axis(result.scored_labels.index.to_flat_index()), result.verified
         labels = labels.mask(labels.index.isin(verified.index.to_flat_index()), _flat(verified["label"]))
         train = Rows.of(result.training_data, labels.index)
         test = train if is_one_table else train.alike(result.error_data, result.error_index)
-        return cls(train, test, labels.astype(result.labels.dtype))
+        return cls(train, test, labels.astype(result.scored_labels.dtype))
 
     @cached_property
     def classes(self) -> list[Any]:
@@ -122,6 +122,10 @@ class Sources:
         if (key := (rows is self.train, name)) not in self._profiles:
             self._profiles[key] = self.ties.profile(rows.features(rows.position(name)))
         return self._profiles[key]
+
+
+def _fingerprint(X: Any, position: int) -> str:
+    return row_fingerprints(X, np.array([position]))[0]
 
 
 def _flat(cells: pd.Series) -> pd.Series:

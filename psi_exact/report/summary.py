@@ -18,7 +18,7 @@ def prospects(findings: Findings) -> list[str]:
     """How many labels are wrong, and what the true ones would fix, and which group is the most suspect."""
     result, errors = findings.result, findings.errors
     found = []
-    if n_unchecked := len(result.labels) - len(result.verified):
+    if n_unchecked := len(result.scored_labels) - len(result.verified):
         wrong = result.wrong_labels
         among = counted(n_unchecked, "unchecked label" if len(result.verified) else "training label")
         found.append(

@@ -26,7 +26,20 @@ class Uncomputed(str):
     """A workbook's formula, whose value the file does not hold."""
 
 
+class Respelt(str):
+    """A cell that its library gives as other text, `raw`. Fingerprints in saved files are made from that."""
+
+    raw: str
+
+    def __new__(cls, text: str, raw: str = "") -> "Respelt":
+        cell = super().__new__(cls, text)
+        cell.raw = raw
+        return cell
+
+
 def spelt(value: object) -> str:
+    if isinstance(value, Respelt | StoredNumber):
+        return value
     if isinstance(value, str):
         return unicodedata.normalize("NFC", value).strip()
     if isinstance(value, list | np.ndarray):

@@ -8,14 +8,10 @@ from psi_exact.base.errors import Option
 from psi_exact.base.notes import note
 from psi_exact.base.words import count_words
 from psi_exact.tables.cells import StoredVector
+from psi_exact.tables.kinds import BYTES, CATEGORY, DATE, EMPTY, ID, NESTED, NUMBER, STRAY, TEXT, VECTOR
 from psi_exact.tables.numerals import is_missing, number
 from psi_exact.tables.sheet import UNNAMED
 from psi_exact.tables.vectors import vector_lengths
-
-NUMBER, VECTOR, CATEGORY, TEXT = FEATURES = ("number", "vector", "category", "text")
-ID, DATE, EMPTY, IGNORED = ("looks like an id", "dates", "empty", "ignored")
-FOLDS, GROUPS = ("sets the folds", "sets the groups")
-BYTES, NESTED, STRAY = ("binary data", "lists or objects", "stray cells")
 
 FEW_VALUES = 10  # up to here, numbers among words are categories, such as 2, 3, 4 and "5more"
 MANY_VALUES = 50  # above this, phrases are text although they repeat
@@ -45,8 +41,8 @@ _WITH_UNIT = re.compile(
 )
 
 
-def kind_of(name: str, cells: Any) -> str:
-    """From the column's name and cells. The labels play no part."""
+def kind_of(name: str, cells: Any, n_rows: int) -> str:
+    """From the column's name and cells, which are those of the labelled rows among the file's `n_rows`."""
     filled = cells[cells != ""]
     distinct = [cell for cell in filled.unique() if not is_missing(cell)]
     sample = distinct[:: 1 + len(distinct) // SAMPLE]
@@ -68,7 +64,7 @@ def kind_of(name: str, cells: Any) -> str:
     are_pairs = all(cell.startswith("(") for cell in sample)  # (1,2) alone could be a negative amount
     if numeric and not are_pairs and not _are_codes(numeric, distinct):
         if len(numeric) == len(sample):
-            return ID if _numbers_the_rows(name, cells) else NUMBER
+            return ID if _numbers_the_rows(name, cells, n_rows) else NUMBER
         if len(numeric) > FEW_VALUES and len(numeric) > LEAST_NUMERIC * len(sample):
             return NUMBER  # with strays, which reading it will name
     if kind := _kind_of_lists(sample):
@@ -109,11 +105,11 @@ def _kind_of_words(sample: list[str], n_distinct: int, n_filled: int) -> str:
     return ID if n_distinct >= max(NEARLY_ALL * n_filled, ENOUGH_ROWS) else CATEGORY
 
 
-def _numbers_the_rows(name: str, cells: Any) -> bool:
+def _numbers_the_rows(name: str, cells: Any, n_rows: int) -> bool:
     if len(cells) < ENOUGH_ROWS or not all(map(_WHOLE.fullmatch, cells)) or not cells.is_unique:
         return False
     values = cells.astype(float)
-    if values.max() - values.min() < 2 * len(cells):
+    if values.max() - values.min() < 2 * n_rows:
         return True
     said = f"Column {name!r} is a feature, with another whole number in every row. If it is an id, pass "
     note(said, Option("id", name), " or ", Option("ignore", [name]), ".")

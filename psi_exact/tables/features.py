@@ -1,7 +1,7 @@
 """Typed columns as a matrix that suits the model. No step here sees a label, so it holds in every world."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,13 +18,16 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError
 from psi_exact.base.words import words
 from psi_exact.learners.inputs import dense
+from psi_exact.tables.kinds import SPARSE
 from psi_exact.tables.sheet import other_uses
+from psi_exact.tables.sparse import as_matrix, with_columns
 from psi_exact.tables.spellings import name_key, value_key
 
 FEWEST_BINS, MOST_BINS = 3, 10  # in between, half the root of the number of rows
 MOST_WORDS = 50_000  # rarer words say little, and each is a column
 MOST_DENSE_CELLS = 50_000_000  # 400 MB
 MISSING_BIN = -1
+WIDEST_VECTOR = 4  # the standard deviation of its numbers, which in embeddings is about 1 or less
 
 
 @dataclass(frozen=True)
@@ -58,16 +61,17 @@ class Counts(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
+    texts : the kind of each column of text or of sparse numbers.
     sizes : the least number of codes in a column, which leaves room for a value that only test rows have.
     with_gaps : the columns of numbers that get a bin for missing ones, even in a fold that has none.
     """
 
-    def __init__(self, texts: Collection[str], sizes: Mapping[str, int], with_gaps: Collection[str]) -> None:
+    def __init__(self, texts: Mapping[str, str], sizes: Mapping[str, int], with_gaps: Collection[str]) -> None:
         self.texts, self.sizes, self.with_gaps = texts, sizes, with_gaps
 
     def fit(self, X: Any, y: Any = None) -> "Counts":
         self.columns_: dict[str, Any] = {
-            name: _vectorizer(X[name], CountVectorizer)
+            name: _vectorizer(X[name], self.texts[name], as_counts=True)
             if name in self.texts
             else Codebook.of(X[name], name in self.with_gaps)
             for name in in_order(X)
@@ -87,20 +91,28 @@ class Counts(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class Measures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """For the other models: standardized numbers, one-hot categories, and the TF-IDF of `texts`."""
+    """For the other models: standardized numbers, one-hot categories, and the TF-IDF of `texts`.
 
-    def __init__(self, texts: Collection[str]) -> None:
-        self.texts = texts
+    `vectors` has the columns of each vector. They are not standardized, which would distort an embedding's distances
+    and all but undo the model's penalty. Large numbers, such as pixels, are shrunk by one common factor.
+    """
+
+    def __init__(self, texts: Mapping[str, str], vectors: Sequence[list[str]] = ()) -> None:
+        self.texts, self.vectors = texts, vectors
 
     def fit(self, X: Any, y: Any = None) -> "Measures":
         numeric = set(X.select_dtypes("number").columns)
-        self.numbers_ = [name for name in in_order(X) if name in numeric]
+        alone = numeric.difference(*self.vectors)
+        self.numbers_ = [name for name in in_order(X) if name in alone]
+        self.vectors_ = [_Vector.of(X[places].to_numpy(float)) for places in self.vectors]
         if self.numbers_:
             fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
             self.scaler_ = make_pipeline(fill, StandardScaler()).set_output(transform="default")
             self.scaler_.fit(X[self.numbers_].to_numpy(float))
         self.others_: dict[str, Any] = {
-            name: _vectorizer(X[name], TfidfVectorizer) if name in self.texts else Codebook.of(X[name])
+            name: _vectorizer(X[name], self.texts[name], as_counts=False)
+            if name in self.texts
+            else Codebook.of(X[name])
             for name in in_order(X)
             if name not in numeric
         }
@@ -110,6 +122,8 @@ class Measures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Any:
         blocks = [self.scaler_.transform(X[self.numbers_].to_numpy(float))] if self.numbers_ else []
+        for places, vector in zip(self.vectors, self.vectors_, strict=True):
+            blocks.append(vector.transform(X[places].to_numpy(float)))
         for name, column in self.others_.items():
             if name in self.texts:
                 blocks.append(column.transform(X[name]))
@@ -125,9 +139,51 @@ def in_order(X: Any) -> list[str]:
     return sorted(X.columns, key=name_key)
 
 
-def _vectorizer(texts: Any, kind: Any) -> Any:
+@dataclass(frozen=True)
+class _Vector:
+    """A missing number becomes its place's mean."""
+
+    means: Array
+    unit: float
+
+    @classmethod
+    def of(cls, numbers: Array) -> "_Vector":
+        known = np.ma.masked_invalid(numbers)
+        spread = math.sqrt(known.var(axis=0).filled(0).mean())
+        return cls(known.mean(axis=0).filled(0), max(spread / WIDEST_VECTOR, 1))
+
+    def transform(self, numbers: Array) -> Array:
+        return np.where(np.isnan(numbers), self.means, numbers) / self.unit
+
+
+@dataclass(frozen=True)
+class _Entries:
+    """The sparse columns that training rows fill. A count cannot be negative, so each sign then has its own column."""
+
+    indexes: Array
+    units: Array | None  # None for counts
+    has_negatives: bool
+
+    @classmethod
+    def of(cls, cells: Any, as_counts: bool) -> "_Entries":
+        matrix = as_matrix(cells)
+        indexes = np.union1d([0], matrix.indices)
+        largest = dense(abs(with_columns(matrix, indexes)).max(axis=0)).ravel()
+        return cls(indexes, None if as_counts else np.maximum(largest, 1), bool((matrix.data < 0).any()))
+
+    def transform(self, cells: Any) -> Any:
+        matrix = with_columns(as_matrix(cells), self.indexes)
+        if self.units is not None:
+            return sparse.csr_matrix(matrix.multiply(1 / self.units))
+        return sparse.hstack([matrix.maximum(0), *([-matrix.minimum(0)] if self.has_negatives else [])])
+
+
+def _vectorizer(texts: Any, kind: str, as_counts: bool) -> Any:
+    if kind == SPARSE:
+        return _Entries.of(texts, as_counts)
     try:
-        return kind(tokenizer=words, token_pattern=None, max_features=MOST_WORDS).fit(texts)
+        vectorizer = CountVectorizer if as_counts else TfidfVectorizer
+        return vectorizer(tokenizer=words, token_pattern=None, max_features=MOST_WORDS).fit(texts)
     except ValueError:
         raise InputError(f"Column {texts.name!r} has no words. Pass ", *other_uses(texts.name, "category")) from None
 

@@ -7,15 +7,17 @@ from typing import Any
 
 from psi_exact.base.errors import InputError, Option, require_choice, some
 from psi_exact.base.notes import note
+from psi_exact.learners.boosters import with_classifier_interface
 from psi_exact.learners.models import require_classifier
-from psi_exact.tables.columns import FEATURES, ID
 from psi_exact.tables.formats.grid import Format
+from psi_exact.tables.kinds import FEATURES, ID, TYPES
 from psi_exact.tables.numerals import is_missing
 from psi_exact.tables.own_model import OwnModel
 from psi_exact.tables.reading import File, read_sheet
 from psi_exact.tables.sheet import Sheet
 from psi_exact.tables.spellings import matching_name, usual_spellings
 from psi_exact.tables.tables import Schema, Tables, column_kinds, filled_column, typed_tables
+from psi_exact.tables.unlabelled import labelled_rows
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
@@ -43,7 +45,7 @@ def read_tables(
     sheet: str | None = None,
     test_sheet: str | None = None,
 ) -> Tables:
-    """Read files as the command does: delimited text, xlsx, Parquet, JSON or ARFF, each plain or gzipped.
+    """Read files in any format that the command reads. Rows with no label are left out.
 
     The training file settles each column's type. Whatever is decided about a file is said in a warning.
 
@@ -69,7 +71,7 @@ def read_tables(
     if decimal is not None:
         require_choice("decimal", decimal, DECIMAL_MARKS)
     for name, kind in (types or {}).items():
-        require_choice(f"The type of {name!r}", kind, FEATURES)
+        require_choice(f"The type of {name!r}", kind, TYPES)
     if separator is not None and (not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n'):
         raise InputError(Option("separator"), f" must be one character that can separate cells, not {separator!r}.")
     if fold_by is not None and test is not None:
@@ -89,7 +91,8 @@ def read_tables(
     files = {"train": train, "test": test, "trusted": trusted, "holdout": holdout, "old": old}
     paths = {part: Path(file) for part, file in files.items() if file is not None}
     form = Format(encoding, separator, quotes, header, sheet)
-    return _tables(_read_sheets(paths, form, test_sheet, schema.label), schema, model)
+    sheets = _read_sheets(paths, form, test_sheet, schema.label)
+    return _tables(labelled_rows(sheets, schema.label, as_typed), schema, model)
 
 
 def _read_sheets(paths: dict[str, Path], form: Format, test_sheet: str | None, label: str) -> dict[str, Sheet]:
@@ -118,8 +121,10 @@ def _tables(sheets: dict[str, Sheet], schema: Schema, model: Any) -> Tables:
     if model is None:
         tables = typed_tables(sheets, kinds, schema, respell=True)
     else:
-        require_classifier(model)
-        own = OwnModel.of(model, train, kinds, stated={train.column(name).name for name in schema.types})
+        require_classifier(model := with_classifier_interface(model))
+        own = OwnModel.of(
+            model, train, kinds, stated={train.column(name).name for name in schema.types}, label=schema.label
+        )
         kinds = own.kinds
         tables = typed_tables(sheets, kinds, schema, respell=False)
         tables = {

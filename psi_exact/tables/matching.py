@@ -21,13 +21,13 @@ def matched_names(old: Table, new: Table) -> pd.Index:
         waiting[key][label].append(row)
     names: dict[int, int] = {}
     following = 0
-    for name, (key, label) in enumerate(zip(_keys(new), new.y.tolist(), strict=True)):
+    for name, key, label in zip(new.y.index, _keys(new), new.y.tolist(), strict=True):
         is_next = following < len(old_keys) and old_keys[following] == key and following not in names
         by_label = waiting[key]
         if rows := by_label[old_labels[following] if is_next else label] or max(by_label.values(), key=len):
             row = rows.pop(bisect_left(rows, following) % len(rows))
             names[row], following = name, row + 1
-    return pd.Index([names.get(row, f"old {row}") for row in range(len(old_keys))], dtype=object)
+    return pd.Index([names.get(row, f"old {name}") for row, name in enumerate(old.y.index)], dtype=object)
 
 
 def _keys(table: Table) -> list[int]:

@@ -15,10 +15,11 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from psi_exact.base.errors import InputError, require_choice, some
-from psi_exact.tables.columns import TEXT
 from psi_exact.tables.features import Codebook, Counts, Measures, in_order
+from psi_exact.tables.kinds import SPARSE, TEXT, VECTOR
 from psi_exact.tables.spellings import matching_values
 from psi_exact.tables.tables import Tables
+from psi_exact.tables.vectors import places
 
 CLASSIFIERS = {
     "naive-bayes": CategoricalNB(),
@@ -46,10 +47,10 @@ def named_model(name: str, tables: Tables, /, **parameters: Any) -> Any:
     parameters : set in the classifier.
     """
     classifier = named_classifier(name, tables, parameters)
-    texts = [column for column, kind in tables.kinds.items() if kind == TEXT]
+    X, texts = tables.train.X, {column: kind for column, kind in tables.kinds.items() if kind in (TEXT, SPARSE)}
     if name != "naive-bayes":
-        return Pipeline([("columns", Measures(texts)), ("classifier", classifier)])
-    X = tables.train.X
+        vectors = [places(X, column) for column, kind in tables.kinds.items() if kind == VECTOR]
+        return Pipeline([("columns", Measures(texts, sorted(vectors))), ("classifier", classifier)])
     with_gaps = [column for column in X if X[column].hasnans]
     sizes = {column: _count_codes(column, tables) for column in in_order(X) if column not in texts}
     if isinstance(classifier, CategoricalNB) and classifier.min_categories is None:
@@ -61,7 +62,7 @@ def named_classifier(name: str, tables: Tables, parameters: dict[str, Any]) -> A
     require_choice("The model's name", name, CLASSIFIERS)
     if not isinstance(tables, Tables) or tables.for_own_model:
         raise InputError("A named model takes what read_tables returns when it is given no model.")
-    has_text = TEXT in tables.kinds.values()
+    has_text = not {TEXT, SPARSE}.isdisjoint(tables.kinds.values())
     classifier = MultinomialNB() if name == "naive-bayes" and has_text else clone(CLASSIFIERS[name])
     known = list(classifier.get_params())
     for parameter in parameters:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
@@ -19,6 +20,7 @@ Fits = Callable[[str, list[Any]], bool]
 
 
 def parts_of(model: Any) -> Parts:
+    model = model.estimator if isinstance(model, FrozenEstimator) else model
     return take_apart(best_of_search(model) if is_search(model) and is_fitted(model) else model)
 
 

@@ -1,5 +1,6 @@
 """The tables as the user's own model takes them, which brings its own preprocessing."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,12 +11,15 @@ from sklearn.compose import ColumnTransformer
 
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.notes import note
+from psi_exact.learners.adapters import NO_LABEL
+from psi_exact.learners.adapting import knows_only_numbers
 from psi_exact.learners.models import is_fitted
 from psi_exact.tables import native
-from psi_exact.tables.columns import CATEGORY, FEATURES, IGNORED, NUMBER, TEXT, VECTOR
+from psi_exact.tables.kinds import CATEGORY, FEATURES, IGNORED, NUMBER, SPARSE, TEXT, VECTOR
 from psi_exact.tables.numerals import is_missing, readings
 from psi_exact.tables.sheet import Sheet
-from psi_exact.tables.spellings import matching_values
+from psi_exact.tables.sparse import as_matrix, with_columns
+from psi_exact.tables.spellings import matching_values, value_key
 from psi_exact.tables.tables import Table
 from psi_exact.tables.vectors import places
 
@@ -30,23 +34,31 @@ class OwnModel:
 
     Attributes
     ----------
+    classes : those that the file's labels spell. None for a model that is not fitted.
     names : the model's name for each column, in its order. None for a model that takes an array.
     categories : the pandas type of each column that the model takes as a "category".
     words : the columns that it takes as they are typed.
     whole : the columns that pandas would read as integers.
+    indexes : for a sparse file, the index of each of the model's columns.
     """
 
     model: Any
+    classes: list[Any] | None
     kinds: dict[str, str]
     names: dict[str, str] | None
     categories: dict[str, Any]
     words: list[str]
     whole: list[str]
+    indexes: Any = None
 
     @classmethod
-    def of(cls, model: Any, train: Sheet, kinds: dict[str, str], stated: Collection[str]) -> "OwnModel":
-        parts = native.parts_of(model)
+    def of(cls, model: Any, train: Sheet, kinds: dict[str, str], stated: Collection[str], label: str) -> "OwnModel":
+        parts, classes = native.parts_of(model), _classes(model, train.column(label))
         first = native.first_step(parts)
+        if entries := [name for name in kinds if kinds[name] == SPARSE]:
+            return cls(
+                model, classes, kinds, None, {}, [], [], _indexes(train.cells[entries[0]], native.count_columns(first))
+            )
         known = native.column_names(first) or native.column_names(model)
         if known is None:
             used = [name for name in kinds if kinds[name] in FEATURES]
@@ -65,7 +77,7 @@ class OwnModel:
         categories = {name: _completed(dtype, train.cells[name]) for name, dtype in categories.items()}
         kinds = kinds | {name: CATEGORY for name in (*categories, *words) if kinds.get(name) == NUMBER}
         whole = [name for name in used if kinds[name] == NUMBER and train.cells[name].str.fullmatch(r"-?\d+").all()]
-        return cls(model, kinds, names, categories, words, whole)
+        return cls(model, classes, kinds, names, categories, words, whole)
 
     def adapted(self, table: Table, sheet: Sheet, is_training: bool) -> Table:
         labels = self._labels(table.y, is_training)
@@ -79,6 +91,8 @@ class OwnModel:
         return replace(table, X=self._input(table, sheet), y=labels)
 
     def _input(self, table: Table, sheet: Sheet) -> Any:
+        if self.indexes is not None:
+            return with_columns(as_matrix(table.X.iloc[:, 0]), self.indexes)
         if self.names is not None:
             return pd.DataFrame({theirs: self._column(name, table, sheet) for name, theirs in self.names.items()})
         X = pd.DataFrame({name: self._column(name, table, sheet) for name in table.X})
@@ -86,7 +100,10 @@ class OwnModel:
         _require_count(n_taken, list(X), sheet)
         if X.shape[1] == 1 and self.kinds.get(X.columns[0]) in (CATEGORY, TEXT) and n_taken is None:
             return X.iloc[:, 0].fillna("")  # for a pipeline that starts with a text vectorizer
-        return X.to_numpy(float if len(X.select_dtypes("number").columns) == X.shape[1] else None)
+        if len(X.select_dtypes("number").columns) < X.shape[1]:
+            return X.to_numpy()
+        is_single = all(name in sheet.grid.singles for name, kind in self.kinds.items() if kind in FEATURES)
+        return X.to_numpy(np.float32 if is_single else float)
 
     def _column(self, name: str, table: Table, sheet: Sheet) -> Any:
         kind = self.kinds.get(name, NUMBER)  # a place in a vector has no kind of its own
@@ -94,8 +111,11 @@ class OwnModel:
             return table.contents[name].map(str).astype(object)
         if name in self.categories:
             return _as_category(table.contents[name], self.categories[name], sheet)
+        stored = np.float32 if name in sheet.grid.singles else float
         if kind == VECTOR:
-            return pd.Series(list(table.X[places(table.X, name)].to_numpy()), table.X.index)
+            return pd.Series(list(table.X[places(table.X, name)].to_numpy(stored)), table.X.index)
+        if kind == NUMBER and stored is np.float32:
+            return table.X[name].astype(stored)
         if kind == NUMBER:
             return _whole_if_possible(table.X[name]) if name in self.whole else table.X[name]
         return _as_pandas_reads(self._without_gap_words(name, table.contents[name]))
@@ -109,11 +129,10 @@ class OwnModel:
 
     def _labels(self, labels: Any, is_training: bool) -> Any:
         """As the values that the model was fitted on, which need not be text. None where there can be no such value."""
-        classes = getattr(self.model, "classes_", None) if is_fitted(self.model) else None
-        if classes is None:
+        if self.classes is None:
             return labels
-        classes = np.asarray(classes).tolist()
-        matched = matching_values(labels, classes)
+        classes = self.classes
+        matched = matching_values(labels, [NO_LABEL, *classes])
         unknown = [label for label, name in matched.items() if name is None]
         if unknown and is_training:
             raise InputError(f"The model has no class {some(unknown)}. Its classes are {some(classes, 20)}.")
@@ -122,6 +141,17 @@ class OwnModel:
         elif not isinstance(classes[0], bool):
             matched |= {label: int(label) for label in unknown if label.isdecimal()}
         return labels.map(matched)
+
+
+def _classes(model: Any, labels: Any) -> list[Any] | None:
+    """Where a booster knows only the numbers of its classes, they are the file's, as pandas would read them."""
+    if not is_fitted(model) or not hasattr(model, "classes_"):
+        return None
+    known = np.asarray(model.classes_).tolist()
+    spellings = sorted({value_key(label): label for label in labels.unique()}.values())
+    if None in matching_values(spellings, known).values() and knows_only_numbers(model, spellings):
+        return list(map(int, spellings)) if all(re.fullmatch(r"[+-]?\d+", name) for name in spellings) else spellings
+    return list(known)
 
 
 def _kinds_by_name(
@@ -139,6 +169,14 @@ def _kinds_by_name(
         return NUMBER if readings(train.cells[name]) else TEXT if kinds[name] == TEXT else CATEGORY
 
     return {name: kind(name) for name in kinds}
+
+
+def _indexes(cells: Any, n_taken: int | None) -> Any:
+    """As scikit-learn reads such a file, its indexes start at 1 unless one is 0. Other readers keep a column 0."""
+    found = as_matrix(cells).indices
+    last = int(found.max(initial=1))
+    first = 0 if 0 in found or n_taken == last + 1 else 1
+    return np.arange(first, last + 1 if n_taken is None else first + n_taken)
 
 
 def _require_count(n_taken: int | None, used: list[str], sheet: Sheet) -> None:

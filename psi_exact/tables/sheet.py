@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.tables.cells import Uncomputed
 from psi_exact.tables.formats.grid import STANDARD, Format, Grid, Pieces
@@ -15,11 +17,15 @@ UNNAMED = "unnamed column"
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """Where a table stands in its file. The column `label` is at `position`; see `Sheet` and `Grid` for the rest."""
+    """Where a table stands in its file. The column `label` is at `position`; see `Sheet` and `Grid` for the rest.
+
+    `cells` has all of the file's rows, and `lines` names those that the table has.
+    """
 
     path: Path
     form: Format
     cells: Any
+    lines: Any
     label: str
     position: int
     format: str
@@ -32,7 +38,8 @@ class Origin:
 class Sheet:
     """`cells` holds text without surrounding spaces, "" for an empty cell, and is indexed by line number.
 
-    `names` has the file's columns in order, also the empty ones that `cells` leaves out.
+    `names` has the file's columns in order, also the empty ones that `cells` leaves out. If rows with no label
+    were left out, `with_unlabelled` has the cells as they were.
     """
 
     path: Path
@@ -40,13 +47,22 @@ class Sheet:
     grid: Grid
     names: Sequence[str] = ()
     form: Format = STANDARD
+    with_unlabelled: Any = None
+
+    @property
+    def all_cells(self) -> Any:
+        return self.cells if self.with_unlabelled is None else self.with_unlabelled
+
+    @property
+    def positions(self) -> pd.Index:
+        """Where each row stands among the file's data rows, from 0."""
+        every = pd.RangeIndex(len(self.all_cells))
+        return every if self.with_unlabelled is None else every[self.all_cells.index.isin(self.cells.index)]
 
     def origin(self, label: str) -> Origin:
         name, grid = self.column(label).name, self.grid
-        position = self.names.index(name)
-        return Origin(
-            self.path, self.form, self.cells, name, position, grid.format, grid.unit, grid.separator, grid.title
-        )
+        where = self.all_cells, self.cells.index, name, self.names.index(name)
+        return Origin(self.path, self.form, *where, grid.format, grid.unit, grid.separator, grid.title)
 
     @property
     def separator(self) -> str | None:

@@ -13,10 +13,13 @@ from psi_exact.base.notes import note
 from psi_exact.learners.inputs import take_rows
 from psi_exact.tables.cells import StoredVector
 from psi_exact.tables.classes import require_classes, require_known_classes, require_single_labels
-from psi_exact.tables.columns import CATEGORY, FEATURES, FOLDS, GROUPS, IGNORED, NUMBER, VECTOR, kind_of
+from psi_exact.tables.columns import kind_of
 from psi_exact.tables.formats.grid import Pieces
+from psi_exact.tables.formats.label_studio import bookkeeping
+from psi_exact.tables.kinds import CATEGORY, FEATURES, FOLDS, GROUPS, IGNORED, NUMBER, SPARSE, VECTOR
 from psi_exact.tables.numerals import Numbers
 from psi_exact.tables.sheet import Origin, Sheet
+from psi_exact.tables.sparse import require_entries
 from psi_exact.tables.spellings import usual_spellings
 from psi_exact.tables.vectors import places, vector_columns
 
@@ -37,7 +40,7 @@ class Table:
     def take(self, rows: Array) -> "Table":
         """The rows at these positions."""
         X, y, contents, values = (take_rows(part, rows) for part in (self.X, self.y, self.contents, self.values))
-        return Table(X, y, contents, values, replace(self.origin, cells=self.origin.cells.iloc[rows]))
+        return Table(X, y, contents, values, replace(self.origin, lines=self.origin.lines[rows]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,7 @@ class Tables:
 
     Attributes
     ----------
-    kinds : for each column, "number", "vector", "category" or "text", or else why it is left out.
+    kinds : for each column, "number", "vector", "category", "text" or "sparse", or else why it is left out.
     fold_by : each training row's value in that column, as `cross_explain` takes it.
     groups : the same for the column `group`, as `explain` takes it.
     """
@@ -89,9 +92,15 @@ def column_kinds(train: Sheet, schema: Schema) -> dict[str, str]:
     stated |= {train.column(name.strip()).name: IGNORED for name in ignored}
     contents = _contents(train, schema)
     train.require_computed(name for name in contents if stated.get(name) != IGNORED)
-    kinds = {name: stated.get(name) or kind_of(name, cells) for name, cells in contents.items()}
-    declared = [name for name in train.grid.categories if name not in stated and kinds.get(name) in FEATURES]
-    return kinds | dict.fromkeys(declared, CATEGORY)
+    declared = bookkeeping(train.cells.columns) | train.grid.kinds
+
+    def kind(name: str) -> str:
+        if declared.get(name, CATEGORY) != CATEGORY:
+            return declared[name]
+        guess = kind_of(name, contents[name], len(train.all_cells))  # a declared category may still be an id
+        return CATEGORY if name in declared and guess in FEATURES else guess
+
+    return {name: stated.get(name) or kind(name) for name in contents}
 
 
 def typed_tables(sheets: dict[str, Sheet], kinds: dict[str, str], schema: Schema, respell: bool) -> dict[str, Table]:
@@ -125,7 +134,7 @@ def _contents(sheet: Sheet, schema: Schema) -> Any:
 
 
 def _table(sheet: Sheet, features: dict[str, str], schema: Schema, train: Table | None, named: bool) -> Table:
-    contents, labels = _contents(sheet, schema), filled_column(sheet, schema.label, "label")
+    contents, labels = _contents(sheet, schema), sheet.column(schema.label)
     require_single_labels(sheet, schema.label, schema.as_typed)
     columns = {name: sheet.column(name, *_lacking(name)) for name in features}
     if doubled := [name for name, cells in columns.items() if cells.name != name and cells.name in features]:
@@ -133,7 +142,7 @@ def _table(sheet: Sheet, features: dict[str, str], schema: Schema, train: Table 
     sheet.require_computed(features)
     contents = contents.rename(columns={cells.name: name for name, cells in columns.items()})
     X = _features(sheet, features, schema.decimal, train)
-    index = _ids(sheet, schema.id) if named and schema.id else pd.RangeIndex(len(labels))
+    index = _ids(sheet, schema.id) if named and schema.id else sheet.positions
     X, labels, contents = (part.set_axis(index) for part in (X, labels, contents))
     return Table(X, labels, contents, X, sheet.origin(schema.label))
 
@@ -155,6 +164,9 @@ def _features(sheet: Sheet, features: dict[str, str], decimal: str | None, train
                 )
         elif kind == NUMBER:
             blocks.append(numbers.column(name).rename(name))
+        elif kind == SPARSE:
+            require_entries(sheet, name)
+            blocks.append(sheet.column(name).rename(name))
         elif not sheet.separator and (stored := _first_vector(sheet.column(name))):
             raise sheet.refusal(name, stored, f"which is a vector, but is read as {kind}.")
         else:

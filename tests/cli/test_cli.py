@@ -235,6 +235,7 @@ def test_fold_by_keeps_a_patients_rows_together(tmp_path):
     random = np.random.default_rng(0)
     patients = pd.DataFrame(random.normal(size=(20, 3)), columns=list("abc")).assign(label=["x", "y"] * 10)
     table = patients.loc[patients.index.repeat(4)].rename_axis("patient_id").reset_index()
+    table["a"] += table.index / 1e6  # near copies, which only the column of patients gives away
     options = [*saved(tmp_path, table), "--model", "knn", "--param", "n_neighbors=1", *QUICK]
     mixed = explain(*options)
     assert "gets 0 of 80" in mixed.out
@@ -375,7 +376,7 @@ def test_a_text_pipeline_gets_the_one_text_column(tmp_path):
         (["--trusted", SMALL[1], "--prior", "0.1"], "--prior auto only"),
         (["--trusted", "absent.csv"], "absent.csv: No such file"),
         (["--trusted", ROOT], "Is a directory"),
-        (["--model", "knn", "--model-file", "m.skops"], "neither --model"),
+        (["--model", "knn", "--model-file", "m.skops"], "does not go with --model"),
     ],
 )
 def test_a_bad_option_names_its_cause(options, cause):

@@ -193,7 +193,7 @@ def test_an_unseeded_fit_is_explained_as_it_was_drawn():
     assert result.errors.index.tolist() == np.flatnonzero(forest.predict(X_test[:40]) != y_test[:40]).tolist()
     with pytest.raises(psi_exact.InputError, match="not fitted on this"):
         psi_exact.explain(forest, X, np.roll(y, 1), X_test, y_test, 0.1)
-    with pytest.warns(UserWarning, match="random_state=None"):
+    with pytest.warns(UserWarning, match="fitted with no seed"):
         psi_exact.explain(forest, X, y, X_test[:40], y_test[:40], 0, exact_for="refit")
 
 

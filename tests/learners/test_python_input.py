@@ -54,7 +54,7 @@ def test_every_form_gives_the_same_scores_and_can_be_shown(votes, rows, labels):
     ("y", "cause"),
     [
         (pd.Series([0, 1, 1], ["a", "c", "b"]), "at position 1 one has 'b' and the other 'c'"),
-        (pd.array([True, None, False], dtype="boolean"), "no label in rows 'b'"),
+        (pd.array([None] * 3, dtype="boolean"), "no label in any row"),
         ([0, 1, 0.5], "0.5 in rows 'c'"),
         ([0, 1, np.inf], "inf in rows 'c'"),
         ([[0], [1], [0, 1]], "must hold classes"),

@@ -105,7 +105,10 @@ def test_no_answer_is_taken_that_the_corrected_file_would_lack(served, monkeypat
     address, folder, review = served
     monkeypatch.setattr(review, "_is_closed", True)  # there is no worker to wait for
     monkeypatch.setattr(review, "_is_finished", False)
-    assert ask(address, "/finish", {"": ""})[0] == 200
+    (folder / "corrected.csv").write_text("mine")
+    assert "exists already" in ask(address, "/finish", {"replace": False})[1]
+    assert (folder / "corrected.csv").read_text() == "mine"
+    assert ask(address, "/finish", {"replace": True})[0] == 200
     (folder / "corrected.csv").unlink()
     assert "already written" in ask(address, "/answers", {"row": 3, "choice": 0})[1]
 
@@ -125,7 +128,8 @@ def test_answers_resume_in_order_and_an_undone_earlier_finding_stays_undone(trai
         answers.record("e", "p")
     path.write_bytes(path.read_bytes().replace(b"train_row", b"Train Row"))
     assert list(Answers(path, train, earlier).findings.items()) == [("d", "q"), ("=a", "q"), ("007", "q")]
-    assert psi_exact.read_verified(path, train.y, train.contents) == answers.findings
+    (older := tmp_path / "older.csv").write_text("train_row,verified_label\nc,p\nd,q\n")
+    assert psi_exact.read_verified([older, path], train.y, train.contents) == answers.findings
 
 
 @pytest.mark.usefixtures("train")

@@ -14,6 +14,8 @@ from command import AWKWARD_CLASSES, AWKWARD_IDS, INSTALLED, QUICK, SAVED_BY_THE
 from playwright.sync_api import expect, sync_playwright
 from sklearn.naive_bayes import CategoricalNB
 
+import psi_exact
+
 PATIENCE = 30_000  # milliseconds, for a machine that is busy with other tests
 LONG_CLASSES = [f"a long name of a class, which only differs at its end: {end}" for end in ("one", "two")]
 expect.set_options(timeout=PATIENCE)
@@ -70,6 +72,7 @@ def answer(page, key):
     """Returns the row that was in view, once another is."""
     name = page.locator("#card h2 .name")
     row = name.inner_text()
+    page.wait_for_function("isSeen")
     page.keyboard.press(key)
     expect(name).not_to_have_text(row)
     return int(row)
@@ -77,7 +80,8 @@ def answer(page, key):
 
 def save(page, path):
     with page.expect_download() as download:
-        page.get_by_role("button", name="Save verified.csv").click()
+        page.get_by_role("button", name="Save answers").click()
+    expect(page.get_by_role("alert")).to_contain_text(f"Saved {download.value.suggested_filename} ")
     download.value.save_as(path)
     return path
 
@@ -157,11 +161,14 @@ IS_FOCUS_IN_SIGHT = """() => {
 }"""
 
 
+WRONG = [0, 2, 4, 6, 9]
+
+
 def spoilt(seed, n_rows):
     """Each feature is mostly the class. A fifth of the first 24 labels are wrong. Only the features follow `seed`."""
     truth = np.arange(n_rows) % 2
     table = pd.DataFrame(np.where((np.random.default_rng(seed).random((n_rows, 5)) < 0.3) ^ truth[:, None], "y", "n"))
-    is_wrong = np.isin(np.arange(n_rows), [0, 2, 4, 6, 9])
+    is_wrong = np.isin(np.arange(n_rows), WRONG)
     return table.add_prefix("vote ").assign(label=truth ^ is_wrong), truth
 
 
@@ -172,7 +179,9 @@ def test_marks_outlast_tabs_and_reruns_and_stay_with_their_table(visit, tmp_path
     first, second = visit(address), visit(address)
     rows = [answer(first, key) for key in "010"]
     expect(second.get_by_role("status")).to_contain_text("3 checked")
+    assert answer(second, "s") == rows[0]
     rows.append(int(second.locator("#card h2 .name").inner_text()))
+    second.wait_for_function("isSeen")
     second.locator("#card .choice").last.dblclick()
     expect(first.get_by_role("status")).to_contain_text("4 checked")
     first.reload()
@@ -187,12 +196,101 @@ def test_marks_outlast_tabs_and_reruns_and_stay_with_their_table(visit, tmp_path
     later = visit(report(tmp_path / "later.html", *options, "--verified", verified))
     assert "That fixed" in later.locator("header").inner_text()
     tab(later, "Findings").locator(f"[aria-pressed=true][data-row='{rows[1]}']").click()
-    assert set(pd.read_csv(save(later, tmp_path / "later.csv"))["train_row"]) == set(rows) - {rows[1]}
+    files = [verified, save(later, tmp_path / "later.csv")]
+    assert set(psi_exact.read_verified(files, table["label"][:24], table[:24].drop(columns="label"))) == set(rows) - {
+        rows[1]
+    }
 
     other, _ = spoilt(1, 50)
     saved(tmp_path, other[:24], other[24:])
     assert visit(report(tmp_path / "report.html", *options)).get_by_role("status").inner_text().startswith("0 checked")
     assert "another training file" in refusal(*options, "--verified", verified)
+
+
+@pytest.fixture
+def small(tmp_path):
+    table, _ = spoilt(0, 50)
+    return [*saved(tmp_path, table[:24], table[24:]), *QUICK]
+
+
+def in_view(page):
+    return int(page.locator("#card h2 .name").inner_text())
+
+
+def marks(page):
+    return dict(page.evaluate("[...store.marks]"))
+
+
+def test_no_key_answers_a_row_that_was_not_read(small, visit, tmp_path):
+    page = visit(report(tmp_path / "report.html", *small, "--show", "1"))
+    first = in_view(page)
+    page.locator("#card .choice").last.click()
+    page.wait_for_function("isSeen")
+    page.keyboard.type(" \n")
+    second = in_view(page)
+    page.evaluate("""async () => {
+        const press = (key) => onKey(new KeyboardEvent("keydown", { key }));
+        for (const key of "001") await new Promise((done) => setTimeout(done, 0, press(key)));
+    }""")
+    assert marks(page) == {first: 1, second: 0}
+    page.evaluate("location.hash = 'findings'")  # the page is still scrolling, so a click could miss
+    page.locator(f"#finding-list .choice[data-row='{second}']:not([aria-pressed=true])").click()
+    page.keyboard.press(" ")
+    assert marks(page) == {first: 1, second: 1}
+
+
+def play_two_tabs(first, second):
+    row = answer(first, "0")
+    expect(second.locator("#card")).to_contain_text('already has the answer "0"')
+    assert answer(second, "1") == row
+    expect(first.get_by_role("alert")).to_contain_text(f'Row {row} now has the answer "1"')
+    first.keyboard.press("u")
+    expect(first.locator("#card-last")).to_contain_text("Not undone")
+    assert marks(first) == {row: 1}
+    second.keyboard.press("u")
+    expect(second.locator("#card-last")).to_have_text(
+        f"Undone: row {row} {'kept as' if row % 2 ^ (row in WRONG) else 'changed to'} 1."
+    )
+    assert marks(second) == {row: 0}
+
+
+def test_in_two_tabs_the_latest_answer_stands(small, visit, tmp_path):
+    address = report(tmp_path / "report.html", *small, "--show", "1")
+    play_two_tabs(visit(address), visit(address))
+
+
+def test_a_mark_that_was_changed_or_withdrawn_after_saving_stays_so(small, visit, tmp_path):
+    page = visit(report(tmp_path / "report.html", *small, "--show", "1"))
+    kept, changed, withdrawn = (answer(page, "0") for _ in range(3))
+    old = save(page, tmp_path / "old.csv")
+    for row, choice in ((changed, 1), (withdrawn, 0)):
+        tab(page, "Findings").locator(f".choice[data-row='{row}'][data-choice='{choice}']").click()
+    later = visit(report(tmp_path / "later.html", *small, "--show", "1", "--verified", old))
+    assert marks(later) == {kept: 0, changed: 1}
+    assert later.get_by_role("status").inner_text().endswith("not saved")
+    new = save(later, tmp_path / "new.csv")
+    assert "Verified: 2 labels" in explain(*small, "--verified", old, "--verified", new).out
+
+
+def test_a_page_from_python_ties_each_answer_to_its_row(visit, tmp_path):
+    table, _ = spoilt(0, 50)
+    X, y = table.drop(columns="label") == "y", table["label"]
+
+    def explained(order, **options):
+        train = (part[:24].iloc[order].reset_index(drop=True) for part in (X, y))
+        return psi_exact.explain(CategoricalNB(), *train, X[24:], y[24:], prior=0.1, exact_for="gray-box", **options)
+
+    order = list(range(24))
+    (result := explained(order)).to_html(tmp_path / "page.html", errors=1)
+    row = answer(page := visit((tmp_path / "page.html").as_uri()), "1")
+    verified = psi_exact.read_verified(save(page, tmp_path / "verified.csv"), y[:24])
+    assert (result := result.update(verified)).verified["verified_label"].to_dict() == {row: 1}
+    stranger = next(k for k in order if y[k] == y[row] and not X.loc[k].equals(X.loc[row]))
+    order[row], order[stranger] = stranger, row
+    with pytest.raises(psi_exact.InputError, match="now stand elsewhere"):
+        explained(order, verified=verified)
+    page.keyboard.press("u")
+    assert result.update(psi_exact.read_verified(save(page, tmp_path / "verified.csv"), y[:24])).verified.empty
 
 
 def test_awkward_text_stays_text_and_goes_through_the_page_and_back(visit, tmp_path):
@@ -278,15 +376,20 @@ def test_a_killed_review_resumes_and_ends_in_a_corrected_file(visit, tmp_path):
         for member in family:
             member.kill()
         in_view = page.locator("#card h2").inner_text()
+        page.wait_for_function("isSeen")
         page.keyboard.press("0")
         expect(page.get_by_role("alert")).to_contain_text("NOT saved")
         assert page.locator("#card h2").inner_text() == in_view
 
     with reviewing(*options) as (process, address):
         page = visit(address)
-        assert pressed(tab(page, "Findings")) == rows[::-1]
+        page.keyboard.press("u")
+        expect(page.locator("#card-last")).to_contain_text("Nothing to undo")
+        findings = tab(page, "Findings")
+        assert pressed(findings) == rows[::-1]
+        findings.locator("[aria-pressed=true]").first.click()
+        expect(page.get_by_role("status")).to_contain_text("1 checked")
         tab(page, "Review")
-        answer(page, "u")
         assert pd.read_csv(tmp_path / "train.verified.csv")["train_row"].tolist() == rows[:1]
         skipped = answer(page, "s")
         rows = [rows[0], *(judge(page) for _ in range(12))]
@@ -307,8 +410,29 @@ def test_a_killed_review_resumes_and_ends_in_a_corrected_file(visit, tmp_path):
         expect(errors.locator(".repair")).to_contain_text("Find a repair again")
 
         workers = process.children(recursive=True)
+        (tmp_path / "train.corrected.csv").write_text("edited by hand")
         page.get_by_role("button", name="Finish").click()
+        page.get_by_role("button", name="Keep reviewing").click()
+        assert (tmp_path / "train.corrected.csv").read_text() == "edited by hand"
+        page.get_by_role("button", name="Finish").click()
+        page.get_by_role("button", name="Replace the file").click()
         expect(page.get_by_role("alert")).to_contain_text("The review has ended")
+        tab(page, "Review")
+        page.keyboard.type("0u")
+        assert "The review has ended" in page.get_by_role("alert").inner_text()
         assert (gain in process.stdout.read(), process.wait()) == (True, 0)
         assert (tmp_path / "train.corrected.csv").read_text() == table[:24].assign(label=labels).to_csv(index=False)
         assert [one for one in psutil.wait_procs(workers, 1)[1] if one.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_live_tabs_keep_each_others_answers_and_a_phones_buttons_stay_put(small, visit):
+    with reviewing(*small) as (_, address):
+        play_two_tabs(visit(address), phone := visit(address, width=390))
+        undo = phone.get_by_role("button", name="undo")
+        undo.scroll_into_view_if_needed()
+        place = undo.bounding_box()["y"]
+        for _ in range(3):
+            answer(phone, "1")
+        expect(phone.locator("header")).to_contain_text("Verified: 3")
+        expect(phone.get_by_role("status")).not_to_contain_text("scoring")
+        assert undo.bounding_box()["y"] == pytest.approx(place, abs=2)

@@ -97,8 +97,8 @@ def test_vectors_are_their_numbers(form, read):
     control = read(**{f"e{k}": [np.nan, *VECTORS[1:, k]] for k in range(12)})
     assert tables.kinds["e"] == "vector"
     np.testing.assert_array_equal(tables.train.X, control.train.X)
-    ours, theirs = (named_model("tree", given)[0].fit_transform(given.train.X) for given in (tables, control))
-    np.testing.assert_array_equal(ours, theirs)
+    seen = named_model("logistic", tables)[0].fit_transform(tables.train.X)
+    np.testing.assert_allclose(seen[:, 1:], [VECTORS[1:].mean(axis=0), *VECTORS[1:]], atol=1e-12)
 
 
 def test_wide_vectors_are_read_whole_or_refused_if_they_were_cut(read):

@@ -129,6 +129,7 @@ def test_a_workbook_keeps_its_other_parts_and_the_cells_style(tmp_path):
     written = corrected(tmp_path, original, ["2", "a", "a", "2"])
     sheet = openpyxl.load_workbook(io.BytesIO(written))["rows"]
     assert [cell.value for cell in sheet["C"]] == [None, "label", 2, "a", "a", 2]
+    assert pd.read_excel(io.BytesIO(written), "rows", header=1, engine="calamine")["label"].tolist() == [2, "a", "a", 2]
     assert [cell.font.bold for cell in sheet["C"][2:4]] == [True, False]
     before, after = (zipfile.ZipFile(io.BytesIO(file)) for file in (original, written))
     assert [name for name in before.namelist() if before.read(name) != after.read(name)] == ["xl/worksheets/sheet2.xml"]

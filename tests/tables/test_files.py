@@ -198,7 +198,6 @@ def with_cell(column, value):
 BAD = {
     "is empty": "",
     "a header, but no rows": CLEAN.splitlines()[0],
-    "line 6 has no label": with_cell("label", ""),
     "line 6: column 'price' holds 'about 5'": with_cell("price", "about 5"),
     "line 6: column 'price' holds 'inf'": with_cell("price", "inf"),
     "line 6 repeats the id '003'": with_cell("code", "003"),

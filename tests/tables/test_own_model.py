@@ -2,19 +2,22 @@
 
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 import skops.io
-from command import explain, saved
+from command import QUICK, explain, listed, saved
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.semi_supervised import LabelSpreading
 from sklearn.tree import DecisionTreeClassifier
 
+import psi_exact
 from psi_exact import read_tables
 
 
@@ -148,3 +151,29 @@ def test_an_unfitted_model_gets_categories_too(name, tmp_path):
     model = MODELS[name]()
     tables = read_tables(*files(tmp_path, *rows()), label="label", model=model)
     assert set(np.ravel(model.fit(tables.train.X, tables.train.y).predict(tables.test.X))) <= {"0", "1"}
+
+
+@pytest.mark.parametrize("precision", [np.float32, float])
+def test_a_model_of_stored_embeddings_is_taken_in_either_precision(precision, tmp_path):
+    random = np.random.default_rng(0)
+    X = (random.normal(size=(120, 64)) * 3).astype(np.float32)
+    y = (X[:, 0] + random.normal(size=120) > 0) * 1
+    for name, rows in (("train", slice(80)), ("test", slice(80, 120))):
+        pd.DataFrame({"e": list(X[rows]), "label": y[rows]}).to_parquet(tmp_path / name)
+    model = LogisticRegression(C=100).fit(X[:80].astype(precision), y[:80])
+    tables = psi_exact.read_tables(tmp_path / "train", tmp_path / "test", label="label", model=model)
+    result = psi_exact.explain(model, tables.train.X, tables.train.y, tables.test.X, tables.test.y, prior=0.0)
+    assert result.errors.index.tolist() == np.flatnonzero(model.predict(X[80:]) != y[80:]).tolist()
+
+
+def test_the_command_leaves_a_semi_supervised_models_unlabelled_rows_alone(tmp_path):
+    X = np.random.default_rng(0).normal(size=(30, 2)).round(2)
+    table = pd.DataFrame(X, columns=["a", "b"]).assign(
+        label=np.where(np.arange(30) % 3, (X.sum(axis=1) > 0) ^ (X[:, 0] > 1), -1)
+    )
+    joblib.dump(LabelSpreading().fit(table[["a", "b"]], table["label"]), tmp_path / "model")
+    (tmp_path / "verified.csv").write_text(f"train_row,verified_label\n1,{1 - table['label'][1]}\n")
+    model = ["--model-file", tmp_path / "model", "--let-pickle-run-code", "--verified", tmp_path / "verified.csv"]
+    out = listed(tmp_path, *saved(tmp_path, table), *model, *QUICK, "--corrected", tmp_path / "new.csv")
+    assert {*out["label"], *out["suggested"]} == {"0", "1"}
+    assert (pd.read_csv(tmp_path / "new.csv")["label"] != table["label"]).tolist() == [k == 1 for k in range(30)]

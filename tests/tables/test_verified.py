@@ -15,6 +15,7 @@ from command import (
     saved,
 )
 
+from psi_exact.learners.fingerprints import row_fingerprints
 from psi_exact.tables.verified import read_verified
 
 
@@ -73,3 +74,17 @@ OTHER = ({"democrat", "republican"} - {FIRST}).pop()
 def test_a_bad_file_names_its_cause(content, cause, tmp_path):
     (file := tmp_path / "verified.csv").write_text(content)
     assert cause in refusal(*VOTES, "--verified", file)
+
+
+def test_with_two_classes_a_file_for_rows_in_another_order_is_refused(tmp_path):
+    (file := tmp_path / "verified.csv").write_text("train_row,label,verified_label\n0,b,a\n3,a,b\n4,b,a\n")
+    with pytest.warns(UserWarning, match="by their position alone"):
+        assert read_verified(file, [*"babab"]) == read_verified(file, [*"aabba"]) == {0: "a", 3: "b", 4: "a"}
+    with pytest.raises(ValueError, match="line 2 says that row 0 was labelled 'b'"):
+        read_verified(file, sorted("babab"))
+
+
+def test_fingerprints_of_rows_from_python_never_change():
+    table = pd.DataFrame({"b": ["é", None], "a": [0.1, None]})
+    forms = [table, table[["a", "b"]].astype({"a": "float32", "b": "category"})]
+    assert [row_fingerprints(form, [0, 1]) for form in forms] == [["xbd68f5a264ca", "x0ab243c2902f"]] * 2

@@ -1,6 +1,7 @@
 // The review: one suspect at a time, beside the error that it bears on.
 
 const MANY_CLASSES = 12; // past this their buttons scroll, so the two likeliest come first
+const TIME_TO_SEE = 300; // milliseconds. An answer that comes sooner was meant for the row before.
 
 const card = {
   entry: null, // stays until it is answered, whatever new scores come, so that no key lands on an unseen row
@@ -8,6 +9,8 @@ const card = {
   skipped: new Set(),
   history: [], // what undo takes back
   isBusy: false,
+  said: null, // what the last step did
+  shownAt: -Infinity,
 };
 
 const isOpen = ({ row }) => !store.marks.has(row) && !card.skipped.has(row);
@@ -29,7 +32,7 @@ function nextEntry() {
 function showCard(entry) {
   card.entry = entry;
   opened.delete("card all");
-  drawCard();
+  keepingPlace(drawCard);
   scrollToPanel();
   if (live) rescore([card.error ?? entry?.error]);
 }
@@ -37,23 +40,32 @@ function showCard(entry) {
 // The next row only comes once the answer is kept.
 async function answer(choice) {
   const { entry } = card;
-  if (!entry || card.isBusy) return;
-  const step = { entry, before: store.marks.get(entry.row) ?? null, choice };
+  if (!entry || card.isBusy || (choice !== null && !isSeen())) return;
+  const done = choice === null ? {} : await whileBusy(mark(entry.row, choice));
+  if (!done) return;
   if (choice === null) card.skipped.add(entry.row);
-  else if (!(await whileBusy(mark(entry.row, choice)))) return;
-  card.history.push(step);
+  card.history.push({ entry, choice, before: done.before, stamp: done.stamp });
+  card.said = null;
   showCard(nextEntry());
 }
 
-// Before this page's first answer come the findings of earlier sittings.
+const isSeen = () => performance.now() - card.shownAt >= TIME_TO_SEE;
+
+// Only what was done on this page, and only where the row has had no answer since.
 async function undo() {
-  const earlier = [...store.marks.keys()].findLast((row) => rows.get(row)?.cells);
-  const step = card.history.at(-1) ?? (earlier !== undefined && { entry: { row: earlier }, before: null });
-  if (!step || card.isBusy) return;
-  if (step.choice !== null && !(await whileBusy(mark(step.entry.row, step.before)))) return;
+  if (card.isBusy) return;
+  const step = card.history.at(-1);
+  if (!step) {
+    card.said = "Nothing to undo. Earlier answers can be changed under Findings.";
+    return keepingPlace(drawCard);
+  }
+  const done = step.choice === null ? null : await whileBusy(mark(step.entry.row, step.before, step.stamp));
+  if (step.choice !== null && !done) return;
   card.history.pop();
   card.skipped.delete(step.entry.row);
-  showCard(step.entry);
+  const isOvertaken = done && !done.stamp;
+  card.said = [isOvertaken ? "Not undone, since it has a later answer: " : "Undone: ", stepText(step)];
+  showCard(isOvertaken ? card.entry : step.entry);
 }
 
 async function whileBusy(work) {
@@ -72,7 +84,8 @@ function reviewError(name) {
 function onKey(event) {
   if (event.repeat && event.key === "Enter") event.preventDefault(); // held on a button, it would answer row after row
   const isTyping = event.target instanceof HTMLInputElement;
-  if (state.panel !== "review" || isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isOver = state.isFinished || byId("finishing").open;
+  if (state.panel !== "review" || isTyping || isOver || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
   const choice = setup.classes.findIndex((one) => one.key === key);
   const act = choice >= 0 ? () => answer(choice) : { s: () => answer(null), u: undo, "/": focusClassFilter }[key];
@@ -109,7 +122,7 @@ const undoButton = () => button("", "undo", undo, element("kbd", {}, "u"), "undo
 
 function cardHead(entry) {
   const suggested = entry.random ? undefined : entry.suggested;
-  const buttons = [...setup.classes.keys()].map((k) => choiceButton(entry.row, k, "card", suggested, answer, true));
+  const buttons = [...setup.classes.keys()].map((k) => choiceButton(entry.row, k, `card ${entry.row}`, suggested, answer, true));
   const isMany = buttons.length > MANY_CLASSES;
   return element(
     "div.head",
@@ -139,17 +152,25 @@ function errorInView(entry) {
   ];
 }
 
+function stepText({ entry, choice }) {
+  const { name, label } = rows.get(entry.row);
+  const did = choice === null ? "skipped" : [choice === label ? "kept as " : "changed to ", isolated(className(choice))];
+  return ["row ", isolated(name), " ", did, "."];
+}
+
 function lastStep() {
   const step = card.history.at(-1);
+  if (card.said) return element("p.last", {}, card.said);
   if (!step) return card.entry && element("p.last", {}, "Read the row, and choose its true label.");
-  const { name, label } = rows.get(step.entry.row);
-  const did =
-    step.choice === null
-      ? "skipped"
-      : [step.choice === label ? "kept as " : "changed to ", isolated(className(step.choice))];
   const fixed =
     isRight(step.entry.error) && element("span.right", {}, " Test row ", isolated(step.entry.error), " is now right.");
-  return element("p.last", {}, "Last: row ", isolated(name), " ", did, ".", fixed);
+  return element("p.last", {}, "Last: ", stepText(step), fixed);
+}
+
+function answeredElsewhere({ row }) {
+  if (card.isBusy || !store.marks.has(row)) return null;
+  const advice = "Yours would replace it. Skip the row to let it stand.";
+  return element("p.warning", {}, `This row already has ${answerText(store.marks.get(row))}. ${advice}`);
 }
 
 function whyNoneIsLeft() {
@@ -173,7 +194,7 @@ function endOfList() {
     element("p", {}, whyNoneIsLeft()),
     live && state.errors.has(card.error) && remarks(state.errors.get(card.error)),
     card.skipped.size > 0 && button("", "again", again, `Go through ${counted(card.skipped.size, "skipped row")}`),
-    store.marks.size + card.history.length > 0 && undoButton(),
+    card.history.length > 0 && undoButton(),
   );
 }
 
@@ -195,8 +216,12 @@ function drawCard() {
   fill(byId("card-scope"), only);
   fill(byId("card-last"), lastStep());
   if (drawnHead.of !== card.entry || !entry) {
+    const hadFocus = byId("card").contains(document.activeElement);
+    if (entry && "of" in drawnHead) card.shownAt = performance.now();
     drawnHead = { of: card.entry };
     fill(byId("card"), entry ? [sticky(cardHead(entry), "--head"), element("div", { id: "card-body" })] : endOfList());
+    // The same button of the next row must not have the focus, or a key that scrolls would answer it.
+    if (hadFocus && !byId("card").contains(document.activeElement)) byId("card").focus({ preventScroll: true });
   }
   if (!entry) return;
   const error = state.errors.get(entry.error);
@@ -205,7 +230,7 @@ function drawCard() {
   const aside = present([errorInView(entry)]);
   fill(
     byId("card-body"),
-    element("div.grounds", {}, grounds(about, true)),
+    element("div.grounds", {}, answeredElsewhere(entry), grounds(about, true)),
     aside.length > 0 && element("aside", {}, aside),
     element("div.cells", {}, comparison(entry, error, "card all")),
   );

@@ -23,6 +23,14 @@ function button(classes, key, onclick, ...children) {
   return element(`button.${classes}`, { type: "button", "data-key": key, onclick }, children);
 }
 
+// A click leaves the focus on its button, where Space would press it again. Someone who uses the mouse means to scroll.
+let isFocusFromPointer = false;
+addEventListener("pointerdown", () => (isFocusFromPointer = true));
+addEventListener("keydown", ({ key, target }) => {
+  if (key === "Tab") isFocusFromPointer = false;
+  if (isFocusFromPointer && [" ", "Enter"].includes(key) && target.matches("main button")) target.blur();
+});
+
 // Keeps right-to-left text from reordering the sentence around it.
 const isolated = (text, classes = "") => element(`bdi.${classes}`, {}, text);
 

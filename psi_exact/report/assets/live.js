@@ -64,15 +64,13 @@ function takeRound({ scored, content }) {
   redraw();
 }
 
-// The summary may grow. What is being read or pointed at below it stays where it is.
 function redraw() {
-  const top = () => document.querySelector("main").getBoundingClientRect().top;
-  const before = top();
-  byId("summary").style.minHeight = `${byId("summary").offsetHeight}px`;
-  mergeErrors();
-  drawSummary();
-  if (scrollY > 0 || document.querySelector(".choices:hover")) scrollBy(0, top() - before);
-  draw();
+  keepingPlace(() => {
+    byId("summary").style.minHeight = `${byId("summary").offsetHeight}px`;
+    mergeErrors();
+    drawSummary();
+    draw();
+  });
 }
 
 async function poll(wasLost = false) {
@@ -91,12 +89,31 @@ async function poll(wasLost = false) {
   setTimeout(() => poll(isLost), isLost ? RETRY_MILLISECONDS : POLL_MILLISECONDS);
 }
 
-async function finish() {
+async function askToFinish() {
+  const status = await store.ask("status").catch((failure) => notify(failure.message));
+  if (!status) return;
+  const { path, exists } = status.file;
+  const dialog = byId("finishing");
+  const confirm = () => {
+    dialog.close();
+    finish(exists);
+  };
+  fill(
+    dialog,
+    element("p", {}, "End the review, and write ", isolated(path), ` with ${counted(corrections().length, "label")} corrected?`),
+    exists && element("p.warning", {}, "That file exists already. It will be replaced, with any edits made to it."),
+    button("", "go on", () => dialog.close(), "Keep reviewing"),
+    button("primary", "finish", confirm, exists ? "Replace the file" : "Write the file"),
+  );
+  dialog.showModal();
+}
+
+async function finish(replace) {
   state.isFinished = true;
   notify("Writing the corrected file, and scoring your last answers…", "success");
   drawStatus();
   try {
-    const { sentences, ...round } = await store.ask("finish", {});
+    const { sentences, ...round } = await store.ask("finish", { replace });
     takeRound(round);
     notify(`${sentences.join(" ")} The review has ended.`, "success");
     document.querySelector("main").classList.add("ended");

@@ -48,23 +48,46 @@ function notify(text, style = "warning") {
   Object.assign(byId("notice"), { textContent: text, hidden: !text, className: style });
 }
 
-async function mark(position, choice) {
+const ownAnswers = new Map(); // the latest that this tab gave, by row
+
+const answerText = (choice) => (choice === null ? "no answer" : `the answer "${className(choice)}"`);
+
+// Returns what the store does, or null if the answer was not saved.
+async function mark(position, choice, undoing) {
+  if (state.isFinished) return null;
+  const shown = store.marks.get(position) ?? null;
+  ownAnswers.delete(position);
   try {
-    await store.mark(position, choice);
-    return true;
+    const done = await store.mark(position, choice, undoing);
+    if (!done.stamp) return done;
+    ownAnswers.set(position, choice);
+    const isNews = ![shown, choice, null].includes(done.before);
+    notify(isNews ? `That replaces ${answerText(done.before)}, which another tab had just given this row.` : "");
+    return done;
   } catch (failure) {
     notify(`That answer was NOT saved. ${failure.message}`);
-    return false;
+    return null;
   }
 }
 
 function onMarksChanged() {
-  notify("");
+  for (const [position, choice] of ownAnswers) {
+    const now = store.marks.get(position) ?? null;
+    if (now === choice) continue;
+    ownAnswers.delete(position);
+    notify(`Row ${rows.get(position).name} now has ${answerText(now)}: another tab replaced yours.`);
+  }
   document.querySelectorAll(".choice").forEach(showChoice);
-  // A row that was marked in a list, or in another tab, needs no second answer.
-  if (card.entry && !card.isBusy && store.marks.has(card.entry.row)) card.entry = null;
-  draw();
+  keepingPlace(draw);
   if (live) setTimeout(catchUp); // once the card has moved on, and asked for its error
+}
+
+// What stands above the card may grow. The card stays where it is, so that no button slides under a finger.
+function keepingPlace(work) {
+  const top = () => (state.panel === "review" ? byId("card") : document.querySelector("main")).getBoundingClientRect().top;
+  const before = top();
+  work();
+  scrollBy(0, top() - before);
 }
 
 function sharedBySuspects([first, ...others]) {
@@ -117,6 +140,7 @@ function showPanel() {
     document.querySelector(`nav [href="#${panel}"]`).ariaCurrent = panel === state.panel ? "page" : null;
   }
   orders.clear();
+  if (store.marks.has(card.entry?.row)) card.entry = null; // it was marked in a list, and needs no second answer
   draw();
   scrollToPanel();
 }
@@ -148,20 +172,21 @@ function preparePrint() {
 }
 
 function save() {
-  store.save();
+  const name = store.save();
   const next = setup.files.length
-    ? "Run the command again with --verified verified.csv"
+    ? `Run the command again with --verified ${name}`
     : "Read it with read_verified and pass that to result.update";
-  notify(`Saved verified.csv to your downloads. ${next} for new scores and what your corrections fixed.`, "success");
+  notify(`Saved ${name} to your downloads. ${next} for new scores and what your corrections fixed.`, "success");
 }
 
 takeContent(firstContent);
 const store = live ? new ServerStore(onMarksChanged) : new BrowserStore(firstContent.verified, onMarksChanged);
 sticky(byId("toolbar"), "--toolbar");
-byId("save").addEventListener("click", live ? finish : save);
+byId("save").addEventListener("click", live ? askToFinish : save);
 byId("search").addEventListener("input", drawErrors);
 addEventListener("hashchange", showPanel);
 addEventListener("keydown", onKey);
+byId("notice").addEventListener("click", () => notify(""));
 addEventListener("beforeprint", preparePrint);
 if (live) poll();
 else addEventListener("beforeunload", (event) => store.entries.size > 0 && !store.isSaved && event.preventDefault());

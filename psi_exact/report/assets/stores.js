@@ -1,4 +1,6 @@
 // Where the findings are kept. Each store has `marks`, from a row's position to its true class, oldest first.
+// Its `mark` gives the class that was there `before`, and the answer's `stamp`. Given an earlier stamp that it is
+// `undoing`, it leaves a later answer alone, and then gives no stamp.
 
 const { setup, live, content: firstContent } = JSON.parse(byId("data").textContent);
 const rows = new Map(); // every training row that the page has been told of, by position
@@ -24,13 +26,15 @@ class BrowserStore {
   read() {
     const entries = [...new Map([...this.stored(), ...this.entries])].filter(([name]) => name !== "saved");
     this.marks = new Map(this.verified);
+    this.withdrawn = []; // the rows that some file still has an answer for
     for (const [name, { choice, overrules, row }] of entries.sort(([, a], [, b]) => a.time - b.time)) {
       const position = Number(name);
-      // A --verified file that says something new about the row is later than the mark.
-      if (this.verified.has(position) && this.verified.get(position) !== overrules) continue;
+      // A --verified file is later than the mark, unless it holds an answer that the mark replaced.
+      if (this.verified.has(position) && ![overrules].flat().includes(this.verified.get(position))) continue;
       if (!rows.has(position)) rows.set(position, row);
       this.marks.delete(position);
       if (choice !== null) this.marks.set(position, choice);
+      else if ([overrules].flat().some(Number.isInteger)) this.withdrawn.push(position);
     }
   }
 
@@ -52,41 +56,61 @@ class BrowserStore {
     }
   }
 
-  async mark(position, choice) {
+  entry(name) {
+    return this.entries.get(name) ?? this.stored().get(name);
+  }
+
+  async mark(position, choice, undoing) {
+    this.read();
+    const earlier = this.entry(String(position));
+    if (undoing !== undefined && undoing !== earlier?.time) return { stamp: null };
     const { cells, ...row } = rows.get(position); // the contents stay out of the browser's storage
-    this.write(String(position), { choice, overrules: this.verified.get(position), row, time: Date.now() });
+    const inFiles = [earlier?.overrules, this.verified.get(position), this.downloaded(position)];
+    const overrules = [...new Set(present(inFiles))];
+    const done = { before: this.marks.get(position) ?? null, stamp: Math.max(Date.now(), (earlier?.time ?? 0) + 1) };
+    this.write(String(position), { choice, overrules, row, time: done.stamp });
     this.read();
     this.onChange();
+    return done;
+  }
+
+  // The row's class in the last file that was saved, whose marks are kept as "row,class,row,class".
+  downloaded(position) {
+    const pairs = [...(this.entry("saved") ?? "").matchAll(/(\d+),(\d+)/g)];
+    return new Map(pairs.map(([, row, choice]) => [Number(row), Number(choice)])).get(position);
   }
 
   static inOrder(marks) {
     return [...marks].sort(([a], [b]) => a - b);
   }
 
-  get isDownloaded() {
-    const saved = this.entries.get("saved") ?? this.stored().get("saved");
-    return saved === String(BrowserStore.inOrder(this.marks));
-  }
-
   get isSaved() {
-    return (
-      this.isDownloaded || String(BrowserStore.inOrder(this.verified)) === String(BrowserStore.inOrder(this.marks))
-    );
+    const now = String(BrowserStore.inOrder(this.marks));
+    const isAsGiven = now === String(BrowserStore.inOrder(this.verified));
+    return now === this.entry("saved") || (isAsGiven && !this.withdrawn.some((row) => this.downloaded(row) >= 0));
   }
 
+  // Returns the file's name. Each has a new one, since a browser would rename a second verified.csv and not say so.
   save() {
     const quoted = (cell) => `"${cell.replaceAll('"', '""')}"`;
-    const lines = BrowserStore.inOrder(this.marks).map(([position, choice]) => {
+    const header = setup.header.slice(0, this.withdrawn.length ? undefined : -1);
+    const answers = [...this.marks, ...this.withdrawn.map((position) => [position, null])];
+    const lines = BrowserStore.inOrder(answers).map(([position, choice]) => {
       const { saved, label, fingerprint } = rows.get(position);
-      const cells = [saved, setup.classes[label].saved, setup.classes[choice].saved, fingerprint ?? ""];
-      return cells.slice(0, setup.header.length).map(quoted);
+      const [answer, withdrawn] = choice === null ? ["", "yes"] : [setup.classes[choice].saved, ""];
+      const cells = [saved, setup.classes[label].saved, answer, fingerprint ?? "", withdrawn];
+      return cells.slice(0, header.length).map(quoted);
     });
     // The byte-order mark tells Excel that this is UTF-8.
-    const text = "\ufeff" + [setup.header, ...lines].map((cells) => cells.join(",") + "\r\n").join("");
+    const text = "\ufeff" + [header, ...lines].map((cells) => cells.join(",") + "\r\n").join("");
     const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-    element("a", { href, download: "verified.csv" }).click();
+    this.savedAt = Math.max(Date.now(), (this.savedAt ?? 0) + 1000);
+    const time = new Date(this.savedAt).toLocaleString("sv").replace(" ", "-").replaceAll(":", "");
+    const download = `verified-${time}.csv`;
+    element("a", { href, download }).click();
     this.write("saved", String(BrowserStore.inOrder(this.marks)));
     this.onChange();
+    return download;
   }
 }
 
@@ -113,8 +137,10 @@ class ServerStore {
     return reply;
   }
 
-  async mark(row, choice) {
-    this.take(await this.ask("answers", { row, choice }));
+  async mark(row, choice, undoing) {
+    const reply = await this.ask("answers", { row, choice, undoing });
+    this.take(reply);
+    return reply;
   }
 
   take({ version, marks }) {

@@ -1,10 +1,13 @@
-"""Labels replaced where they stand in delimited text, JSON or ARFF. Every other character stays."""
+"""Labels replaced where they stand in a text file. Every other character stays."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from arff import encode_string
 
 from psi_exact.tables.cells import spelt
+from psi_exact.tables.formats import arff, label_studio, lines
 from psi_exact.tables.sheet import Origin
 
 Span = tuple[int, int]
@@ -12,15 +15,12 @@ Edit = tuple[int, int, str]  # the start and the end of what goes, and what come
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
 _JSON_GAP = re.compile(r"[\s,:\[\]]*")
-_BEFORE_VALUE = re.compile(r"\s*:\s*")
-_ARFF_VALUE = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,\r\n]*?)"""
-_ARFF_ENTRY = re.compile(rf"[{{,]\s*(\d+)\s+({_ARFF_VALUE})(?=\s*[,}}])")
+_SEPARATORS = re.compile(r"[\s,:]*")
 
 
 def relabelled(text: str, origin: Origin, donors: dict[int, int]) -> str:
-    edits = {"delimited": _delimited, "JSON": _json, "ARFF": _arff}[origin.format](text, origin, donors)
     pieces, done = [], 0
-    for start, end, new in sorted(edits):
+    for start, end, new in sorted(_EDITS[origin.format](text, origin, donors)):
         pieces += [text[done:start], new]
         done = end
     return "".join([*pieces, text[done:]])
@@ -59,44 +59,87 @@ def _record_starts(text: str) -> Iterator[int]:
         _, end = decoder.raw_decode(text, start)
 
 
+def _members(text: str, opening: int) -> Iterator[tuple[str | int, Span]]:
+    """Each key of the object that opens here, or each position of the list, and where its value stands."""
+    decoder, end, position = json.JSONDecoder(), opening + 1, 0
+    while text[start := _after(_SEPARATORS, text, end)] not in "}]":
+        key: str | int = position
+        if text[opening] == "{":
+            key, end = decoder.raw_decode(text, start)
+            start = _after(_SEPARATORS, text, end)
+        _, end = decoder.raw_decode(text, start)
+        yield key, (start, end)
+        position += 1
+
+
 def _value_spans(text: str, opening: int, prefix: str = "") -> Iterator[tuple[str, Span]]:
     """Each column of the object that opens here, and where its value stands."""
-    decoder, end = json.JSONDecoder(), opening + 1
-    while text[start := _after(_JSON_GAP, text, end)] != "}":
-        name, end = decoder.raw_decode(text, start)
-        value, end = decoder.raw_decode(text, start := _after(_BEFORE_VALUE, text, end))
-        if isinstance(value, dict):
-            yield from _value_spans(text, start, f"{prefix}{name}.")
+    for name, span in _members(text, opening):
+        if text[span[0]] == "{":
+            yield from _value_spans(text, span[0], f"{prefix}{name}.")
         else:
-            yield spelt(prefix + name), (start, end)
+            yield spelt(f"{prefix}{name}"), span
+
+
+def _label_studio(text: str, origin: Origin, donors: dict[int, int]) -> list[Edit]:
+    """Each answer that made the old label is changed, so the new one prevails. Other people's answers stay."""
+    starts = list(_record_starts(text))
+
+    def spans(task: int) -> list[Span]:
+        start = starts[task - 1]
+        given = label_studio.answers(json.JSONDecoder().raw_decode(text, start)[0]).get(origin.label)
+        if given is None:  # the labels were imported with the data
+            return [dict(_value_spans(text, _span_at(text, start, ["data"])[0]))[origin.label]]
+        return [_span_at(text, start, answer.steps) for answer in label_studio.prevailing(given)]
+
+    return [(*span, text[slice(*spans(donor)[0])]) for task, donor in donors.items() for span in spans(task)]
+
+
+def _span_at(text: str, start: int, steps: Sequence[str | int]) -> Span:
+    span = dict(_members(text, start))[steps[0]]
+    return _span_at(text, span[0], steps[1:]) if steps[1:] else span
+
+
+def _by_line(text: str, origin: Origin, donors: dict[int, int]) -> list[Edit]:
+    rows = list(_LINE.finditer(text))
+
+    def spans(line: int) -> list[Span]:
+        pattern = lines.FASTTEXT_LABEL if origin.format == lines.FASTTEXT else lines.SVMLIGHT_LABEL
+        start, row = rows[line - 1].start(), rows[line - 1][0]
+        return [(start + found.start(1), start + found.end(1)) for found in pattern.finditer(row)]
+
+    return [(*span, text[slice(*spans(donor)[0])]) for line, donor in donors.items() for span in spans(line)]
 
 
 def _arff(text: str, origin: Origin, donors: dict[int, int]) -> list[Edit]:
     """A sparse row may leave its label out, so the new one is spelt here and not copied."""
-    from arff import encode_string
-
-    lines = [line for line in _LINE.finditer(text) if line[0].strip() and not line[0].lstrip().startswith("%")]
-    first = next(k for k, line in enumerate(lines) if line[0].lstrip().lower().startswith("@data"))
-    edits = []
+    found = list(_LINE.finditer(text))
+    positions, edits = arff.data_lines([line[0] for line in found]), []
     for row, donor in donors.items():
-        line = lines[first + row]
-        edit = _sparse_arff if line[0].lstrip().startswith("{") else _dense_arff
-        start, end, new = edit(line[0], origin.position, encode_string(origin.cells[origin.label][donor]))
+        line = found[positions[row]]
+        start, end, new = _in_arff_row(line[0], origin.position, encode_string(origin.cells[origin.label][donor]))
         edits.append((line.start() + start, line.start() + end, new))
     return edits
 
 
-def _dense_arff(line: str, position: int, label: str) -> Edit:
-    cells = list(re.finditer(rf"\s*+({_ARFF_VALUE})\s*(?:,|$)", line))
-    return *cells[position].span(1), label
+def _in_arff_row(line: str, position: int, label: str) -> Edit:
+    row = arff.DataRow.of(line)
+    if not row.is_sparse:
+        return *row.spans[position], label
+    for (start, end), value in zip(row.spans[::2], row.spans[1::2], strict=True):
+        if int(line[start:end]) == position:
+            return *value, label
+        if int(line[start:end]) > position:
+            return start, start, f"{position} {label},"
+    end = row.spans[-1][1] if row.spans else line.index("{") + 1
+    return end, end, f"{',' if row.spans else ''}{position} {label}"
 
 
-def _sparse_arff(line: str, position: int, label: str) -> Edit:
-    entries = list(_ARFF_ENTRY.finditer(line))
-    for entry in entries:
-        if int(entry[1]) == position:
-            return *entry.span(2), label
-        if int(entry[1]) > position:
-            return entry.start(1), entry.start(1), f"{position} {label},"
-    end = entries[-1].end() if entries else line.index("{") + 1
-    return end, end, f"{',' if entries else ''}{position} {label}"
+_EDITS = {
+    "delimited": _delimited,
+    "JSON": _json,
+    "ARFF": _arff,
+    label_studio.FORMAT: _label_studio,
+    lines.SVMLIGHT: _by_line,
+    lines.FASTTEXT: _by_line,
+}

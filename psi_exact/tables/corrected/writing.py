@@ -10,7 +10,8 @@ import pandas as pd
 from psi_exact.base.errors import InputError, some
 from psi_exact.base.notes import collected_notes
 from psi_exact.base.saving import atomic
-from psi_exact.tables.corrected import parquet, text, workbooks
+from psi_exact.tables.corrected import text, workbooks
+from psi_exact.tables.formats import label_studio
 from psi_exact.tables.formats.opening import decoded, unpacked
 from psi_exact.tables.reading import File, read_sheet
 from psi_exact.tables.sheet import Origin
@@ -25,6 +26,7 @@ FORMAT_OF_SUFFIX = {
     ".json": "JSON",
     ".jsonl": "JSON",
     ".arff": "ARFF",
+    ".svm": "svmlight",
 }
 
 
@@ -61,7 +63,8 @@ def require_correctable(origin: Origin, path: Path) -> None:
     if path.exists() and os.path.samefile(path, origin.path):
         raise InputError(f"{path} is an input file, and will not be written over.")
     suffix, own = _suffix(path), _suffix(origin.path)
-    if suffix != own and FORMAT_OF_SUFFIX.get(suffix, origin.format) != origin.format:
+    format = "JSON" if origin.format == label_studio.FORMAT else origin.format
+    if suffix != own and FORMAT_OF_SUFFIX.get(suffix, format) != format:
         raise InputError(f"{path} would keep the format of {origin.path}, so its name cannot end in {suffix}.")
 
 
@@ -83,7 +86,7 @@ def _donors(table: Table, labels: Any) -> dict[int, int]:
     """For the line of each label that changes, a line that has the new class in its commonest spelling."""
     if len(labels) != len(table.y) or (isinstance(labels, pd.Series) and not labels.index.equals(table.y.index)):
         raise InputError(f"labels must have a class for each of the table's {len(table.y):,} rows, in their order.")
-    spellings = table.origin.cells[table.origin.label]
+    spellings = table.origin.cells[table.origin.label][table.origin.lines]
     old, new = table.y.set_axis(spellings.index), pd.Series(list(labels), spellings.index)
     changed = new[old.astype(object) != new.astype(object)]
     if unknown := set(changed) - set(old):
@@ -97,6 +100,8 @@ def _relabelled(origin: Origin, donors: dict[int, int]) -> bytes:
     if not donors:
         return content
     if origin.format == "Parquet":
+        from psi_exact.tables.corrected import parquet  # pyarrow's writer is slow to load
+
         return parquet.relabelled(content, origin, donors)
     if origin.format == "xlsx":
         return workbooks.relabelled(content, origin, donors)
@@ -106,6 +111,9 @@ def _relabelled(origin: Origin, donors: dict[int, int]) -> bytes:
 
 def _holds(path: Path, origin: Origin, cells: Any) -> bool:
     try:
-        return bool(read_sheet(path, origin.form, origin.label).cells.equals(cells))
+        found = read_sheet(path, origin.form, origin.label).cells
+        if origin.format == label_studio.FORMAT:  # after a correction, another annotator's answer may stand for the row
+            found, cells = (table.drop(columns=["annotator", "lead_time"]) for table in (found, cells))
+        return bool(found.equals(cells))
     except InputError:
         return False

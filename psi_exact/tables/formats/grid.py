@@ -1,11 +1,12 @@
 """What the readers of all formats take and give."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from psi_exact.base.errors import InputError, Option, PsiError
+from psi_exact.tables.cells import spelt
 
 Row = tuple[int, list[str]]
 Pieces = tuple[str | Option, ...]
@@ -36,11 +37,12 @@ class Grid:
 
     Attributes
     ----------
-    format : "delimited", "xlsx", "Parquet", "JSON" or "ARFF".
+    format : its name, such as "delimited", "xlsx" or "Parquet".
     separator : of delimited text only.
     title : of a workbook's sheet only.
     has_schema : the format itself names the columns, and the first row holds those names.
-    categories : the columns that the file declares to be categories.
+    kinds : the kinds of the columns for which the format or the file settles that.
+    singles : the columns whose numbers are stored as float32.
     """
 
     format: str
@@ -49,7 +51,13 @@ class Grid:
     separator: str | None = None
     title: str | None = None
     has_schema: bool = False
-    categories: list[str] = field(default_factory=list)
+    kinds: dict[str, str] = field(default_factory=dict)
+    singles: list[str] = field(default_factory=list)
+
+
+def numbered(rows: Iterable[Iterable[object]]) -> Iterator[Row]:
+    """Typed values as text. The header is row 0."""
+    return enumerate([spelt(value) for value in row] for row in rows)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import re
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +12,18 @@ from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from psi_exact.base.errors import InputError, Option
 from psi_exact.base.notes import note
+from psi_exact.tables.formats import lines
+from psi_exact.tables.formats.arff import arff_grid
 from psi_exact.tables.formats.delimited import delimited_grid
 from psi_exact.tables.formats.grid import Format, Grid, parsed_as
-from psi_exact.tables.formats.records import arff_grid, json_grid, parquet_grid
+from psi_exact.tables.formats.records import json_grid
 from psi_exact.tables.formats.workbooks import sheet_grids
 from psi_exact.tables.limits import require_within
 
 BLOCK_BYTES = 2**20  # unpacked between two looks at the limit
 # Also behind a comment, so that the refusal is about JSON.
 _JSON = re.compile(r'(\s*(//|#|```).*\n)*+\s*(\[\s*)?\{\s*["}]')
+_FILLED_LINE = re.compile(r"\S.*")
 _ARFF = re.compile(r"(\s*%.*\n)*+\s*@relation\s", re.IGNORECASE)
 
 
@@ -35,6 +39,8 @@ def grids(path: Path, form: Format, key: str | None) -> list[Grid]:
     """One for each visible sheet of a workbook, and a single one for any other file. Its header names `key`."""
     content = unpacked(path)
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
+        from psi_exact.tables.formats.parquet import parquet_grid  # pyarrow's reader is slow to load
+
         return [parquet_grid(path, content)]
     if content.startswith(b"PK\x03\x04"):
         return sheet_grids(path, content, form.sheet)
@@ -42,9 +48,15 @@ def grids(path: Path, form: Format, key: str | None) -> list[Grid]:
         raise InputError(f"{path} is an .xls or password-protected workbook. Save it as a plain .xlsx or as CSV.")
     text = io.StringIO(decoded(path, content, form).text, newline=None).read()
     if _JSON.match(text):
-        return [json_grid(path, text)]
+        return [json_grid(path, text, key)]
     if _ARFF.match(text):
         return [arff_grid(path, text)]
+    if form.header is None and form.separator is None:
+        head = [line[0] for line in islice(_FILLED_LINE.finditer(text), lines.SAMPLE_LINES)]
+        if lines.is_fasttext(head):
+            return [lines.fasttext_grid(text)]
+        if lines.is_svmlight(head):
+            return [lines.svmlight_grid(text)]
     return [delimited_grid(path, text, form, key)]
 
 

@@ -1,73 +1,53 @@
-"""The formats that name their columns and type their values: Parquet, JSON and ARFF."""
+"""JSON with an object for each row: one after another, as in JSON Lines, or in one list."""
 
-import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from psi_exact.base.errors import InputError, some
 from psi_exact.tables.cells import spelt
-from psi_exact.tables.formats.grid import Grid, Row, parsed_as
-from psi_exact.tables.limits import require_shape, require_within
+from psi_exact.tables.formats import label_studio
+from psi_exact.tables.formats.grid import Grid, parsed_as
+from psi_exact.tables.limits import require_shape
+from psi_exact.tables.spellings import matching_name
 
-BATCH_ROWS = 1024  # read between two looks at the limit
 _SPACE = re.compile(r"\s*")
-_ARFF_TYPE = r"""(?im)^([ \t]*@attribute\s+("[^"\n]*"|'[^'\n]*'|\S+)[ \t]+){}\b.*"""
 
 
-def parquet_grid(path: Path, content: bytes) -> Grid:
-    return Grid("Parquet", _parquet_rows(path, content), has_schema=True)
-
-
-def _parquet_rows(path: Path, content: bytes) -> Iterator[Row]:
-    import pyarrow as pa
-    from pyarrow.parquet import ParquetFile
-
-    def flat(table: Any) -> Any:
-        """The fields of a struct become the columns `struct.field`."""
-        return flat(table.flatten()) if any(map(pa.types.is_struct, table.schema.types)) else table
-
-    def values(column: Any) -> Any:
-        holds_vectors = column.type.num_fields == 1 and pa.types.is_floating(column.type.field(0).type)
-        return column.to_numpy() if holds_vectors else column.to_pylist()
-
-    with parsed_as(path, "Parquet"):
-        file, size = ParquetFile(io.BytesIO(content)), 0
-        facts = file.metadata
-        require_shape(path, facts.num_rows, facts.num_columns)
-        groups = map(facts.row_group, range(facts.num_row_groups))
-        require_within(path, "bytes unpacked", sum(group.total_byte_size for group in groups))
-        yield from _numbered([flat(pa.Table.from_batches([], file.schema_arrow)).column_names], 0)
-        first = 1
-        for batch in file.iter_batches(BATCH_ROWS):
-            size += batch.nbytes  # a repeated value is stored once, so the recorded size can be far too low
-            require_within(path, "bytes unpacked", size)
-            columns = flat(pa.Table.from_batches([batch])).columns
-            yield from _numbered(zip(*map(values, columns), strict=True), first)
-            first += batch.num_rows
-
-
-def json_grid(path: Path, text: str) -> Grid:
-    """An object for each row: one after another, as in JSON Lines, or in one list."""
+def json_grid(path: Path, text: str, key: str | None) -> Grid:
+    """A Label Studio export is read as plain JSON too, if `key` names one of the fields that it has as such."""
     records: list[dict[str, str]] = []
     names: dict[str, None] = {}
     with parsed_as(path, "JSON"):
-        for record in _json_records(text):
-            if not isinstance(record, dict):
-                raise InputError(f"{path}, record {len(records) + 1} is {record!r:.60}, not an object with columns.")
-            if not records and _is_whole_table(record, text):
-                raise InputError(
-                    f"{path} holds a single JSON object. Save one for each row, as pandas does with orient='records'."
-                )
+        objects = _objects(path, text)
+        first = next(objects, {})
+        objects = chain([first], objects)
+        if is_export := label_studio.is_task(first) and not matching_name(key or "", dict(_fields(first))):
+            tasks, kinds = label_studio.as_records(path, list(objects), key or "")
+            objects = iter(tasks)
+        for record in objects:
             records.append(_without_repeats(list(_fields(record))))
             names |= dict.fromkeys(records[-1])
             require_shape(path, len(records), len(names))
-    rows = ([record.get(name, "") for name in names] for record in records)
-    return Grid("JSON", enumerate(chain([list(map(spelt, names))], rows)), "record", has_schema=True)
+    rows = enumerate(chain([list(map(spelt, names))], ([record.get(name, "") for name in names] for record in records)))
+    if is_export:
+        return Grid(label_studio.FORMAT, rows, "task", has_schema=True, kinds=kinds)
+    return Grid("JSON", rows, "record", has_schema=True)
+
+
+def _objects(path: Path, text: str) -> Iterator[dict[str, Any]]:
+    for number, record in enumerate(_json_records(text), 1):
+        if not isinstance(record, dict):
+            raise InputError(f"{path}, record {number} is {record!r:.60}, not an object with columns.")
+        if number == 1 and _is_whole_table(record, text):
+            raise InputError(
+                f"{path} holds a single JSON object. Save one for each row, as pandas does with orient='records'."
+            )
+        yield record
 
 
 def _json_records(text: str) -> Iterator[Any]:
@@ -98,24 +78,3 @@ def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str
             yield from _fields(value, f"{prefix}{name}.")
         else:
             yield prefix + name, spelt(value)
-
-
-def arff_grid(path: Path, text: str) -> Grid:
-    import arff
-
-    # liac-arff refuses dates, and cuts the decimals off an "integer", which Weka keeps.
-    for declared, read_as in (("date", "string"), ("integer", "numeric")):
-        text = re.sub(_ARFF_TYPE.format(declared), rf"\1{read_as}", text)
-    with parsed_as(path, "ARFF"):
-        document = arff.loads(text.replace("\t", " "), return_type=arff.DENSE_GEN)
-
-    def rows() -> Iterator[Row]:
-        with parsed_as(path, "ARFF"):
-            yield from _numbered(chain([[name for name, _ in document["attributes"]]], document["data"]), 0)
-
-    categories = [spelt(name) for name, kind in document["attributes"] if isinstance(kind, list)]
-    return Grid("ARFF", rows(), "data row", has_schema=True, categories=categories)
-
-
-def _numbered(rows: Iterable[Iterable[object]], first: int) -> Iterator[Row]:
-    return enumerate(([spelt(value) for value in row] for row in rows), first)

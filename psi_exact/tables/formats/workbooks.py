@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from psi_exact.base.errors import InputError, some
-from psi_exact.tables.cells import Uncomputed, spelt
+from psi_exact.tables.cells import Respelt, Uncomputed, spelt
 from psi_exact.tables.formats.grid import Grid, Row, parsed_as
 from psi_exact.tables.limits import require_within
 from psi_exact.tables.spellings import matching_name
@@ -18,6 +18,7 @@ KIND = "an .xlsx workbook"
 FORMULA = Uncomputed("(a formula)")
 # XlsxWriter stores 0 for every formula, and marks the workbook so. openpyxl cannot tell whether the mark is there.
 _TO_BE_COMPUTED = re.compile(rb'fullCalcOnLoad="(1|true)"')
+_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(spreadsheetml|drawingml|officeDocument)/")
 
 
 def sheet_grids(path: Path, content: bytes, wanted: str | None) -> list[Grid]:
@@ -25,6 +26,7 @@ def sheet_grids(path: Path, content: bytes, wanted: str | None) -> list[Grid]:
     with parsed_as(path, KIND):
         archive = zipfile.ZipFile(io.BytesIO(content))
         require_within(path, "bytes unpacked", sum(part.file_size for part in archive.infolist()))
+        content = _transitional(content)
         sheets = _sheets(content, values=False)
         books = (archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
         zero_is_stale = any(map(_TO_BE_COMPUTED.search, books))
@@ -33,11 +35,11 @@ def sheet_grids(path: Path, content: bytes, wanted: str | None) -> list[Grid]:
         stored = _stored_rows(content, title)
         with parsed_as(path, KIND):
             for line, cells in _numbered(sheets[title]):
-                texts = [spelt(cell.value) for cell in cells]
+                texts = [_text(cell.value) for cell in cells]
                 if formulas := [k for k, cell in enumerate(cells) if cell.data_type == "f"]:
                     results = next(results for other, results in stored if other == line)
                     for k in formulas:
-                        texts[k] = spelt(results[k].value) if _holds_result(results[k], zero_is_stale) else FORMULA
+                        texts[k] = _text(results[k].value) if _holds_result(results[k], zero_is_stale) else FORMULA
                 yield line, texts
 
     if wanted is None or len(sheets) == 1:
@@ -51,7 +53,27 @@ def sheet_grids(path: Path, content: bytes, wanted: str | None) -> list[Grid]:
 
 def sheet_part(content: bytes, title: str) -> str:
     """The name of a sheet's XML inside the workbook. openpyxl has no public way to tell."""
-    return str(_sheets(content, values=False)[title]._worksheet_path)
+    return str(_sheets(_transitional(content), values=False)[title]._worksheet_path)
+
+
+def _text(value: object) -> str:
+    """A workbook writes a control character as, say, _x000D_, and openpyxl leaves that as it is."""
+    if isinstance(value, str) and "_x00" in value:
+        from openpyxl.utils.escape import unescape
+
+        return Respelt(spelt(unescape(value).replace("\r\n", "\n")), spelt(value))
+    return spelt(value)
+
+
+def _transitional(content: bytes) -> bytes:
+    """Excel's "Strict Open XML" has other namespaces than the usual kind, which is all that openpyxl reads."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    if not any(_STRICT.search(archive.read(name)) for name in archive.namelist() if name.endswith("workbook.xml")):
+        return content
+    with zipfile.ZipFile(usual := io.BytesIO(), "w") as copy:
+        for name in archive.namelist():
+            copy.writestr(name, _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", archive.read(name)))
+    return usual.getvalue()
 
 
 def _sheets(content: bytes, values: bool) -> dict[str, Any]:

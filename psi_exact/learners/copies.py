@@ -80,7 +80,9 @@ def _by_place(lists: list[list[Any]]) -> Iterator[Array]:
 
 def _chance_of_a_twin(distinct: Any, n_rows: int) -> Array:
     """The plainest columns go first, so that those which remain are the hardest to match."""
-    columns = sorted(_columns(distinct), key=lambda codes: -(np.bincount(codes) ** 2).sum())[-MOST_COLUMNS:]
+    # A yes or no that is one-hot has two columns, and counts once.
+    unlike = {codes.tobytes() if codes.max() < 2 else k: codes for k, codes in enumerate(_columns(distinct))}
+    columns = sorted(unlike.values(), key=lambda codes: -(np.bincount(codes) ** 2).sum())[-MOST_COLUMNS:]
     chance, alike = np.ones(n_rows), np.zeros(n_rows, dtype=np.int64)
     for codes in columns:
         counts = np.bincount(codes)

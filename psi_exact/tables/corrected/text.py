@@ -9,6 +9,7 @@ from arff import encode_string
 from psi_exact.tables.cells import spelt
 from psi_exact.tables.formats import arff, label_studio, lines
 from psi_exact.tables.sheet import Origin
+from psi_exact.tables.spellings import value_key
 
 Span = tuple[int, int]
 Edit = tuple[int, int, str]  # the start and the end of what goes, and what comes in its place
@@ -87,7 +88,8 @@ def _label_studio(text: str, origin: Origin, donors: dict[int, int]) -> list[Edi
 
     def spans(task: int) -> list[Span]:
         start = starts[task - 1]
-        given = label_studio.answers(json.JSONDecoder().raw_decode(text, start)[0]).get(origin.label)
+        answered = label_studio.answers(json.JSONDecoder().raw_decode(text, start)[0])
+        given = next((answered[name] for name in answered if value_key(name) == value_key(origin.label)), None)
         if given is None:  # the labels were imported with the data
             return [dict(_value_spans(text, _span_at(text, start, ["data"])[0]))[origin.label]]
         return [_span_at(text, start, answer.steps) for answer in label_studio.prevailing(given)]

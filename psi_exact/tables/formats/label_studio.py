@@ -10,7 +10,7 @@ from psi_exact.base.errors import some
 from psi_exact.base.notes import note
 from psi_exact.tables.cells import spelt
 from psi_exact.tables.kinds import BOOKKEEPING
-from psi_exact.tables.spellings import matching_name
+from psi_exact.tables.spellings import matching_name, value_key
 
 FORMAT = "Label Studio"
 _ABOUT_ANNOTATIONS = ("annotator", "annotation_id", "lead_time", "created_at", "updated_at", "agreement")
@@ -77,8 +77,11 @@ def _text(answer: Any) -> str:
 
 def as_records(path: Path, tasks: list[dict[str, Any]], label: str) -> tuple[list[dict[str, Any]], dict[str, str]]:
     """A flat record for each task, and the columns that are no features: all but those of `data`."""
-    answered = list(map(answers, tasks))
-    questions = dict.fromkeys(name for of_task in answered for name in of_task)
+    usual: dict[str, str] = {}  # the first spelling of each question's name
+    answered = [
+        {usual.setdefault(value_key(name), name): given for name, given in answers(task).items()} for task in tasks
+    ]
+    questions = list(usual.values())
     asked = matching_name(label, questions) or ""
     taken = {"id", "annotator", "lead_time", *questions}
     records = []

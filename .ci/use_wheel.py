@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psi_exact
 from psi_exact.cli.main import main
-from psi_exact.tables.models import CLASSIFIERS
+from psi_exact.tables.models.named import CLASSIFIERS
 
 VOTES = ["datasets/votes/train.csv", "datasets/votes/test.csv", "--label", "label"]
 

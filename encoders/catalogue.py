@@ -11,15 +11,15 @@ from sklearn.tree import DecisionTreeClassifier
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, TooLargeError, UnsupportedError
 from psi_exact.encoders.gray import linear
-from psi_exact.encoders.gray.averaging import Averaging
-from psi_exact.encoders.gray.boosting import Stages
+from psi_exact.encoders.gray.ensembles.averaging import Averaging
+from psi_exact.encoders.gray.ensembles.boosting import Stages
+from psi_exact.encoders.gray.ensembles.leaves import Leaves
+from psi_exact.encoders.gray.ensembles.votes import Votes
 from psi_exact.encoders.gray.gaussian import GaussianGray
-from psi_exact.encoders.gray.leaves import Leaves
 from psi_exact.encoders.gray.margins import Formula, GrayBox
 from psi_exact.encoders.gray.naive_bayes import NaiveBayesGray
 from psi_exact.encoders.gray.neighbours import NeighboursGray
 from psi_exact.encoders.gray.stump import StumpGray
-from psi_exact.encoders.gray.trees import Votes
 from psi_exact.encoders.gray.users import Pulls, UsersGrayBox
 from psi_exact.encoders.mechanics import naive_bayes
 from psi_exact.encoders.prior import Prior
@@ -27,11 +27,11 @@ from psi_exact.encoders.refit.naive_bayes import NaiveBayesRefit
 from psi_exact.encoders.refit.neighbours import NeighboursRefit
 from psi_exact.encoders.refit.stump import StumpRefit
 from psi_exact.learners.class_weights import ClassWeights
-from psi_exact.learners.models import behaves_as
+from psi_exact.learners.estimators.models import behaves_as
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.threshold import Threshold
+from psi_exact.networks.rules.diagram import Diagram
+from psi_exact.networks.rules.threshold import Threshold
 
 
 class RefitEncoder(Protocol):

@@ -9,7 +9,7 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import read_prior
-from psi_exact.networks.threshold import Threshold, exact_integers
+from psi_exact.networks.rules.threshold import Threshold, exact_integers
 
 
 def threshold(weights: Any, threshold: Any, *, prior: Any = 0.1) -> Network:

@@ -24,14 +24,16 @@ from psi_exact.base.errors import (
 )
 from psi_exact.base.notes import Pieces
 from psi_exact.encoders import catalogue
-from psi_exact.encoders.calibration.encoder import GrayEncoder
+from psi_exact.encoders.calibration.encoder import Encoded, GrayEncoder
+from psi_exact.encoders.calibration.refits import Progress
 from psi_exact.encoders.prior import Prior
 from psi_exact.encoders.refit.every_world import ALWAYS_REFITTED, EveryWorld
 from psi_exact.learners import inputs
+from psi_exact.learners.alternatives import Alternatives
 from psi_exact.learners.queries import Queries, Query, predictions
 from psi_exact.learners.training import Training
 from psi_exact.networks.network import Network
-from psi_exact.networks.rule import Rule
+from psi_exact.networks.rules.rule import Rule
 
 EXACT_FOR = ("auto", "refit", "gray-box")
 TWIN_ALLOWANCE = 3  # twin queries make a diagram this many times dearer to score
@@ -47,6 +49,7 @@ class Options:
     resolution: int | None
     budget: float | None
     n_jobs: int | None
+    refit_progress: Progress | None = None
 
     def __post_init__(self) -> None:
         require_choice("exact_for", self.exact_for, EXACT_FOR)
@@ -55,6 +58,9 @@ class Options:
             require_whole("resolution", self.resolution, 1, FINEST_RESOLUTION)
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
             raise InputError(Option("n_jobs"), f" must be a whole number other than 0, not {self.n_jobs!r}.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"refit_progress": None}  # a callback may not pickle
 
 
 class _Shared:
@@ -89,12 +95,18 @@ class Encoder:
         self, training: Training, queries: Queries, prior: Prior, options: Options, watched: Queries | None = None
     ) -> None:
         self.training, self.queries, self.prior, self.options = training, queries, prior, options
-        self.gray = GrayEncoder(training, watched or queries, prior, options.resolution, options.n_jobs)
+        self.gray = GrayEncoder(
+            training, watched or queries, prior, options.resolution, options.n_jobs, options.refit_progress
+        )
+        self.alternatives: Alternatives = training
         self._refit_queries = Queries(training, queries.X, queries.expected, queries.predicted)
         self._shared = _Shared()
 
     def network(self, position: int) -> Network:
-        return self.refit_network(position) or self.gray.network(position)
+        return self.refit_network(position) or self.gray_box(position).network
+
+    def gray_box(self, position: int, as_sketch: bool = False) -> Encoded:
+        return self.gray.encoded(position, as_sketch=as_sketch)
 
     def refit_network(self, position: int) -> Network | None:
         """None where the options leave this test row to the gray box."""
@@ -108,8 +120,10 @@ class Encoder:
 
     def n_refits(self, network: Network) -> int:
         """How many real refits stand behind one of its networks. The test rows share them."""
-        if network.exact_for == "gray-box":
-            return self.gray.n_refits
+        return self.gray.n_refits if network.exact_for == "gray-box" else self.n_in_every_world
+
+    @property
+    def n_in_every_world(self) -> int:
         return sum(made.n_refits for made in self._shared.made if isinstance(made, EveryWorld))
 
     def refit_query(self, position: int) -> Query:
@@ -139,9 +153,7 @@ class Encoder:
         except TooLargeError as error:
             if optional:  # nobody reads why
                 raise
-            past = f"Refits with {len(self.prior.rows):,} labels in doubt are past the budget. "
-            refusal = type(error)(*not_modelled, past, *error.args)
-            raise advised(refusal, *self._ways_to_fit(budget, not not_modelled)) from None
+            raise self._past_the_budget(error, budget, not_modelled) from None
         if _holds_as_observed(rule) != (query.predicted == query.expected):
             raise UnrepeatableError(
                 "A refit on the observed labels does not repeat the model's own prediction, so its refits "
@@ -149,19 +161,21 @@ class Encoder:
             )
         prior = self.prior
         return Network(
-            rule, self.training.classes, prior.observed, prior.by_value, prior.covered, "refit", fidelity=1.0
+            rule, self.alternatives.names, prior.observed, prior.by_value, prior.covered, "refit", fidelity=1.0
         )
 
-    def _ways_to_fit(self, budget: Budget, is_modelled: bool) -> list[Pieces]:
+    def _past_the_budget(self, error: TooLargeError, budget: Budget, not_modelled: Pieces) -> TooLargeError:
         most_worlds = (
-            budget.limit(Work.TABLE_CELLS) / CELLS_PER_WORLD if is_modelled else ALWAYS_REFITTED * budget.scale
+            ALWAYS_REFITTED * budget.scale if not_modelled else budget.limit(Work.TABLE_CELLS) / CELLS_PER_WORLD
         )
         n_labels = 1
         while self.prior.n_classes ** (n_labels + 1) <= most_worlds:
             n_labels += 1
         ways: list[Pieces] = [(Option("exact_for", "gray-box"),), (Option("suspects", min(n_labels, USUAL_SUSPECTS)),)]
         n_labels = min(n_labels, len(self.prior.rows) - 1)
-        return [*ways, (f"about {n_labels} labels in doubt (a prior of 0 for the others)",)]
+        ways.append((f"about {n_labels} labels in doubt (a prior of 0 for the others)",))
+        past = f"Refits with {len(self.prior.rows):,} labels in doubt are past the budget. "
+        return advised(type(error)(*not_modelled, past, *error.args), *ways)
 
     def _modelled(self, budget: Budget) -> catalogue.RefitEncoder:
         return self._shared.get(
@@ -169,8 +183,10 @@ class Encoder:
         )
 
     def _every_world(self, budget: Budget) -> EveryWorld:
-        queries, n_jobs = self._refit_queries, self.options.n_jobs
-        return self._shared.get(("every world", budget), lambda: EveryWorld(queries, self.prior, budget, n_jobs))
+        alternatives, X, n_jobs = self.alternatives, self.queries.X, self.options.n_jobs
+        return self._shared.get(
+            ("every world", budget), lambda: EveryWorld(alternatives, X, self.prior, budget, n_jobs)
+        )
 
 
 def _holds_as_observed(rule: Rule) -> bool:

@@ -8,9 +8,9 @@ import numpy as np
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, UnsupportedError, some
+from psi_exact.networks.causes.laws import summing_to_one
+from psi_exact.networks.causes.nodes import Cause, Node
 from psi_exact.networks.from_pgmpy import require_cpd, require_no_cycle
-from psi_exact.networks.laws import summing_to_one
-from psi_exact.networks.nodes import Cause, Node
 
 
 def read_causes(network: Any, cpds: Mapping[Any, Any], labels: Sequence[Any], fixed: Any) -> dict[Hashable, Cause]:

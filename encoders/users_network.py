@@ -9,12 +9,12 @@ import numpy as np
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, advised
 from psi_exact.base.errors import InputError, TooLargeError, some
+from psi_exact.networks.causes.nodes import Node, Nodes
+from psi_exact.networks.causes.noise_model import NoiseModel
+from psi_exact.networks.causes.steps import arranged
 from psi_exact.networks.network import SIMPLER_CAUSES, Network
-from psi_exact.networks.nodes import Node, Nodes
-from psi_exact.networks.noise_model import NoiseModel
 from psi_exact.networks.priors import SUM_TOLERANCE, by_value, class_table, read_prior
-from psi_exact.networks.residual import Residual
-from psi_exact.networks.steps import arranged
+from psi_exact.networks.rules.residual import Residual
 
 YES = ("true", "1", "yes", "fixed")
 

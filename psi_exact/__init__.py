@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from psi_exact.analysis.comparison import Comparison
     from psi_exact.api.compare import compare
     from psi_exact.api.explain import cross_explain, cross_plan, explain, plan
-    from psi_exact.api.result import CrossResult, Result
+    from psi_exact.api.result import Result, load_result
     from psi_exact.engines.choice import score
     from psi_exact.engines.sampling.estimates import SampledScores
     from psi_exact.engines.sdd.circuit import Circuit, compile
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from psi_exact.networks.scores import RationalScores, Scores
     from psi_exact.tables.corrected.writing import write_corrected
     from psi_exact.tables.files import read_tables
-    from psi_exact.tables.models import named_model
+    from psi_exact.tables.models.named import named_model
     from psi_exact.tables.verified import read_verified
     from psi_exact.validation.bench import bench
     from psi_exact.validation.bench_table import bench_table
@@ -34,7 +34,6 @@ __all__ = [
     "Case",
     "Circuit",
     "Comparison",
-    "CrossResult",
     "InputError",
     "Interrupted",
     "Judgement",
@@ -59,6 +58,7 @@ __all__ = [
     "explain",
     "export",
     "load_case",
+    "load_result",
     "named_model",
     "plan",
     "read_tables",
@@ -74,7 +74,6 @@ _HOMES = {
     "Case": "validation.case",
     "Circuit": "engines.sdd.circuit",
     "Comparison": "analysis.comparison",
-    "CrossResult": "api.result",
     "Network": "networks.network",
     "RationalScores": "networks.scores",
     "Result": "api.result",
@@ -93,7 +92,8 @@ _HOMES = {
     "explain": "api.explain",
     "export": "exports.export",
     "load_case": "validation.suite",
-    "named_model": "tables.models",
+    "load_result": "api.result",
+    "named_model": "tables.models.named",
     "plan": "api.explain",
     "read_tables": "tables.files",
     "read_verified": "tables.verified",

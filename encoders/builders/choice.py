@@ -13,7 +13,7 @@ from psi_exact.encoders.builders.merging import merged
 from psi_exact.encoders.builders.tally import Tally, distinct_columns
 from psi_exact.encoders.builders.truth_table import table_cells, tabulated
 from psi_exact.encoders.prior import Prior, Worlds
-from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.rules.diagram import Diagram
 
 WORTH_MERGING = 8  # worlds per tally
 

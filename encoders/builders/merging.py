@@ -6,7 +6,7 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.encoders.builders.tally import Tally, UnsettledTieError, distinct_columns
 from psi_exact.encoders.prior import Worlds
-from psi_exact.networks.diagram import Diagram, reduced
+from psi_exact.networks.rules.diagram import Diagram, reduced
 
 BYTES_PER_EDGE = 50  # measured, while a layer is sorted
 WORD_BITS = 63  # of a signed machine integer

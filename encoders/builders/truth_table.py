@@ -8,7 +8,7 @@ from psi_exact.base.arrays import Array, distinct
 from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.encoders.builders.tally import Tally, distinct_columns
 from psi_exact.encoders.prior import Worlds
-from psi_exact.networks.diagram import Diagram, merge_equal
+from psi_exact.networks.rules.diagram import Diagram, merge_equal
 
 WORD = 16  # bits, few enough to tell the distinct words apart by a table
 CELLS_PER_WORLD = 4  # the cost of packing and merging a world, against a cell of its tally

@@ -12,7 +12,7 @@ from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.encoders import catalogue
 from psi_exact.encoders.calibration.fitting import fit_line, mixture, signed_leads
-from psi_exact.encoders.calibration.refits import REFITS, Refit, SharedRefits
+from psi_exact.encoders.calibration.refits import REFITS, Progress, Refit, SharedRefits
 from psi_exact.encoders.calibration.rounding import (
     RESOLUTION,
     calibrated_rule,
@@ -21,8 +21,8 @@ from psi_exact.encoders.calibration.rounding import (
     with_bystanders_pooled,
 )
 from psi_exact.encoders.calibration.solving import MOST_MISS, WORTH_SOLVING, Solver
-from psi_exact.encoders.gray.averaging import Averaging
-from psi_exact.encoders.gray.leaves import Thinning
+from psi_exact.encoders.gray.ensembles.averaging import Averaging
+from psi_exact.encoders.gray.ensembles.leaves import Thinning
 from psi_exact.encoders.gray.linear import LinearGray
 from psi_exact.encoders.gray.margins import Effects, Formula, GrayBox, Margin, duel
 from psi_exact.encoders.gray.smoothers import Smoothers
@@ -31,7 +31,7 @@ from psi_exact.encoders.tally import Tally
 from psi_exact.learners.queries import Queries, Query
 from psi_exact.learners.training import Training
 from psi_exact.networks.network import Network
-from psi_exact.networks.rule import Rule
+from psi_exact.networks.rules.rule import Rule
 
 TRIAL_REFITS = 4  # with the probes, 64 leads
 CLOSE_ENOUGH = 0.3  # a formula's miss, in its own standard deviations; past this, calibration was the closer
@@ -59,11 +59,17 @@ class GrayEncoder:
     """`training` is the seeded model that is refitted. The model of `queries` may be another draw of it."""
 
     def __init__(
-        self, training: Training, queries: Queries, prior: Prior, resolution: int | None, n_jobs: int | None
+        self,
+        training: Training,
+        queries: Queries,
+        prior: Prior,
+        resolution: int | None,
+        n_jobs: int | None,
+        progress: Progress | None,
     ) -> None:
         self.queries, self._prior, self._resolution = queries, prior, resolution
         self._training = training
-        self.refits = SharedRefits(training, queries, prior, n_jobs)
+        self.refits = SharedRefits(training, queries, prior, n_jobs, progress)
         self._users_box = catalogue.users_gray_box(queries.training)  # now, since a worker has no registry
 
     def encoded(self, position: int, *, as_sketch: bool = False) -> Encoded:
@@ -74,7 +80,7 @@ class GrayEncoder:
         if self.is_plain:
             with suppress(UnsupportedError):
                 made = self._plain(query, rival)
-        made = made or self._calibrated(query, rival, [] if as_sketch else self.all_refits())
+        made = made or self._calibrated(query, rival, [] if as_sketch else self.all_refits)
         classes = query.batch.training.classes
         about = {"rival": classes[rival].item(), "resolution": made.resolution, "fidelity": made.fidelity}
         network = Network(made.rule, classes, prior.observed, prior.by_value, prior.covered, "gray-box", **about)
@@ -101,16 +107,18 @@ class GrayEncoder:
                 return self._trial_miss(formula) <= CLOSE_ENOUGH
         return False
 
-    def all_refits(self) -> list[Refit]:
-        refits = self.refits.first(REFITS, self._solver)
-        if self._nothing_has_moved:
-            self._training.require_moved_by_labels()
-        return refits
+    @cached_property
+    def _trial(self) -> list[Refit]:
+        """The first refits, which are always real."""
+        may_be_all = self._formula and self._formula.is_often_close
+        return self.refits.made(range(TRIAL_REFITS), TRIAL_REFITS if may_be_all else REFITS)
 
     @cached_property
-    def _nothing_has_moved(self) -> bool:
-        seen = [(refit.probes, refit.tests) for refit in self.refits.first(REFITS)]
-        return len({(probes.lead.tobytes(), tests.is_right.tobytes()) for probes, tests in seen}) == 1
+    def all_refits(self) -> list[Refit]:
+        refits = self._trial + self.refits.made(range(TRIAL_REFITS, REFITS), REFITS, self._solver)
+        if len({(refit.probes.lead.tobytes(), refit.tests.is_right.tobytes()) for refit in refits}) == 1:
+            self._training.require_moved_by_labels()
+        return refits
 
     @cached_property
     def _solver(self) -> Solver | None:
@@ -121,7 +129,7 @@ class GrayEncoder:
         if training.label_readers or training.parts.cutoff:
             return None
         solver = Solver(formula, self.queries, self.refits.probes)
-        real = [refit.probes for refit in self.refits.first(TRIAL_REFITS)]
+        real = [refit.probes for refit in self._trial]
         return solver if solver.miss(self.refits.worlds[:TRIAL_REFITS], real) <= MOST_MISS else None
 
     @cached_property
@@ -131,7 +139,7 @@ class GrayEncoder:
     def _trial_miss(self, formula: Formula) -> float:
         """Measured on training rows, so that no test row's network depends on which others were given."""
         probes, misses = self.refits.probes, []
-        leads = np.array([refit.probes.lead for refit in self.refits.first(TRIAL_REFITS)])
+        leads = np.array([refit.probes.lead for refit in self._trial])
         for probe, real in zip(map(probes.__getitem__, range(len(probes))), leads.T, strict=True):
             margin = formula.margin(probe, duel(probe.expected, 1 - probe.expected, 2))
             misses.append(self._squared_miss(margin, Tally.of(margin.effects, self._prior), real))
@@ -161,7 +169,7 @@ class GrayEncoder:
             tally = Tally.of(margin.effects, prior)
         else:
             margin = formula.margin(query, duel(query.expected, rival, prior.n_classes))
-            real = np.array([refit.tests.lead[query.position] for refit in self.refits.first(TRIAL_REFITS)])
+            real = np.array([refit.tests.lead[query.position] for refit in self._trial])
             tally = Tally.of(margin.effects, prior)
             fidelity = 1 / (1 + self._squared_miss(margin, tally, real))
         resolution = self._resolution or RESOLUTION
@@ -207,7 +215,7 @@ class GrayEncoder:
 
     @cached_property
     def _trees(self) -> GrayBox:
-        return self._trees_of(self.all_refits())
+        return self._trees_of(self.all_refits)
 
     @cached_property
     def _own_trees(self) -> GrayBox:

@@ -13,11 +13,11 @@ from psi_exact.base.arrays import Array
 from psi_exact.base.parallel import spread
 from psi_exact.encoders.calibration.solving import Solver
 from psi_exact.encoders.calibration.worlds import changes_in, draw_worlds
-from psi_exact.encoders.gray.leaves import Leaves, Thinning, read_leaves
+from psi_exact.encoders.gray.ensembles.leaves import Leaves, Thinning, read_leaves
 from psi_exact.encoders.prior import Prior
+from psi_exact.learners.estimators.models import take_apart
 from psi_exact.learners.inputs import take_rows
 from psi_exact.learners.leads import Leads, counts_votes, leads_of
-from psi_exact.learners.models import take_apart
 from psi_exact.learners.predicting import transformed
 from psi_exact.learners.queries import Queries
 from psi_exact.learners.training import Training, blamed_on_input
@@ -50,15 +50,16 @@ class _Task:
 
 
 class SharedRefits:
-    """Made when first asked for, and never twice. `training` is the seeded model, whatever `queries` explain."""
+    """`training` is the seeded model, whatever `queries` explain."""
 
-    def __init__(self, training: Training, queries: Queries, prior: Prior, n_jobs: int | None) -> None:
+    def __init__(
+        self, training: Training, queries: Queries, prior: Prior, n_jobs: int | None, progress: Progress | None
+    ) -> None:
         self._training, self._queries, self._prior, self._n_jobs = training, queries, prior, n_jobs
-        self._made: list[Refit] = []
-        self.progress: Progress | None = None
+        self._progress = progress
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"progress": None}  # a callback may not pickle
+        return vars(self) | {"_progress": None}  # a callback may not pickle
 
     @cached_property
     def worlds(self) -> Array:
@@ -87,15 +88,14 @@ class SharedRefits:
             training.classifier, training.features, self._queries.features, bool(training.parts.resamplers)
         )
 
-    def first(self, count: int, solver: Solver | None = None) -> list[Refit]:
-        """A `solver` stands in for those that are not yet made."""
-        if count > len(self._made):
-            numbered = list(enumerate(self.worlds))[len(self._made) : count]
-            for refit in spread(_refitted, replace(self._task, solver=solver), numbered, self._n_jobs):
-                self._made.append(refit)
-                if self.progress:
-                    self.progress(len(self._made), count)
-        return self._made[:count]
+    def made(self, numbers: range, total: int, solver: Solver | None = None) -> list[Refit]:
+        """The refits in these worlds, for which a `solver` stands in. Progress is counted towards `total`."""
+        refits, numbered = [], [(number, self.worlds[number]) for number in numbers]
+        for done, refit in enumerate(spread(_refitted, replace(self._task, solver=solver), numbered, self._n_jobs), 1):
+            refits.append(refit)
+            if self._progress:
+                self._progress(numbers.start + done, total)
+        return refits
 
     @cached_property
     def _in_votes(self) -> bool:
@@ -120,7 +120,7 @@ def _refitted(task: _Task, numbered: tuple[int, Array]) -> Refit:
     if task.solver and (solved := task.solver.leads(world)):
         return Refit(*solved, None)
     model = training.refit(world)
-    with blamed_on_input("predict after a refit"), warnings.catch_warnings(action="ignore"), training.configured():
+    with blamed_on_input("predict after a refit"), warnings.catch_warnings(action="ignore"):
         tests, probes = (leads_of(model, *rows, training.classes, task.in_votes) for rows in (task.tests, task.probes))
         if task.thinning and number + 1 < task.thinning.n_models and len(model.classes_) == len(training.classes):
             parts = take_apart(model)

@@ -10,10 +10,10 @@ from psi_exact.encoders.prior import Prior
 from psi_exact.encoders.tally import Tally
 from psi_exact.learners.queries import Query
 from psi_exact.networks.priors import in_doubt
-from psi_exact.networks.residual import Residual
-from psi_exact.networks.residual_threshold import ResidualThreshold
-from psi_exact.networks.rule import Rule
-from psi_exact.networks.threshold import FIRST_ROWS, Threshold
+from psi_exact.networks.rules.residual import Residual
+from psi_exact.networks.rules.residual_threshold import ResidualThreshold
+from psi_exact.networks.rules.rule import Rule
+from psi_exact.networks.rules.threshold import FIRST_ROWS, Threshold
 
 RESOLUTION = 4000  # units per standard deviation, at which rounding moves a score by about 0.001
 UNITS_PER_LABEL = 20  # for a typical label's effect, where a residual or a shared cause blurs anything finer

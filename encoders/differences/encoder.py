@@ -1,34 +1,32 @@
-"""From two versions and a regression to a network: by a refit in every world, or else by a gray box."""
+"""The encoder whose rows are the differences between two versions. Only its gray box is its own."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy.special import stdtrit
 
 from psi_exact.base.arrays import TINY, Array
-from psi_exact.base.budget import QUICK, Budget, advised
-from psi_exact.base.errors import Option, TooLargeError
+from psi_exact.base.budget import Budget, advised
+from psi_exact.base.errors import Option, TooLargeError, UnsupportedError
+from psi_exact.base.notes import Pieces
 from psi_exact.base.parallel import spread
-from psi_exact.encoders.builders.truth_table import TruthTable
+from psi_exact.encoders.calibration.encoder import Encoded
 from psi_exact.encoders.calibration.fitting import Line, fit_line, mixture, signed_leads
-from psi_exact.encoders.calibration.refits import REFITS, Progress, leads_are_votes
+from psi_exact.encoders.calibration.refits import REFITS, leads_are_votes
 from psi_exact.encoders.calibration.rounding import calibrated_rule, coarse_resolution
 from psi_exact.encoders.calibration.worlds import draw_worlds
 from psi_exact.encoders.differences.guesses import Guesses
-from psi_exact.encoders.encoder import Options
+from psi_exact.encoders.encoder import Encoder, Options
 from psi_exact.encoders.prior import Prior
-from psi_exact.encoders.refit.every_world import require_refits
 from psi_exact.encoders.tally import Tally
 from psi_exact.learners.leads import leads_of
 from psi_exact.learners.queries import Queries
 from psi_exact.learners.undoing import Undoing
 from psi_exact.networks.network import Network
-from psi_exact.networks.rule import Rule
 
-VALUES = np.array(["kept", "undone"])
 FIRST_REFITS = 6  # a guess that is no good explains 90% of so many about once in a thousand times
 CLOSE_FIDELITY = 0.9  # from here up, further refits would hardly move a score
 MOST_SURPRISES = 5  # differences that get an effect from the refits alone
@@ -43,69 +41,47 @@ class _Fit:
     is_close: bool
 
 
-class DifferenceEncoder:
-    """Networks for the regressions in `queries`, which share their refits. A difference is undone with chance 1/2."""
+class DifferenceEncoder(Encoder):
+    """Networks for the regressions in `queries`. A difference is undone with chance 1/2."""
 
-    def __init__(self, undoing: Undoing, queries: Queries, options: Options, progress: Progress | None) -> None:
-        self._undoing, self._queries, self._options, self._progress = undoing, queries, options, progress
+    def __init__(self, undoing: Undoing, queries: Queries, options: Options) -> None:
         if options.exact_for == "refit":
             undoing.training.require_repeatable()
-        n_differences = len(undoing.versions.places)
-        self.prior = Prior.for_one_prior(np.zeros(n_differences, dtype=np.intp), np.full((2, n_differences), 0.5))
-        self._worlds = self.prior.worlds(self.prior.rows)
+        prior = Prior.for_one_prior(undoing.observed, np.full((2, len(undoing.observed)), 0.5))
+        super().__init__(undoing.training, queries, prior, options)
+        self.alternatives = self._undoing = undoing
         self._leads: list[tuple[Array, Array]] = []
-        self.n_refits = 0
 
-    def network(self, position: int) -> Network:
-        if self._refits_every_world:
-            table = TruthTable(self._worlds)
-            table.fill(0, self._is_right_in_every_world[:, position])
-            return self._network(table.diagram(Budget.of(self._options.budget)), "refit", fidelity=1.0)
+    @property
+    def n_made(self) -> int:
+        """The refits so far."""
+        return self.n_in_every_world + len(self._leads[1:])
+
+    def _modelled(self, budget: Budget) -> NoReturn:
+        raise UnsupportedError("Only refits tell what other rows do.")
+
+    def _past_the_budget(self, error: TooLargeError, budget: Budget, not_modelled: Pieces) -> TooLargeError:
+        past = f"A refit for each mix of {len(self.prior.rows):,} differences is past the budget. "
+        return advised(type(error)(past, *error.args), (Option("exact_for", "gray-box"),))
+
+    def gray_box(self, position: int, as_sketch: bool = False) -> Encoded:
         guesses = self._guesses.of(position)
         # Among many guesses, one would agree with a few refits by accident.
         fit = self._fitted(guesses, position, FIRST_REFITS) if len(guesses) == 1 else None
         if fit is None or not fit.is_close:
             fit = self._fitted(guesses, position, REFITS)
-        resolution = self._options.resolution or coarse_resolution(len(self.prior.rows))
+        resolution = self.options.resolution or coarse_resolution(len(self.prior.rows))
         by_value = np.outer([0, fit.line.slope], fit.effects)
         rule = calibrated_rule(Tally.of(by_value, self.prior), fit.line.residual, fit.observed, self.prior, resolution)
-        return self._network(rule, "gray-box", resolution=resolution, fidelity=fit.line.fidelity)
-
-    def _network(self, rule: Rule, exact_for: str, **about: Any) -> Network:
-        return Network(rule, VALUES, self.prior.observed, self.prior.by_value, self.prior.covered, exact_for, **about)
-
-    @cached_property
-    def _refits_every_world(self) -> bool:
-        exact_for, scale = self._options.exact_for, self._options.budget
-        budget = QUICK if exact_for == "auto" and scale is None else Budget.of(scale)
-        try:
-            require_refits(self._worlds.count, self._undoing.training.whole_fit_cost, budget)
-        except TooLargeError as error:
-            if exact_for != "refit":
-                return False
-            past = f"A refit for each mix of {len(self.prior.rows):,} differences is past the budget. "
-            raise advised(type(error)(past, *error.args), (Option("exact_for", "gray-box"),)) from None
-        return exact_for != "gray-box" and self._undoing.training.is_repeatable
-
-    @cached_property
-    def _is_right_in_every_world(self) -> Array:
-        worlds = self._worlds.labels(np.arange(int(self._worlds.count)))
-        as_new = np.zeros(len(self._queries), dtype=bool)
-        return np.array([as_new, *self._in_each(_is_right, worlds[1:])])
-
-    def _in_each(self, work: Any, worlds: Array) -> list[Any]:
-        found, total = [], self.n_refits + len(worlds)
-        shared = self._undoing, self._queries, self._in_votes
-        for one in spread(work, shared, list(worlds), self._options.n_jobs):
-            found.append(one)
-            self.n_refits += 1
-            if self._progress:
-                self._progress(self.n_refits, total)
-        return found
+        about: dict[str, Any] = {"exact_for": "gray-box", "resolution": resolution, "fidelity": fit.line.fidelity}
+        prior = self.prior
+        return Encoded(
+            Network(rule, self._undoing.names, prior.observed, prior.by_value, prior.covered, **about), by_value
+        )
 
     @cached_property
     def _guesses(self) -> Guesses:
-        return Guesses(self._undoing.versions, self._queries)
+        return Guesses(self._undoing.versions, self.queries)
 
     @cached_property
     def _in_votes(self) -> bool:
@@ -121,9 +97,13 @@ class DifferenceEncoder:
     def _signed_leads(self, position: int, count: int) -> Array:
         """In the new version, and then in the first `count` worlds."""
         if not self._leads:
-            as_new = _lead(self._undoing, self._undoing.new, self._queries, self._in_votes)
+            as_new = _lead(self._undoing, self._undoing.new, self.queries, self._in_votes)
             self._leads = [(as_new, np.zeros(len(as_new), dtype=bool))]
-        self._leads += self._in_each(_lead_and_outcome, self._drawn[len(self._leads) - 1 : count])
+        shared, worlds = (self._undoing, self.queries, self._in_votes), self._drawn[len(self._leads) - 1 : count]
+        for found in spread(_lead_and_outcome, shared, list(worlds), self.options.n_jobs):
+            self._leads.append(found)
+            if self.options.refit_progress:
+                self.options.refit_progress(len(self._leads) - 1, count)
         leads, is_right = zip(
             *((lead[position], right[position]) for lead, right in self._leads[: 1 + count]), strict=True
         )
@@ -160,17 +140,9 @@ def _surprise(worlds: Array, unexplained: Array, n_fitted: int) -> Array | None:
     return np.asarray(np.sign(correlations) * (np.arange(len(correlations)) == best))
 
 
-_Shared = tuple[Undoing, Queries, bool]
-
-
-def _is_right(shared: _Shared, undone: Array) -> Array:
-    undoing, queries, _ = shared
-    return np.asarray(undoing.refit(undone, queries.X)[1] == queries.expected)
-
-
-def _lead_and_outcome(shared: _Shared, undone: Array) -> tuple[Array, Array]:
+def _lead_and_outcome(shared: tuple[Undoing, Queries, bool], undone: Array) -> tuple[Array, Array]:
     undoing, queries, in_votes = shared
-    model, predicted = undoing.refit(undone, queries.X)
+    model, predicted = undoing.refit_and_predict(undone, queries.X)
     return _lead(undoing, model, queries, in_votes), predicted == queries.expected
 
 

@@ -12,8 +12,8 @@ from scipy.special import softmax
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.encoders import catalogue
-from psi_exact.encoders.gray.averaging import Averaging
-from psi_exact.encoders.gray.leaves import Thinning, read_leaves
+from psi_exact.encoders.gray.ensembles.averaging import Averaging
+from psi_exact.encoders.gray.ensembles.leaves import Thinning, read_leaves
 from psi_exact.encoders.gray.margins import Formula, GrayBox, duel
 from psi_exact.encoders.gray.smoothers import Smoothers
 from psi_exact.encoders.prior import Prior

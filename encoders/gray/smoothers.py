@@ -14,11 +14,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
 
 from psi_exact.base.arrays import Array
-from psi_exact.encoders.gray.averaging import Averaging
-from psi_exact.encoders.gray.leaves import read_leaves
+from psi_exact.encoders.gray.ensembles.averaging import Averaging
+from psi_exact.encoders.gray.ensembles.leaves import read_leaves
+from psi_exact.encoders.gray.ensembles.votes import Votes
 from psi_exact.encoders.gray.margins import Effects
 from psi_exact.encoders.gray.numbers import Rows, as_numbers
-from psi_exact.encoders.gray.trees import Votes
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.queries import Queries, Query
 

@@ -12,8 +12,8 @@ from sklearn.preprocessing import binarize
 
 from psi_exact.base.arrays import Array, log
 from psi_exact.base.errors import UnsupportedError
+from psi_exact.learners.estimators.models import require_known_parameters
 from psi_exact.learners.inputs import dense
-from psi_exact.learners.models import require_known_parameters
 from psi_exact.learners.training import Training
 
 KINDS = (BernoulliNB, CategoricalNB, MultinomialNB, ComplementNB)

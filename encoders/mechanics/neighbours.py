@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import UnsupportedError
-from psi_exact.learners.models import require_known_parameters
+from psi_exact.learners.estimators.models import require_known_parameters
 from psi_exact.learners.predicting import neighbours_are_tied
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training

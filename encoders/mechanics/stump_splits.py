@@ -12,8 +12,8 @@ from sklearn.base import clone
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
 from psi_exact.base.errors import UnsupportedError
+from psi_exact.learners.estimators.models import require_known_parameters
 from psi_exact.learners.inputs import as_floats, dense
-from psi_exact.learners.models import require_known_parameters
 from psi_exact.learners.training import Training
 
 SMALLEST_GAP = np.float32(1e-7)  # the tree takes closer values as equal

@@ -15,7 +15,7 @@ from psi_exact.encoders.mechanics.naive_bayes import Counts, Terms
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
-from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.rules.diagram import Diagram
 
 EXACT_STEPS = 2**10  # an alpha in such fractions adds to whole counts with no round-off
 ROUND_OFF = 1e-14  # some fifty times that of one operation

@@ -14,8 +14,8 @@ from psi_exact.encoders.mechanics.neighbours import Voters
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.threshold import Threshold
+from psi_exact.networks.rules.diagram import Diagram
+from psi_exact.networks.rules.threshold import Threshold
 
 MOST_WHOLE_VOTES = 2**40  # sums of whole weights up to this are exact in floats, with room to spare
 CLOSE_VOTE = 1e-12  # a lead of this share of all votes may be round-off

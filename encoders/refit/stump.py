@@ -20,7 +20,7 @@ from psi_exact.encoders.prior import Prior
 from psi_exact.learners.inputs import as_floats, dense
 from psi_exact.learners.queries import Query
 from psi_exact.learners.training import Training
-from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.rules.diagram import Diagram
 
 GAIN_ROUND_OFF = 1e-6  # per unit of weight, and generous: a split that is kept needlessly costs only time
 

@@ -1,24 +1,26 @@
 """Which of the differences between two training sets broke which predictions."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from psi_exact.analysis.covering import Search, grown
-from psi_exact.analysis.scoring import LISTED_SCORES
+from psi_exact.analysis.error_scores import LISTED_SCORES, network_of
+from psi_exact.analysis.fold import Fold, TestRows
+from psi_exact.analysis.refitting.covering import Search, grown
+from psi_exact.analysis.refitting.trials import Trials
+from psi_exact.analysis.score_tables import ScoreTables
+from psi_exact.analysis.scoring import FoldScores
 from psi_exact.analysis.settings import Settings
-from psi_exact.analysis.study import chosen_rows
+from psi_exact.analysis.skipping import Skipped
 from psi_exact.base.arrays import Array, log
 from psi_exact.base.budget import Budget
-from psi_exact.base.errors import InputError, require_whole, some
-from psi_exact.base.notes import note
+from psi_exact.base.errors import InputError, UnsupportedError, some
 from psi_exact.base.parallel import on_one_thread
 from psi_exact.encoders.differences.encoder import DifferenceEncoder
-from psi_exact.engines.choice import score
 from psi_exact.engines.sdd.conjunction import conjoined
 from psi_exact.learners import inputs
 from psi_exact.learners.queries import Queries
@@ -26,12 +28,14 @@ from psi_exact.learners.undoing import Undoing
 from psi_exact.learners.unlabelled import labelled_rows, only
 from psi_exact.learners.versions import UNDONE
 from psi_exact.networks.network import Network
-from psi_exact.networks.scenarios import Tallies
+from psi_exact.networks.rules.repairs import Changes
+from psi_exact.networks.rules.scenarios import Tallies
 from psi_exact.networks.scores import best_first
 
 UNDOING_REFITS = 100  # enough to find half a dozen differences among thousands with no help from the gray box
-ERROR_TYPES = {"p_fixed": float, "exact_for": str, "engine": str, "fidelity": float}
+COLUMNS = ["expected", "predicted", "p_fixed", "exact_for", "engine", "fidelity"]
 BY_ORDER = "The new order of the rows breaks it, even with every difference undone."
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,129 +57,136 @@ class Undo:
     breaks: pd.Index
 
 
-class Comparison:
-    """What `compare` returns. Its errors are the regressions: test rows that only the old version gets right.
+@dataclass(frozen=True, eq=False)
+class ComparedFold(Fold):
+    """The new version's fit. A row's alternative is its old version, and the errors are the regressions."""
+
+    undoing: Undoing = field(kw_only=True)
+    may_lack_errors = True
+
+    @classmethod
+    def of(cls, undoing: Undoing, X: Any, y: Any, settings: Settings) -> Self:
+        training = undoing.training
+        X, y = inputs.as_test_rows(X, y, training.X)
+        test = TestRows.read(*only(X, y, labelled_rows(X, y, "test")), training.classes, settings.rows)
+        if test.skipped and not len(test.expected):
+            raise test.skipped[0].refusal
+        return cls(settings, training, test, np.full(len(training.observed), -1), undoing=undoing)
+
+    @cached_property
+    def tests(self) -> Queries:
+        return Queries(
+            self.given, self.test.X, self.test.expected, self.undoing.predictions(self.undoing.new, self.test.X)
+        )
+
+    @cached_property
+    def was_right(self) -> Array:
+        return np.asarray(self.undoing.predictions(self.undoing.old, self.test.X) == self.test.expected)
+
+    @cached_property
+    def trials(self) -> Trials:
+        trials = Trials(self.undoing, self.tests, self.tests.predicted == self.tests.expected)
+        if not self.undoing.versions.is_reordered:
+            trials.remember(_undone(range(len(self.undoing.observed))), self.was_right)
+        return trials
+
+    @cached_property
+    def _regressions(self) -> tuple[Array, Array]:
+        """Whether each test row is one, and whether undoing every difference puts it right."""
+        regressed = self.was_right & ~self.trials.is_right() & self.test.is_chosen
+        return regressed, self.trials.is_right(
+            _undone(range(len(self.undoing.observed)))
+        ) if regressed.any() else regressed
+
+    @cached_property
+    def error_rows(self) -> Array:
+        return np.flatnonzero(np.logical_and(*self._regressions))
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        regressed, can_return = self._regressions
+        return [Skipped(row, UnsupportedError(BY_ORDER)) for row in self.test.index[regressed & ~can_return].tolist()]
+
+    @cached_property
+    def encoder(self) -> DifferenceEncoder:
+        return DifferenceEncoder(self.undoing, self.tests.take(self.error_rows), self.settings.for_encoder())
+
+    def in_batches(self, work: Callable[[Fold, Sequence[int]], T], errors: Sequence[int]) -> Iterator[T]:
+        """In this process, since any error may ask for more of the refits that all share. Those are spread."""
+        for error in errors:
+            with on_one_thread():
+                found = work(self, [error])
+            yield found
+
+
+def _undone(differences: Iterable[int]) -> Changes:
+    rows = np.array(list(differences), dtype=np.intp)
+    return rows, np.full(len(rows), UNDONE)
+
+
+class Comparison(ScoreTables):
+    """What `compare` returns. Its errors are the regressions, and its rows the differences.
 
     Attributes
     ----------
-    errors : DataFrame with a row for each regression, under the caller's index.
-    skipped : DataFrame of the regressions that no difference explains, with the `reason`.
     improved : the test rows that only the new version gets right.
     differences : DataFrame by training row: the `change`, `old_label`, `new_label`, and the edited `columns`.
-    ps, pn, pns, posterior, blame : DataFrames of differences x errors.
     """
 
-    def __init__(self, undoing: Undoing, X_test: Any, y_test: Any, settings: Settings) -> None:
-        self._undoing, self._budget, training = undoing, Budget.of(settings.budget), undoing.training
-        self._differences = undoing.versions.differences
-        self._tests, self._test_index, is_chosen = _known_rows(undoing, X_test, y_test, settings.rows)
-        tests, n_differences = self._tests, len(self._differences)
-        was_right = undoing.predictions(undoing.old, tests.X) == tests.expected
-        self._is_right = tests.predicted == tests.expected
-        self._trials: dict[frozenset[int], Array] = {frozenset(): self._is_right}
-        if not undoing.versions.is_reordered:
-            self._trials[frozenset(range(n_differences))] = was_right
-        self._n_known = len(self._trials)
-
-        regressed = was_right & ~self._is_right & is_chosen
-        can_return = self._tried(range(n_differences)) if regressed.any() else regressed
-        self._error_rows = np.flatnonzero(regressed & can_return)
-        self.skipped = pd.DataFrame({"reason": BY_ORDER}, self._test_index[regressed & ~can_return], dtype=str)
-        if len(self.skipped):
-            note(f"Test rows {some(self.skipped.index.tolist())} are skipped. ", BY_ORDER)
-        self.improved = self._test_index[self._is_right & ~was_right & is_chosen]
-
-        errors = tests.take(self._error_rows)
-        self._encoder = DifferenceEncoder(undoing, errors, settings.for_encoder(), settings.refit_progress)
-        self._networks, self._scores = [], []
-        for position in range(len(errors)):
-            with training.configured(), on_one_thread():
-                self._networks.append(self._encoder.network(position))
-                self._scores.append(score(self._networks[-1], budget=settings.budget))
-            if settings.progress:
-                settings.progress(position + 1, len(errors))
-        self.errors, self.differences = self._error_table(errors), self._differences.copy()
-
-    def _error_table(self, errors: Queries) -> pd.DataFrame:
-        pairs, classes = zip(self._networks, self._scores, strict=True), errors.training.classes
-        lines = [(scores.p_fixed, network.exact_for, scores.engine, network.fidelity) for network, scores in pairs]
-        table = pd.DataFrame(lines, self._error_index, list(ERROR_TYPES)).astype(ERROR_TYPES)
-        table.insert(0, "expected", classes[errors.expected])
-        table.insert(1, "predicted", classes[errors.predicted])
-        return table
+    def __init__(self, scored: Sequence[FoldScores], fold: ComparedFold) -> None:
+        self._fold, self._differences = fold, fold.undoing.versions.differences
+        super().__init__(scored, self._differences.index)
+        self.errors, self.differences = self._errors[COLUMNS].copy(), self._differences.copy()
+        self.improved = fold.test.index[fold.trials.is_right() & ~fold.was_right & fold.test.is_chosen]
 
     def __repr__(self) -> str:
-        return f"Comparison({len(self._error_rows):,} regressions, {len(self._differences):,} differences)"
-
-    @property
-    def _error_index(self) -> pd.Index:
-        return self._test_index[self._error_rows]
+        return f"Comparison({len(self._errors):,} regressions, {len(self._differences):,} differences)"
 
     @property
     def refits(self) -> int:
         """All the fits of the model so far, those of the two versions and of `undo` among them."""
-        return self._undoing.n_fits + self._encoder.n_refits + len(self._trials) - self._n_known
-
-    def _table(self, name: str) -> pd.DataFrame:
-        columns = np.reshape(
-            [getattr(scores, name) for scores in self._scores], (len(self._scores), len(self._differences))
-        )
-        return pd.DataFrame(columns.T, self._differences.index, self._error_index)
-
-    ps = cached_property(lambda self: self._table("ps"))
-    pn = cached_property(lambda self: self._table("pn"))
-    pns = cached_property(lambda self: self._table("pns"))
-    posterior = cached_property(lambda self: self._table("posterior"))
-    blame = cached_property(lambda self: self._table("blame"))
+        return self._fold.undoing.n_fits + self._fold.encoder.n_made + self._fold.trials.n_refits
 
     def top(self, n: int = 10) -> pd.DataFrame:
         """For each error, the `n` differences with the most blame. One that cannot cause the error is left out."""
-        require_whole("n", n, 1)
-        lists = [best_first(scores.log_blame, n) for scores in self._scores]
-        errors = np.repeat(np.arange(len(lists)), np.array(list(map(len, lists)), dtype=np.intp))
-        rows = np.concatenate([errors[:0], *lists])
-        names = {
-            "test_row": self._error_index[errors].to_flat_index(),
-            "train_row": self._differences.index[rows].to_flat_index(),
-        }
-        scores = {name: self._table(name).to_numpy()[rows, errors] for name in LISTED_SCORES}
-        return pd.DataFrame(names).join(self._differences.iloc[rows].reset_index(drop=True)).assign(**scores)
+        errors, listed = self._top(n)
+        rows = self._differences.iloc[listed["row"]]
+        names = {"test_row": self.error_index[errors].to_flat_index(), "train_row": rows.index.to_flat_index()}
+        return (
+            pd.DataFrame(names)
+            .join(rows.reset_index(drop=True))
+            .assign(**{name: listed[name] for name in LISTED_SCORES})
+        )
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
         """The differences, by their `blame` added up over the errors."""
-        blame = self._table("blame").to_numpy().sum(axis=1)
+        blame = self._scored[0].sums[0]
         order = best_first(log(np.maximum(blame, np.finfo(float).smallest_subnormal)), len(blame))
         return self._differences.assign(blame=blame).iloc[order]
-
-    def network(self, test_row: Hashable) -> Network:
-        """The network that one error's scores are exact for. Its rows are the differences: "kept" or "undone"."""
-        return self._networks[int(self._positions([test_row])[0])]
 
     def undo(self, rows: Iterable[Hashable] | None = None) -> Undo:
         """Few differences whose undoing fixes all the errors, or those of `rows`, confirmed by a refit.
 
         Where the scores are exact for refits, no smaller set does.
         """
-        positions = np.arange(len(self._error_rows)) if rows is None else self._positions(rows)
-        wanted, networks = self._error_rows[positions], [self._networks[position] for position in positions]
-        if all(network.exact_for == "refit" for network in networks):
-            undone, is_minimal = self._smallest(networks), True
-        else:
-            undone, is_minimal = self._searched(networks, wanted)
-        after, others = self._tried(undone), ~np.isin(np.arange(len(self._is_right)), wanted)
-        return Undo(
-            self._differences.iloc[sorted(undone)],
-            bool(after[wanted].all()),
-            is_minimal,
-            self._test_index[after & ~self._is_right & others],
-            self._test_index[self._is_right & ~after],
-        )
+        fold, positions = self._fold, slice(None) if rows is None else self._positions(rows)
+        with self._computing("a set to undo") as (scored,):
+            errors = np.array(list(scored.solved), dtype=np.intp)[positions]
+            wanted, networks = fold.error_rows[errors], [network_of(fold, error) for error in errors]
+            if all(network.exact_for == "refit" for network in networks):
+                undone, is_minimal = self._smallest(networks), True
+            else:
+                undone, is_minimal = self._searched(networks, wanted)
+            before, after = fold.trials.is_right(), self._tried(undone)
+        others = ~np.isin(np.arange(len(before)), wanted)
+        flipped = fold.test.index[after & ~before & others], fold.test.index[before & ~after]
+        return Undo(self._differences.iloc[sorted(undone)], bool(after[wanted].all()), is_minimal, *flipped)
 
     def _smallest(self, networks: list[Network]) -> list[int]:
         if not networks:
             return []
-        diagram = conjoined([network.diagram() for network in networks], 2, self._budget)
+        diagram = conjoined([network.diagram() for network in networks], 2, Budget.of(self._fold.settings.budget))
         changes = diagram.smallest_repair(networks[0].prior)
         assert changes is not None, "undoing everything fixes each error"
         return list(changes[0].tolist())
@@ -195,32 +206,14 @@ class Comparison:
 
     def _tried(self, undone: Iterable[int]) -> Array:
         """For each test row, whether a refit with these differences undone gets it right."""
-        name = frozenset(undone)
-        if name not in self._trials:
-            values = np.isin(np.arange(len(self._differences)), list(name))
-            self._trials[name] = self._undoing.refit(values, self._tests.X)[1] == self._tests.expected
-        return self._trials[name]
+        return self._fold.trials.is_right(_undone(undone))
 
     def _positions(self, rows: Iterable[Hashable]) -> Array:
         if not pd.api.types.is_list_like(rows):
             raise InputError(f"rows must be a list of test rows, not {rows!r:.60}.")
-        rows, index = list(rows), self._error_index
+        rows, index = list(rows), self.error_index
         if unknown := [row for row in rows if row not in index]:
             raise InputError(
                 f"Test rows {some(unknown)} are no regressions. Those are {some(index.tolist()) or 'none'}."
             )
         return np.flatnonzero(index.isin(rows))
-
-
-def _known_rows(undoing: Undoing, X: Any, y: Any, rows: Any) -> tuple[Queries, pd.Index, Array]:
-    """The test rows that a model can get right, with the new version's predictions; and which of them were chosen."""
-    training = undoing.training
-    X, y = inputs.as_test_rows(X, y, training.X)
-    X, y = only(X, y, labelled_rows(X, y, "test"))
-    labels, index = inputs.read_labels(X, y, "test"), inputs.row_index(X, y)
-    is_chosen, classes = chosen_rows(rows, index), set(training.classes.tolist())
-    known = np.flatnonzero([label in classes for label in labels.tolist()])
-    if not len(known):
-        raise inputs.unknown_classes(labels[:1].tolist(), training.classes, "y_test")
-    X, expected = inputs.take_rows(X, known), inputs.class_codes(labels[known], training.classes, "y_test")
-    return Queries(training, X, expected, undoing.predictions(undoing.new, X)), index[known], is_chosen[known]

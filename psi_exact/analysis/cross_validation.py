@@ -1,4 +1,4 @@
-"""One table as several studies: each fold's rows are tested by a model that was trained on the others."""
+"""One table as several folds: each fold's rows are tested by a model that was trained on the others."""
 
 import warnings
 from collections.abc import Mapping
@@ -10,52 +10,49 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn import config_context, get_config
 from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
+from psi_exact.analysis.fold import Fold, chosen_rows, read_verified
 from psi_exact.analysis.groups import Grouping
 from psi_exact.analysis.settings import Settings
-from psi_exact.analysis.study import Study, chosen_rows, prepare, read_verified
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, require_whole, some
 from psi_exact.base.notes import note
-from psi_exact.learners import inputs, seeds
-from psi_exact.learners.adapting import as_classifier
-from psi_exact.learners.boosters import may_lack_parameters
+from psi_exact.learners import inputs
 from psi_exact.learners.copies import originals
+from psi_exact.learners.estimators import seeds
+from psi_exact.learners.estimators.adapting import as_classifier
+from psi_exact.learners.estimators.boosters import may_lack_parameters
 from psi_exact.learners.training import Training
 from psi_exact.networks.priors import by_class
 
 Split = tuple[Array, Array]  # the positions of the training rows, and of the test rows
 
 
-class Folds:
-    """A table and its folds. They follow the labels as `given`, so they stay the same from one round to the next."""
+class CrossValidation:
+    """A table and its splits. They follow the labels as `given`, so they stay the same from one round to the next."""
 
-    def __init__(self, model: Any, X: Any, y: Any, cv: Any, fold_by: Any, settings: Settings) -> None:
+    def __init__(self, model: Any, X: Any, given: pd.Series, cv: Any, fold_by: Any, settings: Settings) -> None:
         if settings.trust_test:
             raise InputError(Option("trust_test"), " needs test rows of their own: here they are the labels in doubt.")
-        labels, index = inputs.read_labels(X, y, "train"), inputs.row_index(X, y)
+        labels, index = inputs.read_labels(X, given, "train"), given.index
         inputs.require_own_names(index, "table's")
-        self.X, self.given = inputs.private_copy(X), pd.Series(labels, index, copy=True)
+        self.X, self.given = X, given
         self._classes, self._observed = inputs.classes_of(labels)
         self._is_chosen = chosen_rows(settings.rows, index)
         self._weights = inputs.read_sample_weight(settings.sample_weight, X)
         self._fit_params = inputs.private_copy(inputs.read_fit_params(settings.fit_params, X))
         model = as_classifier(model, X, labels)
         if may_lack_parameters(model):  # only the fit that it came from can show that they are complete
-            Training(model, X, y, self._weights, settings.random_state, self._fit_params)
+            Training(model, X, given, self._weights, settings.random_state, self._fit_params)
         self._model = seeds.seeded_clone(model, settings.random_state, self._fit_params)
         self._settings = replace(
             settings, prior=self._read_prior(settings.prior), trusted=inputs.private_copy(settings.trusted), rows=None
         )
-        self.grouping, kept_together = (
-            Grouping.read(settings.groups, X, index),
-            Grouping.read(fold_by, X, index, Option("fold_by")),
-        )
+        self.grouping = Grouping.read(settings.groups, X, index)
+        kept_together = Grouping.read(fold_by, X, index, Option("fold_by"))
         self._splits = _splits(X, labels, cv, kept_together.of_row if kept_together else None, settings.random_state)
-        self._config = get_config()
-        self._first_studies: dict[int, Study] = {}
+        self._fitted: dict[int, Fold] = {}
 
     def _read_prior(self, prior: Any) -> Any:
         if isinstance(prior, str):
@@ -69,42 +66,40 @@ class Folds:
         seed = self._settings.random_state
         return Training(self._model, self.X, self.given, self._weights, seed, self._fit_params)
 
-    def studies(self, findings: Any, rows: Any = None) -> list[Study]:
-        """A study for each fold that tests a chosen row. A verified label is corrected wherever its row is."""
+    def folds(self, findings: Any, rows: Any) -> list[Fold]:
+        """Those that test a chosen row. A verified label is corrected wherever its row is."""
         index = self.given.index
         verified = read_verified(findings, index, self._classes)
         labels = pd.Series(self._classes[np.where(verified < 0, self._observed, verified)], index)
         is_chosen = self._is_chosen & chosen_rows(rows, index)
-        with config_context(**self._config):
-            studies = [
-                self._study(fold, labels, labels.iloc[train[verified[train] >= 0]], index[test[is_chosen[test]]])
-                for fold, (train, test) in enumerate(self._splits)
-                if is_chosen[test].any()
-            ]
-        if not studies:
+        folds = [
+            self._fold(number, labels, labels.iloc[train[verified[train] >= 0]], index[test[is_chosen[test]]])
+            for number, (train, test) in enumerate(self._splits)
+            if is_chosen[test].any()
+        ]
+        if not folds:
             raise InputError("No fold tests any of the chosen rows.")
-        return studies
+        return folds
 
-    def _study(self, fold: int, labels: pd.Series, verified: pd.Series, rows: pd.Index) -> Study:
-        if fold in self._first_studies:
-            return self._first_studies[fold].updated(verified if len(verified) else None, rows, labels)
-        train, test = self._splits[fold]
+    def _fold(self, number: int, labels: pd.Series, verified: pd.Series, rows: pd.Index) -> Fold:
+        if number in self._fitted:
+            return self._fitted[number].with_findings(verified if len(verified) else None, rows, labels)
+        train, test = self._splits[number]
         settings = replace(
             self._settings,
             prior=_prior_of_fold(self._settings.prior, train, self._classes[np.unique(self._observed[train])].tolist()),
             sample_weight=None if self._weights is None else self._weights[train],
-            fit_params=inputs.take_fit_params(self._fit_params, len(labels), train),
+            fit_params={name: inputs.take_entries(one, len(labels), train) for name, one in self._fit_params.items()},
             verified=verified if len(verified) else None,
             rows=rows,
             groups=self.grouping.of_rows(train) if self.grouping else None,
         )
-        fresh = seeds.seeded_clone(self._model, settings.random_state)
         X_train, X_test = inputs.take_rows(self.X, train), inputs.take_rows(self.X, test)
-        study = prepare(fresh, X_train, self.given.iloc[train], X_test, labels.iloc[test], settings)
+        fold = Fold.fitted(self._model, X_train, self.given.iloc[train], X_test, labels.iloc[test], settings)
         # In a fold that lacks a class, a corrected label can change which test rows are scored at all.
-        if len(study.given.training.classes) == len(self._classes):
-            self._first_studies[fold] = study
-        return study
+        if len(fold.given.classes) == len(self._classes):
+            self._fitted[number] = replace(fold)  # without what this round works out from it
+        return fold
 
 
 def _prior_of_fold(prior: Any, rows: Array, classes: list[Any]) -> Any:

@@ -1,162 +1,269 @@
-"""What every result offers, whether it comes from one fit or from several folds."""
+"""The tables of a result of `explain` or `cross_explain`, and the questions that it can still put to its model."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
-from typing import Any
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import astuple, fields, replace
+from functools import cached_property, partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from psi_exact.analysis.outcome import Outcome
-from psi_exact.analysis.payoff import Payoff, payoff
-from psi_exact.analysis.repair import Repairs
-from psi_exact.analysis.rounds import Round
-from psi_exact.analysis.skipping import Skipped
-from psi_exact.base.errors import InputError, some
-from psi_exact.networks.network import Network
-from psi_exact.noise.counting import WrongLabels
+from psi_exact.analysis.about import about
+from psi_exact.analysis.error_scores import LISTED_SCORES, ErrorScores
+from psi_exact.analysis.explainer import Explainer, Findings
+from psi_exact.analysis.fold import Fold
+from psi_exact.analysis.groups import no_groups
+from psi_exact.analysis.refitting.check import Check, check_error
+from psi_exact.analysis.refitting.jointly import JointScores, jointly
+from psi_exact.analysis.refitting.repair import Repairs, repair
+from psi_exact.analysis.reviewing.outcome import Outcome
+from psi_exact.analysis.reviewing.payoff import Payoff, payoff
+from psi_exact.analysis.reviewing.ranking import merged_ranking, ranking_of
+from psi_exact.analysis.score_tables import ScoreTables
+from psi_exact.analysis.scoring import FoldScores, score_all
+from psi_exact.base.errors import InputError, require_whole
+from psi_exact.learners.inputs import take_rows
+from psi_exact.noise.counting import WrongLabels, independent_wrong_labels
+
+SUSPECT_TEST_LABEL = 0.8  # the chance of being wrong past which a test label is flagged
+FROM_ERRORS = ("p_fixed", "exact_for", "verdict", "checks", "expected", "predicted")  # that `top` repeats
+T = TypeVar("T")
 
 
-class Explanation(ABC):
-    """The training labels behind a model's errors.
+class Explanation(ScoreTables):
+    """The training labels behind a model's errors. A fold of another result has no `explainer` of its own.
 
     Attributes
     ----------
-    errors : DataFrame with a row per misclassified test row that was scored, under the caller's index.
-    skipped : DataFrame of the test rows that could not be scored, with the `reason`.
-    is_partial : whether the work was stopped before all errors were scored. The others are then among `skipped`.
-    refusals : those reasons as exceptions.
-    scored_labels : `labels` without the rows that have none.
-    training_data : the training rows, in the form that they were given in.
+    labels : Series of every training row's label, with the verified ones corrected.
+    scored_labels, training_data : the labels and the rows, without the rows that have no label.
+    verified : DataFrame of the rows that were checked, in that order, with their `label` and `verified_label`.
+    has_outcome : whether `outcome` has anything to tell, since labels were verified or rows held out.
     random_state : the seed that stood in for each `random_state` of None.
     """
 
-    is_partial = False
-    _round: Round | None = None  # a fold has none of its own
+    def __init__(self, scored: Sequence[FoldScores], explainer: Explainer | None = None) -> None:
+        training, self._explainer = scored[0].fold.training, explainer
+        if explainer:
+            self.scored_labels, self.training_data = explainer.labels, explainer.data.X
+            self.labels, self.verified = explainer.data.with_unlabelled(explainer.labels), explainer.verified
+        else:
+            self.labels = pd.Series(training.classes[training.observed], training.index)
+            self.scored_labels, self.training_data = self.labels.copy(), training.X
+            self.verified = pd.DataFrame({"label": self.labels[:0], "verified_label": self.labels[:0]})
+        self.is_one_table = bool(explainer and explainer.is_one_table)
+        self.has_outcome = bool(explainer and (explainer.findings or explainer.holdout))
+        self.random_state = training.seed
+        super().__init__(scored, self.scored_labels.index)
 
-    def __init__(
-        self, errors: pd.DataFrame, refusals: list[Skipped], labels: pd.Series, training_data: Any, random_state: int
-    ) -> None:
-        self.errors, self._errors = errors, errors.copy()  # the caller may sort or cut theirs
-        self.refusals, self.scored_labels = refusals, labels
-        self.training_data, self.random_state = training_data, random_state
+    @classmethod
+    def of(cls, explainer: Explainer) -> Self:
+        """Score all of its errors."""
+        return score_all(explainer.folds, partial(cls, explainer=explainer))
 
     def __repr__(self) -> str:
         skipped = f"{len(self.refusals):,} skipped, " if self.refusals else ""
-        return (
-            f"{type(self).__name__}({len(self._errors):,} errors, {skipped}{len(self.scored_labels):,} training rows)"
+        return f"{type(self).__name__}({len(self._errors):,} errors, {skipped}{len(self._row_index):,} training rows)"
+
+    def _error_table(self, scored: FoldScores) -> pd.DataFrame:
+        errors, fold = super()._error_table(scored), scored.fold
+        doubt = fold.test_label_doubt[list(scored.solved)]
+        if self.is_one_table:
+            doubt[errors.index.isin(self.verified.index)] = 0
+        by_chance = np.array([_by_chance(fold, *numbered) for numbered in scored.solved.items()], dtype=float)
+        return errors.assign(by_chance=by_chance, test_label_doubt=doubt, test_label_suspect=doubt > SUSPECT_TEST_LABEL)
+
+    def _asking(self, wanted: str, question: Callable[[Explainer], T]) -> T:
+        with self._computing(wanted):
+            if self._explainer is None:
+                raise InputError(f"This result is a fold of another. Ask the whole result for {wanted}.")
+            return question(self._explainer)
+
+    def _require_one_fit(self, wanted: str) -> None:
+        if self.is_one_table:
+            raise InputError(f"With one table, each of the result's folds has its own {wanted}.")
+
+    @cached_property
+    def folds(self) -> tuple[Self, ...]:
+        """With one table, a result for each fold."""
+        if not self.is_one_table:
+            return (self,)
+        with self._computing("its folds") as scored:
+            return tuple(type(self)([one]) for one in scored)
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        """The `version` of psi-exact, the `seed`, the `model`, the `options`, and digests of the `data`."""
+        return self._asking("that", about)
+
+    @cached_property
+    def error_data(self) -> Any:
+        """The misclassified test rows, in the form that they were given in."""
+        if self.is_one_table:
+            return take_rows(self.training_data, self._row_index.get_indexer(self.error_index))
+        [scored] = self._scored
+        return take_rows(scored.fold.test.X, scored.fold.error_rows[list(scored.solved)])
+
+    def _table(self, name: str) -> pd.DataFrame:
+        self._require_one_fit(name)
+        return super()._table(name)
+
+    @cached_property
+    def prior(self) -> pd.DataFrame:
+        """Training rows x classes: P(true label)."""
+        self._require_one_fit("prior")
+        fold = self._scored[0].fold
+        return pd.DataFrame(fold.encoder.prior.by_class.T, self._row_index, fold.given.classes, copy=True)
+
+    def top(self, n: int = 10) -> pd.DataFrame:
+        """For each error, the `n` labels with the most blame. A label that cannot cause the error is left out."""
+        owners, listed = self._top(n)
+        errors, labels = self._errors.iloc[owners], self.scored_labels.iloc[listed["row"]]
+        return pd.DataFrame(
+            {
+                "test_row": errors.index.to_flat_index(),
+                "train_row": labels.index.to_flat_index(),
+                "label": labels.array,
+                "suggested": pd.array(listed["suggested"], labels.dtype),
+            }
+            | {name: listed[name] for name in ("prior", *LISTED_SCORES)}
+            | {"p_cause": listed["blame"] * errors["p_fixed"].to_numpy()}
+            | {name: errors[name].array for name in FROM_ERRORS}
         )
 
     @cached_property
-    def labels(self) -> pd.Series:
-        """Every training row's label, with the verified ones corrected."""
-        labels = self.scored_labels.copy()
-        return self._round.data.with_unlabelled(labels) if self._round else labels
-
-    @cached_property
-    def skipped(self) -> pd.DataFrame:
-        index = pd.Index([one.test_row for one in self.refusals])
-        if index.nlevels == self._errors.index.nlevels:
-            index.names = self._errors.index.names
-        return pd.DataFrame({"reason": [str(one.refusal) for one in self.refusals]}, index, dtype=str)
-
-    @property
-    def verified(self) -> pd.DataFrame:
-        """The training rows that were checked, in that order, with their `label` as given and `verified_label`."""
-        if self._round is None:
-            return pd.DataFrame({"label": self.scored_labels[:0], "verified_label": self.scored_labels[:0]})
-        return self._round.verified
-
-    @cached_property
-    def outcome(self) -> Outcome:
-        """The test rows that the corrections fixed and broke, and the accuracy before and after."""
-        return self.round.outcome()
-
-    @property
-    def has_outcome(self) -> bool:
-        """Whether `outcome` has anything to tell: labels were verified, or rows held out."""
-        return self._round is not None and bool(self._round.findings or self._round.holdout)
-
-    @property
-    def payoff(self) -> Payoff:
-        """Whether it still pays to check labels."""
-        return payoff(self._errors, self.ranking, self.verified)
-
-    @property
-    def round(self) -> Round:
-        """What this result was scored from."""
-        if self._round is None:
-            raise InputError("This result is a part of another. Ask the whole result for its outcome or an update.")
-        return self._round
-
-    @property
-    def error_index(self) -> pd.Index:
-        """The errors in the order of `top` and `error_data`, whatever the caller has done to `errors`."""
-        return self._errors.index
-
-    def _position(self, test_row: Hashable) -> int:
-        positions = np.flatnonzero([row == test_row for row in self._errors.index])
-        if len(positions) == 1:
-            return int(positions[0])
-        for one in self.refusals:
-            if one.test_row == test_row:
-                raise type(one.refusal)(f"Test row {test_row!r} was skipped. ", *one.refusal.args)
-        problem = "names several errors" if len(positions) else "is not an error"
-        raise InputError(f"Test row {test_row!r} {problem}. The errors are {some(self._errors.index.tolist())}.")
-
-    @property
-    @abstractmethod
-    def error_data(self) -> Any:
-        """The misclassified test rows, in the form that they were given in."""
-
-    @abstractmethod
-    def top(self, n: int = 10) -> pd.DataFrame:
-        """For each error, the `n` labels with the most blame. A label that cannot cause the error is left out."""
-
-    @property
-    @abstractmethod
     def ranking(self) -> pd.DataFrame:
-        """The training rows, the one to check first on top."""
+        """The unverified training rows, the one to check first on top. `random` marks the spot checks."""
+        with self._computing("a ranking") as scored:
+            if self.is_one_table:
+                return merged_ranking([fold.ranking for fold in self.folds], self._row_index, scored[0])
+            return ranking_of(scored[0])
 
-    @property
-    @abstractmethod
+    @cached_property
     def wrong_labels(self) -> WrongLabels:
         """How many of the unverified labels are wrong: `expected`, and a 90% interval from `low` to `high`."""
+        folds = [one.fold for one in self._scored]
+        counts = [
+            fold.revision.wrong_labels if fold.revision else independent_wrong_labels(fold.encoder.prior.p_wrong)
+            for fold in folds
+        ]
+        if not self.is_one_table:
+            return counts[0]
+        # The folds' shares of wrong labels are averaged.
+        n_open, n_seen = len(self._row_index) - len(self.verified), sum((~fold.is_verified).sum() for fold in folds)
+        expected, low, high = np.sum(list(map(astuple, counts)), 0) * n_open / max(n_seen, 1)
+        return WrongLabels(float(expected), math.floor(low), math.ceil(high))
 
-    @property
-    @abstractmethod
+    @cached_property
     def groups(self) -> pd.DataFrame:
         """The groups, the most suspect first. It is empty if none were given.
 
         The columns are `rows`; `p_bad`, which is NaN under a caller's prior; `expected_wrong` among the labels that
         nobody has verified; and the number of `errors` that the group is expected to account for.
         """
+        tables = [_groups_of(one) for one in self._scored]
+        grouping = self._explainer and self._explainer.grouping
+        return grouping.merged(tables) if grouping and self.is_one_table else tables[0]
+
+    @cached_property
+    def group_ps(self) -> pd.DataFrame:
+        """Groups x errors: the chance that restoring all of a group's labels restores the error.
+
+        A group that has no training row in an error's fold scores 0.
+        """
+        grouping = (self._explainer or self._scored[0].fold).grouping
+        names, lines = grouping.names if grouping else no_groups().index, []
+        for one in self._scored:
+            own = one.fold.grouping.names if one.fold.grouping else names
+            found = np.reshape(
+                [error.group_ps if len(own) else [] for error in one.solved.values()], (len(one.solved), len(own))
+            )
+            lines.append(pd.DataFrame(found, columns=own).reindex(columns=names, fill_value=0.0).to_numpy(float))
+        return pd.DataFrame(np.concatenate(lines).T, names, self._errors.index)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """The test rows that the corrections fixed and broke, and the accuracy before and after."""
+        return self._asking("an outcome", Explainer.outcome)
 
     @property
-    @abstractmethod
-    def group_ps(self) -> pd.DataFrame:
-        """Groups x errors: the chance that restoring all of a group's labels restores the error."""
+    def payoff(self) -> Payoff:
+        """Whether it still pays to check labels."""
+        return payoff(self._errors, self.ranking, self.verified)
 
-    @abstractmethod
-    def network(self, test_row: Hashable) -> Network:
-        """The network that one error's scores are exact for."""
+    def update(self, verified: Any, *, rows: Any = None) -> Self:
+        """A new result, as from the same call with these findings added to the earlier ones.
 
-    @abstractmethod
+        Parameters
+        ----------
+        verified : a dict or Series from training rows to their true labels. None withdraws an earlier finding.
+        rows : explain only these of the first call's test rows this time, which is quicker.
+        """
+        return self._asking("an update", lambda explainer: self.of(explainer.updated(verified, rows)))
+
+    def under_evidence(self, findings: Findings, rows: list[Hashable]) -> Self | None:
+        """For the live review: only these errors, from their networks alone. None where those cannot answer."""
+        scored = self._asking("an update", lambda explainer: explainer.under_evidence(findings, rows))
+        return type(self)(scored, self._explainer) if scored else None
+
+    def outcome_with(self, verified: Any) -> tuple[Outcome, list[Hashable]]:
+        """For the live review: what `update` would give as its outcome and its errors, by one fit and no scoring."""
+
+        def question(explainer: Explainer) -> tuple[Outcome, list[Hashable]]:
+            following = explainer.updated(verified)
+            return following.outcome(), [row for fold in following.folds for row in fold.error_index]
+
+        return self._asking("an outcome", question)
+
     def repair(self, test_row: Hashable) -> Repairs:
         """The smallest and the most probable repair of an error's network, and one grown until a refit confirms it."""
+        with self._computing_for(test_row, "a repair") as (fold, error):
+            return repair(fold, error)
 
-    @abstractmethod
     def check(self, worlds: int = 200, rows: Iterable[Hashable] | None = None) -> pd.DataFrame:
         """Refit the real model in sampled worlds, and compare it with each error's network.
 
-        Each error costs up to five refits per world; `rows` picks errors by their index. The columns are `worlds`,
-        `p_fixed_refits`, `agreement` and `ps_error` (the largest among the three labels listed first), their
-        95% intervals as
-        `_low` and `_high`, and `poor`.
+        Each error costs up to five refits per world, and `rows` picks errors by their index. The columns are
+        `worlds`, `p_fixed_refits`, `agreement`, `ps_error` (the largest among the first three labels) and `poor`.
+        Those that end in `_low` and `_high` are 95% intervals.
         """
+        require_whole("worlds", worlds, 2)
+        positions = list(range(len(self._errors)) if rows is None else map(self._position, rows))
+        with self._computing("a check against refits") as scored:
+            errors = [(one.fold, error) for one in scored for error in one.solved]
+            found = [vars(check_error(*errors[position], worlds)) for position in positions]
+        return pd.DataFrame(found, self._errors.index[positions], [field.name for field in fields(Check)])
+
+    def jointly(
+        self, fix: Iterable[Hashable], keep: Iterable[Hashable] = (), *, shortlist: int | None = None
+    ) -> JointScores:
+        """Scores and a repair for one question: are all the errors of `fix` fixed, and all rows of `keep` still right?
+
+        Where refit-exact circuits do not fit, only a shortlist of labels is scored. `shortlist` sets its length.
+        """
+        self._require_one_fit("jointly")
+        with self._computing("joint scores") as scored:
+            scores = jointly(scored[0].fold, fix, keep, shortlist)
+        return replace(scores, _repair=partial(self._later, scores._repair))
+
+    def _later(self, work: Callable[[], T]) -> T:
+        with self._computing("a repair"):
+            return work()
 
 
-def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One table under another. Empty ones have no say in the columns' types."""
-    return pd.concat([table for table in tables if len(table)] or tables[:1])
+def _by_chance(fold: Fold, error: int, scores: ErrorScores) -> float:
+    """A chaotic model gives real blame to any shortlist. As many changes at random show how much of it is luck."""
+    if fold.settings.suspects is None or not len(scores.listed["row"]):
+        return np.nan
+    return float(
+        fold.trials.by_chance(fold.encoder, max(round(scores.listed["posterior"].sum()), 1))[fold.error_rows[error]]
+    )
+
+
+def _groups_of(scored: FoldScores) -> pd.DataFrame:
+    fold = scored.fold
+    if not (fold.grouping and fold.groups):
+        return no_groups()
+    shares = (error.summary["p_fixed"] * error.group_blame for error in scored.solved.values())
+    return fold.grouping.table(fold.groups, fold.encoder.prior.p_wrong, sum(shares, np.zeros(fold.groups.count)))

@@ -10,7 +10,7 @@ import pandas as pd
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.learners import inputs
-from psi_exact.networks.groups import Groups
+from psi_exact.networks.causes.groups import Groups
 from psi_exact.noise.groups import group_doubt
 from psi_exact.noise.revising import Revision
 

@@ -22,7 +22,7 @@ class Labelled:
 
     model: Any
     X: Any
-    y: Any
+    y: pd.Series
     all_labels: pd.Series
     is_labelled: Array
     marks_gaps: bool
@@ -32,7 +32,9 @@ class Labelled:
         model, is_labelled, marks_gaps = training_rows(model, X, y)
         all_labels = pd.Series(inputs.label_cells(X, y, "train"), inputs.row_index(X, y))
         inputs.note_measurements(all_labels[is_labelled])
-        return cls(model, *only(X, y, is_labelled), all_labels, is_labelled, marks_gaps)
+        X, y = only(X, y, is_labelled)
+        labels = pd.Series(inputs.read_labels(X, y, "train"), inputs.row_index(X, y), copy=True)
+        return cls(model, X, labels, all_labels, is_labelled, marks_gaps)
 
     def other_rows(self, pair: Any, part: str) -> Any:
         """The labelled ones of further rows, as (X, y). What is no such pair is refused later."""
@@ -45,7 +47,7 @@ class Labelled:
         """Whatever has an entry for each training row keeps those of the labelled ones."""
         if self.is_labelled.all():
             return value
-        return inputs.take_fit_params({"": value}, len(self.is_labelled), np.flatnonzero(self.is_labelled))[""]
+        return inputs.take_entries(value, len(self.is_labelled), np.flatnonzero(self.is_labelled))
 
     def splits(self, cv: Any) -> Any:
         """A list of splits names rows by their positions among all."""
@@ -55,7 +57,7 @@ class Labelled:
         return [tuple(places[part][places[part] >= 0] for part in split) for split in cv]
 
     def settings(self, given: Settings) -> Settings:
-        require_unmoved(given.verified, self.X, inputs.row_index(self.X, self.y))
+        require_unmoved(given.verified, self.X, self.y.index)
         by_row = {name: self.entries(getattr(given, name)) for name in ("prior", "sample_weight", "groups")}
         pairs = {name: self.other_rows(getattr(given, name), name) for name in ("trusted", "holdout")}
         if isinstance(given.fit_params, dict):

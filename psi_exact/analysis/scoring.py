@@ -3,125 +3,114 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from operator import attrgetter
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from typing import Self, TypeVar
 
 import numpy as np
 
-from psi_exact.analysis.job import Job
-from psi_exact.analysis.ranking import closest_first
-from psi_exact.analysis.settings import Settings
+from psi_exact.analysis.error_scores import ErrorScores, solve
+from psi_exact.analysis.fold import Fold
 from psi_exact.analysis.skipping import Skipped, announce, or_refusal
-from psi_exact.analysis.study import Study
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import Interrupted, PsiError
 from psi_exact.networks.priors import cells_by_value
-from psi_exact.networks.scores import Scores
 
-KEPT_LABELS = 100  # for each error; longer lists and whole columns are computed again when asked for
 MOST_KEPT_SCORES = 3_000_000  # errors x rows over all folds, which is a few hundred MB
-LISTED_SCORES = ["ps", "posterior", "blame"]
 LONG_WAIT = 5.0  # seconds still to go, past which the first answers are worth showing
 NOT_REACHED = "Not scored, since the work was stopped."
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class Solved:
-    summary: dict[str, Any]
-    listed: dict[str, Array]
-    kept: tuple[Scores, Array] | None  # with `p_wrong`, if there is room for them
-    by_group: dict[str, Any]
-
-
-def listed_labels(scores: Scores, p_wrong: Array, rows: Array) -> dict[str, Array]:
-    return {"row": rows, "prior": p_wrong[rows]} | {
-        name: getattr(scores, name)[rows] for name in ["suggested", *LISTED_SCORES]
-    }
-
-
-def _solve(job: Job, errors: Sequence[int], has_room: bool) -> tuple[dict[int, Solved | PsiError], Array]:
-    """Each error's summary or refusal; and the sums of blame and `p_cause` by suggested class: 1 + classes x rows."""
-    classes, rows = job.encoder.training.classes, np.arange(len(job.encoder.prior.observed))
-    solved: dict[int, Solved | PsiError] = {}
-    sums = np.zeros((1 + len(classes), len(rows)))
-    cells_of_other = cells_by_value(job.encoder.prior.observed, 2)[1]
-    for error in errors:
-        solution = job.solve(error)
-        scores = or_refusal(attrgetter("scores"), solution)
-        if isinstance(scores, PsiError):
-            solved[error] = scores
-            continue
-        network = solution.network
-        summary = vars(solution.verdict) | {
-            "rival": network and network.rival,
-            "p_fixed": scores.p_fixed,
-            "log_p_fixed": scores.log_p_fixed,
-            "exact_for": network.exact_for if network else "refit",
-            "engine": scores.engine,
-            "resolution": network and network.resolution,
-            "suspects": job.suspects,
-            "fidelity": network.fidelity if network else 1.0,
-        }
-        kept = (scores, solution.p_wrong) if has_room else None
-        by_group = {"ps": scores.group_ps, "blame": scores.group_blame}
-        listed = listed_labels(scores, solution.p_wrong, solution.listed.first(KEPT_LABELS).copy())
-        solved[error] = Solved(summary, listed, kept, by_group)
-        sums[0] += scores.blame
-        # Of two classes only one can be suggested, and looking names up is slow.
-        cells = cells_of_other if len(classes) == 2 else np.searchsorted(classes, scores.suggested) * len(rows) + rows
-        np.add.at(sums[1:].ravel(), cells, scores.blame * scores.p_fixed)
-    return solved, sums
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
-    """What is finished of a study: the errors by their position, and the sums that `_solve` gives."""
+class FoldScores:
+    """What is finished of a fold.
 
-    study: Study
-    found: dict[int, Solved | PsiError]
+    Attributes
+    ----------
+    found : each error's scores or its refusal, by its number in the fold.
+    sums : over those errors, each row's blame, and then its `p_cause` under each suggested class: 1 + classes x rows.
+    is_partial : whether the work was stopped.
+    """
+
+    fold: Fold
+    found: dict[int, ErrorScores | PsiError]
     sums: Array
     is_partial: bool = False
 
     @classmethod
-    def nothing(cls, study: Study) -> "Scored":
-        n_classes, n_rows = study.job.encoder.prior.by_value.shape
-        return cls(study, {}, np.zeros((1 + n_classes, n_rows)))
+    def nothing(cls, fold: Fold) -> Self:
+        n_classes, n_rows = fold.encoder.prior.by_value.shape
+        return cls(fold, {}, np.zeros((1 + n_classes, n_rows)))
 
     @property
-    def solved(self) -> dict[int, Solved]:
-        return {error: one for error, one in sorted(self.found.items()) if isinstance(one, Solved)}
+    def _in_test_order(self) -> list[int]:
+        return list(np.argsort(self.fold.error_rows).tolist())
+
+    @cached_property
+    def solved(self) -> dict[int, ErrorScores]:
+        """In the order of the test rows."""
+        return {error: one for error in self._in_test_order if isinstance(one := self.found.get(error), ErrorScores)}
 
     @property
     def refusals(self) -> list[Skipped]:
-        rows = self.study.error_index.tolist()
-        found = [self.found.get(error) or PsiError(NOT_REACHED) for error in range(len(rows))]
-        named = zip(rows, found, strict=True)
-        return self.study.skipped + [Skipped(row, one) for row, one in named if isinstance(one, PsiError)]
+        names, missing = self.fold.error_index.tolist(), PsiError(NOT_REACHED) if self.is_partial else None
+        found = ((names[error], self.found.get(error, missing)) for error in self._in_test_order)
+        return self.fold.skipped + [Skipped(name, one) for name, one in found if isinstance(one, PsiError)]
+
+    def from_each(self, pick: Callable[[ErrorScores], T]) -> Iterator[tuple[int, T]]:
+        """Each error's place in `solved`, and what `pick` takes from its scores. Any not kept are made again."""
+        places = {error: place for place, error in enumerate(self.solved)}
+        if all(one.scores for one in self.solved.values()):
+            return enumerate(map(pick, self.solved.values()))
+        batches = self.fold.in_batches(partial(_picked, pick), sorted(places))
+        return ((places[error], picked) for batch in batches for error, picked in batch)
 
 
-def _in_steps(studies: Sequence[Study]) -> Iterator[list[Scored]]:
-    """All that is finished, after each batch. The narrowest misses come first: one label explains them most often."""
-    finished = list(map(Scored.nothing, studies))
-    n_scores = sum(len(study.job) * len(study.verified) for study in studies)
-    solve = partial(_solve, has_room=n_scores <= MOST_KEPT_SCORES)
-    for k, study in enumerate(studies):
-        for found, sums in study.job.in_batches(solve, closest_first(study.job.encoder.queries).tolist()):
-            finished[k] = Scored(study, finished[k].found | found, finished[k].sums + sums)
+def _picked(pick: Callable[[ErrorScores], T], fold: Fold, errors: Sequence[int]) -> list[tuple[int, T]]:
+    return [(error, pick(solve(fold, error))) for error in errors]
+
+
+def scored_batch(
+    fold: Fold, errors: Sequence[int], has_room: bool = True, evidence: Array | None = None
+) -> tuple[dict[int, ErrorScores | PsiError], Array]:
+    """`FoldScores.found` and `sums` for these errors."""
+    names, observed = fold.encoder.alternatives.names, fold.encoder.prior.observed
+    found: dict[int, ErrorScores | PsiError] = {}
+    sums, rows = np.zeros((1 + len(names), len(observed))), np.arange(len(observed))
+    cells_of_other = cells_by_value(observed, 2)[1]
+    for error in errors:
+        found[error] = one = or_refusal(partial(solve, fold, evidence=evidence), error)
+        if isinstance(one, ErrorScores) and (scores := one.scores):
+            found[error] = one if has_room else replace(one, scores=None, p_wrong=None)
+            sums[0] += scores.blame
+            # Of two classes only one can be suggested, and looking names up is slow.
+            cells = cells_of_other if len(names) == 2 else np.searchsorted(names, scores.suggested) * len(rows) + rows
+            np.add.at(sums[1:].ravel(), cells, scores.blame * scores.p_fixed)
+    return found, sums
+
+
+def _in_steps(finished: list[FoldScores]) -> Iterator[list[FoldScores]]:
+    """All that is finished, after each batch."""
+    folds, finished = [one.fold for one in finished], list(finished)
+    n_scores = sum(len(fold.error_rows) * len(fold.encoder.prior.observed) for fold in folds)
+    work = partial(scored_batch, has_room=n_scores <= MOST_KEPT_SCORES)
+    for k, fold in enumerate(folds):
+        for found, sums in fold.in_batches(work, range(len(fold.error_rows))):
+            finished[k] = FoldScores(fold, finished[k].found | found, finished[k].sums + sums)
             yield list(finished)
 
 
-def score_all(studies: Sequence[Study], settings: Settings, assembled: Callable[[list[Scored]], Result]) -> Result:
-    """Progress is counted, and skipped rows are announced, over all the studies together."""
-    total, finished = sum(len(study.job) for study in studies), list(map(Scored.nothing, studies))
+def score_all(folds: Sequence[Fold], assembled: Callable[[list[FoldScores]], T]) -> T:
+    """Progress is counted, and skipped rows are announced, over all the folds together."""
+    settings, total = folds[0].settings, sum(len(fold.error_rows) for fold in folds)
+    finished = nothing = list(map(FoldScores.nothing, folds))
     show_early, started = settings.first_answers, None
 
-    def so_far() -> Result:
+    def so_far() -> T:
         return assembled([replace(one, is_partial=True) for one in finished])
 
     try:
-        for finished in _in_steps(studies):
+        for finished in _in_steps(nothing):
             done = sum(len(one.found) for one in finished)
             if settings.progress:
                 settings.progress(done, total)
@@ -133,6 +122,6 @@ def score_all(studies: Sequence[Study], settings: Settings, assembled: Callable[
         if any(one.solved for one in finished):
             raise Interrupted(so_far()) from None
         raise
-    is_done = not total and any(study.is_verified.any() for study in studies)  # a review has left no error to score
-    announce([row for one in finished for row in one.refusals], is_done + sum(len(one.solved) for one in finished))
+    has_answer = any(one.solved for one in finished) or (not total and any(fold.may_lack_errors for fold in folds))
+    announce([row for one in finished for row in one.refusals], has_answer)
     return assembled(finished)

@@ -1,11 +1,13 @@
 """The options that all the calls share."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from contextlib import AbstractContextManager
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn import config_context, get_config
 
 from psi_exact.base.errors import InputError, Option, require_choice, require_whole
 from psi_exact.encoders.encoder import Options
@@ -38,6 +40,7 @@ class Settings:
     progress: Callable[[int, int], object] | None = None
     refit_progress: Callable[[int, int], object] | None = None
     first_answers: Callable[[Any], object] | None = None
+    sklearn_config: dict[str, Any] = field(init=False, default_factory=get_config)
 
     def __post_init__(self) -> None:
         self.for_encoder()
@@ -86,4 +89,8 @@ class Settings:
 
     def for_encoder(self) -> Options:
         exact_for = "refit" if self.suspects is not None and self.exact_for == "auto" else self.exact_for
-        return Options(exact_for, self.resolution, self.budget, self.n_jobs)
+        return Options(exact_for, self.resolution, self.budget, self.n_jobs, self.refit_progress)
+
+    def as_at_the_call(self) -> AbstractContextManager[None]:
+        context: AbstractContextManager[None] = config_context(**self.sklearn_config)
+        return context

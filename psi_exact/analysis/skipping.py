@@ -26,9 +26,9 @@ def or_refusal(work: Callable[[Error], T], error: Error) -> T | PsiError:
         return refusal.bare()
 
 
-def announce(skipped: Sequence[Skipped], n_scored: int) -> None:
+def announce(skipped: Sequence[Skipped], has_answer: bool) -> None:
     """One warning for all the rows; or the first refusal, if they leave nothing."""
-    if skipped and not n_scored:
+    if skipped and not has_answer:
         raise skipped[0].refusal
     if skipped:
         rows = [one.test_row for one in skipped]

@@ -1,9 +1,11 @@
 """The call that goes from two versions of a training set to the differences that broke predictions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from psi_exact.analysis.comparison import Comparison
+from psi_exact.analysis.comparison import ComparedFold, Comparison
+from psi_exact.analysis.scoring import score_all
 from psi_exact.analysis.settings import Settings
 from psi_exact.learners.undoing import Undoing
 from psi_exact.learners.versions import read_versions
@@ -46,4 +48,5 @@ def compare(
         progress=progress,
         refit_progress=refit_progress,
     )
-    return Comparison(Undoing(model, read_versions(old, new), random_state, X_test), X_test, y_test, settings)
+    fold = ComparedFold.of(Undoing(model, read_versions(old, new), random_state, X_test), X_test, y_test, settings)
+    return score_all([fold], partial(Comparison, fold=fold))

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from psi_exact.analysis.explainer import Explainer
 from psi_exact.analysis.planning import plan_table
-from psi_exact.analysis.rounds import CrossRound, SingleRound
 from psi_exact.analysis.settings import Settings
-from psi_exact.api.result import CrossResult, Result
+from psi_exact.api.result import Result
 
 
 def explain(
@@ -96,7 +96,7 @@ def explain(
         refit_progress=refit_progress,
         first_answers=first_answers,
     )
-    return Result.of(SingleRound.first(model, X_train, y_train, X_test, y_test, settings))
+    return Result.of(Explainer.with_test_rows(model, X_train, y_train, X_test, y_test, settings))
 
 
 def plan(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, *more: Any, **options: Any) -> pd.DataFrame:
@@ -106,10 +106,12 @@ def plan(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, *more
     whose `is_built` is False has the plan of the largest.
     `refits` is the number of real refits that the errors share, of which at most four are made here.
     """
-    return plan_table(SingleRound.first(model, X_train, y_train, X_test, y_test, Settings(*more, **options)).studies)
+    return plan_table(
+        Explainer.with_test_rows(model, X_train, y_train, X_test, y_test, Settings(*more, **options)).folds
+    )
 
 
-def cross_explain(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = None, **options: Any) -> CrossResult:
+def cross_explain(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = None, **options: Any) -> Result:
     """Explain the cross-validated errors of one table. The model is fitted anew for each fold.
 
     Parameters
@@ -120,9 +122,9 @@ def cross_explain(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = Non
     options : those of `explain`, but for `trust_test`. Those with an entry for each row cover the whole table.
     """
     settings = Settings(**options)
-    return CrossResult.of(CrossRound.first(model, X, y, cv, fold_by, settings))
+    return Result.of(Explainer.cross_validated(model, X, y, cv, fold_by, settings))
 
 
 def cross_plan(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = None, **options: Any) -> pd.DataFrame:
     """What `cross_explain` would take with the same arguments, as `plan` gives it, fold after fold."""
-    return plan_table(CrossRound.first(model, X, y, cv, fold_by, Settings(**options)).studies)
+    return plan_table(Explainer.cross_validated(model, X, y, cv, fold_by, Settings(**options)).folds)

@@ -1,20 +1,15 @@
 """The results of `explain` and `cross_explain`, and the ways to look at them."""
 
-from abc import abstractmethod
 from collections.abc import Hashable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 
-from psi_exact.analysis.analysis import Analysis
 from psi_exact.analysis.explanation import Explanation
-from psi_exact.analysis.merging import CrossAnalysis
-from psi_exact.analysis.repair import Repairs
-from psi_exact.analysis.rounds import CrossRound, Round, SingleRound
-from psi_exact.analysis.scoring import Scored, score_all
+from psi_exact.analysis.refitting.repair import Repairs
 from psi_exact.base.errors import InputError, require_whole
 from psi_exact.base.saving import atomic
 from psi_exact.learners.inputs import take_rows
@@ -26,10 +21,8 @@ from psi_exact.report.sources import Sources
 LABELS_IN_NOTEBOOK = 3
 
 
-class Displayed(Explanation):
-    """An explanation that can be shown as a page, a plot or in a notebook."""
-
-    _fitting = "trained"
+class Result(Explanation):
+    """What `explain` and `cross_explain` return. It adds the ways to show an explanation, and to save it."""
 
     def to_html(
         self, path: str | PathLike[str] | None = None, *, top: int = 5, errors: int = 20, checked: Any = None
@@ -46,7 +39,8 @@ class Displayed(Explanation):
 
         require_whole("errors", errors, 1)
         findings = Findings(self, self._sources, top, pd.DataFrame() if checked is None else checked)
-        findings.add_repairs(findings.clearest(errors))
+        if self._scored:  # a loaded result has no model to refit
+            findings.add_repairs(findings.clearest(errors))
         page = render(findings, errors, [self._headline])
         if path is not None:
             with atomic(Path(path)) as partial:
@@ -79,72 +73,48 @@ class Displayed(Explanation):
 
     @cached_property
     def _sources(self) -> Sources:
-        return Sources.of(self, isinstance(self, CrossAnalysis))
+        return Sources.of(self)
 
     @property
     def _headline(self) -> str:
         n_errors, n_rows = wording.counted(len(self.errors), "error"), wording.counted(len(self.scored_labels), "row")
-        return f"{n_errors} of a model {self._fitting} on {n_rows}."
+        return f"{n_errors} of a model {'cross-validated' if self.is_one_table else 'trained'} on {n_rows}."
 
     def _repr_html_(self) -> str:
         if self.scored_labels.index.has_duplicates or self.error_index.has_duplicates:  # then no name leads to a row
             return notebook.tables_html({"errors": self.errors, "top(3)": self.top(3).loc[:, :"p_fixed"]})
         return notebook.result_html(Findings(self, self._sources, LABELS_IN_NOTEBOOK), self._headline)
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the tables, and the rows that the page shows, to a file for `load_result`. It holds no model."""
+        from psi_exact.api.saving import save  # pyarrow's writer is slow to load
 
-class Updatable(Displayed):
-    """An explanation that can take further findings."""
-
-    @classmethod
-    def of(cls, current: Round) -> Self:
-        """The scores of a round of the review."""
-
-        def assembled(scored: list[Scored]) -> Any:
-            result = cls._assembled(scored, current)
-            result._round = current
-            return result
-
-        result: Self = score_all(current.studies, current.settings, assembled)
-        return result
-
-    @classmethod
-    @abstractmethod
-    def _assembled(cls, scored: list[Scored], current: Any) -> Self: ...
-
-    def update(self, verified: Any, *, rows: Any = None) -> Self:
-        """A new result, as from the same call with these findings added to the earlier ones.
-
-        Parameters
-        ----------
-        verified : a dict or Series from training rows to their true labels. None withdraws an earlier finding.
-        rows : explain only these of the first call's test rows this time, which is quicker.
-        """
-        return self.of(self.round.following(verified, rows))
-
-
-class Result(Analysis, Updatable):
-    """What `explain` returns."""
-
-    @classmethod
-    def _assembled(cls, scored: list[Scored], current: SingleRound) -> Self:
-        return cls(*scored)
+        save(self, Path(path))
 
     def repair(self, test_row: Hashable) -> Repairs:
         return notebook.displayed(super().repair(test_row), self._contents_of)
 
     def _contents_of(self, rows: pd.Index) -> pd.DataFrame:
         """Where the index repeats a name, its rows cannot be told apart, and none is shown."""
-        if self.scored_labels.index.has_duplicates:
+        if self._row_index.has_duplicates:
             return pd.DataFrame(index=rows)
-        return as_table(take_rows(self.training_data, self.scored_labels.index.get_indexer(rows)), rows)
+        return as_table(take_rows(self.training_data, self._row_index.get_indexer(rows)), rows)
 
 
-class CrossResult(CrossAnalysis, Updatable):
-    """What `cross_explain` returns. `folds` has a `Result` for each fold."""
+def load_result(path: str | PathLike[str]) -> Result:
+    """A result from `result.save`. Opening it runs no code.
 
-    _fitting = "cross-validated"
+    It has the tables, the page and the plot. It has no model, so it cannot `update`, `repair` or `check`, give a
+    `network`, or answer `jointly`.
+    """
+    from psi_exact.api.saving import loaded_attributes
 
-    @classmethod
-    def _assembled(cls, scored: list[Scored], current: CrossRound) -> Self:
-        folds = current.folds
-        return cls(list(map(Result, scored)), folds.X, current.labels, current.verified.index, folds.grouping)
+    whole, folds = loaded_attributes(Path(path))
+    return _holding(whole | ({"folds": tuple(map(_holding, folds))} if folds else {}))
+
+
+def _holding(attributes: dict[str, Any]) -> Result:
+    """Each table that a result would work out on first access is there already."""
+    result = Result.__new__(Result)
+    vars(result).update(attributes)
+    return result

@@ -10,6 +10,7 @@ import cloudpickle
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
+from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
 from psi_exact.base.notes import collected_notes, note
@@ -38,7 +39,7 @@ def spread(work: Callable[[Shared, Task], T], shared: Shared, tasks: Sequence[Ta
         if left > 1 and (is_cluster or (ahead >= WORTH_STARTING_WORKERS and effective_n_jobs(n_jobs) > 1)):
             break
     if done < len(tasks):
-        parcel = _Parcel(shared)
+        parcel = _Parcel(shared, get_config())
         parallel = Parallel(-1 if is_cluster else n_jobs, return_as="generator", batch_size=1)
         for result, notes in parallel(delayed(parcel.run)(work, task) for task in tasks[done:]):
             for pieces in notes:
@@ -67,7 +68,8 @@ _last_opened: dict[uuid.UUID, Any] = {}
 class _Parcel:
     """Pickled once, and opened once in each worker. As an array it goes to local workers by memory map."""
 
-    def __init__(self, contents: Any) -> None:
+    def __init__(self, contents: Any, sklearn_config: dict[str, Any]) -> None:
+        self._config = sklearn_config  # a worker has its own otherwise
         self._name, self._bytes = uuid.uuid4(), np.frombuffer(cloudpickle.dumps(contents), dtype=np.uint8)
 
     def run(self, work: Callable[[Any, Task], T], task: Task) -> tuple[T, list[tuple[Any, ...]]]:
@@ -76,5 +78,5 @@ class _Parcel:
         if contents is None:
             _last_opened.clear()
             contents = _last_opened[self._name] = cloudpickle.loads(self._bytes)
-        with collected_notes() as notes:
+        with collected_notes() as notes, config_context(**self._config):
             return _run(work, contents, task), notes

@@ -10,9 +10,10 @@ from importlib.metadata import version
 
 from psi_exact.base.errors import PsiError, TooLargeError, Worded
 from psi_exact.base.notes import Note
-from psi_exact.cli import bench, compare, explain, export, review, validate
 from psi_exact.cli.flags import speller
+from psi_exact.cli.labels import compare, explain, review
 from psi_exact.cli.parser import Parser
+from psi_exact.cli.suite import bench, export, validate
 from psi_exact.cli.text import printable
 
 COMMANDS = (explain, review, compare, validate, bench, export)

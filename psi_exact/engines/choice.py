@@ -12,13 +12,13 @@ from psi_exact.engines.lifted.marginals import lifted_joint
 from psi_exact.engines.lifted.residual import residual_joint
 from psi_exact.engines.sampling.sampler import SAMPLES, sample_network
 from psi_exact.engines.sdd.circuit import ARITHMETICS, compile, require_network
-from psi_exact.networks.groups import GroupedLaw
-from psi_exact.networks.laws import Law, SharedCause
+from psi_exact.networks.causes.groups import GroupedLaw
+from psi_exact.networks.causes.laws import Law, SharedCause
+from psi_exact.networks.causes.steps import StepCounter
 from psi_exact.networks.network import Network
 from psi_exact.networks.plans import ENGINES, chosen_engine
-from psi_exact.networks.residual_threshold import ResidualThreshold
+from psi_exact.networks.rules.residual_threshold import ResidualThreshold
 from psi_exact.networks.scores import Joint, Scores, joint_scores
-from psi_exact.networks.steps import StepCounter
 
 
 def score(
@@ -94,20 +94,15 @@ def _in_arrays(network: Network, law: Law, budget: Budget) -> Joint:
 def _lifted(network: Network, law: Law, budget: Budget) -> Joint:
     threshold, residuals = network.rule.plain_threshold, network.rule.residuals
     assert threshold
-    rule = ResidualThreshold(threshold, *residuals) if residuals else threshold
-    joint = None
+    with_residual, joint = ResidualThreshold(threshold, *residuals) if residuals else None, None
     if isinstance(law, SharedCause):
-        joint = (
-            residual_joint(rule, law, budget)
-            if isinstance(rule, ResidualThreshold)
-            else lifted_joint(rule, law, budget)
-        )
+        joint = residual_joint(with_residual, law, budget) if with_residual else lifted_joint(threshold, law, budget)
         if not network.groups:
             return joint
-    from psi_exact.engines.lifted.groups import grouped_joint  # Numba takes most of a second to load
+    from psi_exact.engines.lifted.grouped.joint import grouped_joint  # Numba takes most of a second to load
 
     assert network.groups
     with suppress(TooLargeError):
-        if grouped := grouped_joint(rule, GroupedLaw.of(law, network.groups), budget, joint):
+        if grouped := grouped_joint(with_residual or threshold, GroupedLaw.of(law, network.groups), budget, joint):
             return grouped
     return _in_arrays(network, law, budget)

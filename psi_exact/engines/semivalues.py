@@ -18,11 +18,11 @@ from psi_exact.engines.choice import score
 from psi_exact.engines.diagrams.counting import ArrayCounter, Counter
 from psi_exact.engines.sdd.circuit import require_network
 from psi_exact.engines.sdd.counter import SddCounter
-from psi_exact.networks.coins import with_coins
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.plans import chosen_engine
 from psi_exact.networks.priors import by_class, changes_of, in_doubt
+from psi_exact.networks.rules.coins import with_coins
 
 SEMIVALUES = ("banzhaf", "shapley")
 EDGES_PER_LIFTED_LABEL = 30  # that PySDD counts in the time that the lifted engine takes for a label's value

@@ -9,9 +9,9 @@ from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.sdd.counter import SddCounter
 from psi_exact.engines.sdd.with_causes import AppliedCounter
 from psi_exact.exports.twin_network import TwinNetwork, decimals
-from psi_exact.networks.coins import with_coins
-from psi_exact.networks.laws import SharedCause
-from psi_exact.networks.steps import arranged, steps_for
+from psi_exact.networks.causes.laws import SharedCause
+from psi_exact.networks.causes.steps import arranged, steps_for
+from psi_exact.networks.rules.coins import with_coins
 
 MOST_DRAWN = 5_000  # nodes; a larger drawing cannot be read
 

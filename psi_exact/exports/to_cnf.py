@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from psi_exact.exports.twin_network import TwinNetwork, Variable
-from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.rules.diagram import Diagram
 
 
 def cnf_text(network: TwinNetwork, query: str) -> str:

@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.laws import Law
-from psi_exact.networks.nodes import Nodes
+from psi_exact.networks.causes.laws import Law
+from psi_exact.networks.causes.nodes import Nodes
 from psi_exact.networks.priors import class_table
-from psi_exact.networks.residual import residual_names
+from psi_exact.networks.rules.diagram import Diagram
+from psi_exact.networks.rules.residual import residual_names
 
 # The events whose probabilities give a row's scores, each as the outcomes that it asks for.
 QUERIES = {

@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils.class_weight import compute_class_weight
 
 from psi_exact.base.arrays import Array
-from psi_exact.learners.nesting import library_of
+from psi_exact.learners.estimators.nesting import library_of
 from psi_exact.learners.training import Training
 
 

@@ -251,9 +251,9 @@ def read_fit_params(fit_params: Any, X: Any) -> dict[str, Any]:
     return dict(fit_params)
 
 
-def take_fit_params(fit_params: dict[str, Any], n_rows: int, rows: Array) -> dict[str, Any]:
+def take_entries(value: Any, n_rows: int, rows: Array) -> Any:
     """As in scikit-learn's cross-validation, whatever is as long as the table is taken to follow its rows."""
-    return {name: take_rows(value, rows) if _has_rows(value, n_rows) else value for name, value in fit_params.items()}
+    return take_rows(value, rows) if _has_rows(value, n_rows) else value
 
 
 def _has_rows(value: Any, n_rows: int) -> bool:

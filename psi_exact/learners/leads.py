@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 from psi_exact.base.arrays import Array
+from psi_exact.learners.estimators.models import take_apart
 from psi_exact.learners.inputs import count_rows, private_copy
-from psi_exact.learners.models import take_apart
 from psi_exact.learners.predicting import transformed
 
 LEAST_PROBABILITY = 1e-15  # about where a probability's complement has no digits left

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 from psi_exact.base.arrays import Array
+from psi_exact.learners.estimators.lost_classes import OneClass
+from psi_exact.learners.estimators.models import Parts, take_apart
 from psi_exact.learners.inputs import count_rows, private_copy, take_rows
-from psi_exact.learners.lost_classes import OneClass
-from psi_exact.learners.models import Parts, take_apart
 
 CLOSE = 1e-5  # wide enough for float32
 

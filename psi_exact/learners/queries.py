@@ -19,7 +19,6 @@ class Queries:
 
     def __init__(self, training: Training, X: Any, expected: Array, predicted: Array) -> None:
         self.training, self.X, self.expected, self.predicted = training, private_copy(X), expected, predicted
-        self.coming: list[int] = []  # positions that will be asked for in turn; it is a hint, and changes no result
 
     def __len__(self) -> int:
         return len(self.expected)
@@ -32,8 +31,7 @@ class Queries:
 
     @cached_property
     def features(self) -> Any:
-        with self.training.configured():
-            return transformed(self.training.parts, self.X)
+        return transformed(self.training.parts, self.X)
 
     @cached_property
     def floats(self) -> Any:
@@ -48,11 +46,6 @@ class Query:
     expected: int
     predicted: int
 
-    def with_the_next(self, most: int) -> list[int]:
-        """Its position and those that are coming after it, for work that is quicker on several rows at once."""
-        coming = self.batch.coming
-        return coming[coming.index(self.position) :][:most] if self.position in coming else [self.position]
-
     @property
     def x(self) -> Any:
         """As the caller gave it, in a table of one row."""
@@ -65,8 +58,7 @@ class Query:
 
     @property
     def exact_features(self) -> Any:
-        with self.batch.training.configured():
-            return transformed(self.batch.training.parts, self.x)
+        return transformed(self.batch.training.parts, self.x)
 
     @property
     def vector(self) -> Array:

@@ -3,26 +3,28 @@
 import copy
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import clone, config_context, get_config
+from sklearn import clone, config_context
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, PsiError, UnrepeatableError, UnsupportedError, require_whole, some
 from psi_exact.base.notes import note
-from psi_exact.learners import inputs, libraries, models, seeds
-from psi_exact.learners.adapters import Numbered
-from psi_exact.learners.adapting import as_classifier
-from psi_exact.learners.fit_arguments import FitArguments
-from psi_exact.learners.lost_classes import fit_without
-from psi_exact.learners.nesting import library_of
+from psi_exact.learners import inputs
+from psi_exact.learners.alternatives import Alternatives
+from psi_exact.learners.estimators import libraries, models, seeds
+from psi_exact.learners.estimators.adapters import Numbered
+from psi_exact.learners.estimators.adapting import as_classifier
+from psi_exact.learners.estimators.fit_arguments import FitArguments
+from psi_exact.learners.estimators.lost_classes import fit_without
+from psi_exact.learners.estimators.nesting import library_of
+from psi_exact.learners.estimators.provenance import OtherFitError, agree, is_same_fit, some_rows
 from psi_exact.learners.predicting import predict_alone, transformed
-from psi_exact.learners.provenance import OtherFitError, agree, is_same_fit, some_rows
 
 # What a refit costs, in small ones.
 CELLS_PER_SMALL_REFIT = 20_000  # that one pass over the table takes a millisecond for
@@ -42,8 +44,8 @@ def blamed_on_input(*action: str | Option) -> Iterator[None]:
         raise InputError("The model could not ", *action, f": {error}") from error
 
 
-class Training:
-    """A model fitted on the observed labels.
+class Training(Alternatives):
+    """A model fitted on the observed labels. A row's alternatives are the classes.
 
     Attributes
     ----------
@@ -63,7 +65,7 @@ class Training:
         model = as_classifier(model, X, labels)
         self.classes, self.observed = inputs.classes_of(labels)
         self.X, self.index = inputs.private_copy(X), inputs.row_index(X, y)
-        self._config, self._generators = get_config(), seeds.GlobalGenerators(self.seed)
+        self.names, self._generators = self.classes, seeds.GlobalGenerators(self.seed)
         self._arguments = FitArguments.read(model, X, sample_weight, fit_params)
         self._steps_take_arguments = self._arguments.may_reach_steps
         self._uses_libraries = libraries.uses_any(model)  # asked once, since a small refit takes little longer
@@ -129,7 +131,7 @@ class Training:
     def is_moved_by_labels(self) -> bool:
         """Tried in a world where nearly all rows have the class that is predicted least."""
         sample = some_rows(self.X)
-        with suppress(InputError), self.configured(), blamed_on_input("be refitted"):
+        with suppress(InputError), blamed_on_input("be refitted"):
             predicted = np.searchsorted(self.classes, np.ravel(self.fitted.predict(inputs.private_copy(sample))))
             world = np.full(len(self.observed), np.bincount(predicted, minlength=len(self.classes)).argmin())
             world[np.unique(self.observed, return_index=True)[1]] = np.arange(len(self.classes))
@@ -154,11 +156,6 @@ class Training:
                 "row as before. If it holds a classifier that was fitted earlier, pass that one instead."
             )
 
-    def configured(self) -> AbstractContextManager[None]:
-        """scikit-learn's settings as they were at the call. A worker has others, and so may the caller by now."""
-        context: AbstractContextManager[None] = config_context(**self._config)
-        return context
-
     def as_drawn(self) -> "Training":
         """With the caller's own draw as the fitted model. A gray box can explain it; no refit can repeat it."""
         if self.drawn is None:
@@ -177,16 +174,15 @@ class Training:
         other = copy.copy(self)
         vars(other).pop("_preprocessed", None)
         other.observed, other.drawn = labels, None
-        with self.configured(), blamed_on_input("be fitted on the verified labels"):
+        with blamed_on_input("be fitted on the verified labels"):
             other.fitted = other._fit(libraries.fresh_copy(self.template))
         other.parts = models.take_apart(other.fitted)
         return other
 
     def fit_rows(self, model: Any, rows: Array, labels: Array) -> Any:
         """A fresh copy of `model`, fitted on these rows alone. It is for a training with no arguments of `fit`."""
-        with self.configured():
-            world = np.searchsorted(self.classes, labels)
-            return self._fit_on(libraries.fresh_copy(model), inputs.take_rows(self.X, rows), world)
+        world = np.searchsorted(self.classes, labels)
+        return self._fit_on(libraries.fresh_copy(model), inputs.take_rows(self.X, rows), world)
 
     def _fit(self, model: Any) -> Any:
         return self._fit_on(model, self.X, self.observed)
@@ -220,7 +216,7 @@ class Training:
     def _preprocessed(self) -> tuple[Any, list[str]]:
         X, labels, readers = self.X, self.classes[self.observed], []
         is_fitted_on_more = self._steps_take_arguments or self.parts.resamplers or not self.is_repeatable
-        with self.configured(), self._generators.seeded():
+        with self._generators.seeded():
             for name, step in self.parts.steps:
                 with seeds.GlobalGenerators(self.seed).seeded():  # so that the next step draws as it did in the fit
                     reads = models.reads_labels(step, X, labels)
@@ -244,7 +240,6 @@ class Training:
 
     @property
     def refit_cost(self) -> float:
-        """One refit, in small ones of about a millisecond. It is counted from sizes, and only a guide."""
         return self._classifier_cost * (1 if self._refits_classifier else WITH_PREPROCESSING)
 
     @property
@@ -278,11 +273,10 @@ class Training:
         if not self._refits_classifier or not self.parts.steps:
             return X
         batches = [inputs.take_rows(X, [k]) for k in range(inputs.count_rows(X))] if alone else [X]
-        with self.configured():
-            return inputs.stacked([transformed(self.parts, batch) for batch in batches])
+        return inputs.stacked([transformed(self.parts, batch) for batch in batches])
 
     def refit(self, world: Array) -> Any:
-        """The model fitted with `world` as the rows' classes. It takes a `refit_input`, under `configured()`.
+        """The model fitted with `world` as the rows' classes. It takes a `refit_input`.
 
         Its `classes_` are those that have a row left. If it cannot be fitted, the model stays as it is on the
         observed labels, so that such a world fixes nothing and breaks nothing.
@@ -309,17 +303,11 @@ class Training:
         with (
             blamed_on_input("be refitted"),
             warnings.catch_warnings(action="ignore"),
-            config_context(**self._config | {"skip_parameter_validation": True}),
+            config_context(skip_parameter_validation=True),
         ):
             return self._fit_on(libraries.fresh_copy(template) if self._uses_libraries else clone(template), X, world)
 
-    def refit_predictions(self, rows: Array, labels: Array, X: Any) -> Array:
-        """The class predicted for each row of a `refit_input` alone, when `rows` take each line of `labels`."""
-        predictions = np.empty((len(labels), inputs.count_rows(X)), dtype=np.min_scalar_type(len(self.classes)))
-        world = self.observed.copy()
-        for k, line in enumerate(labels):
-            world[rows] = line
-            model = self.refit(world)
-            with blamed_on_input("predict after a refit"), warnings.catch_warnings(action="ignore"), self.configured():
-                predictions[k] = np.searchsorted(self.classes, predict_alone(model, X))
-        return predictions
+    def refit_and_predict(self, world: Array, X: Any) -> tuple[Any, Array]:
+        model = self.refit(world)
+        with blamed_on_input("predict after a refit"), warnings.catch_warnings(action="ignore"):
+            return model, np.searchsorted(self.classes, predict_alone(model, X))

@@ -10,16 +10,19 @@ import numpy as np
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError
 from psi_exact.base.notes import note
-from psi_exact.learners import models, seeds
-from psi_exact.learners.adapting import as_classifier
-from psi_exact.learners.boosters import may_lack_parameters
+from psi_exact.learners.alternatives import Alternatives
+from psi_exact.learners.estimators import models, seeds
+from psi_exact.learners.estimators.adapting import as_classifier
+from psi_exact.learners.estimators.boosters import may_lack_parameters
 from psi_exact.learners.predicting import predict_alone
 from psi_exact.learners.training import Training, blamed_on_input
 from psi_exact.learners.versions import Versions
 
 
-class Undoing:
-    """Every fit is of the whole seeded model, with its preprocessing and any search for parameters.
+class Undoing(Alternatives):
+    """A difference is kept or undone: its row goes back to its old version, is left out, or comes back.
+
+    Every fit is of the whole seeded model, with its preprocessing and any search for parameters.
 
     Attributes
     ----------
@@ -35,7 +38,8 @@ class Undoing:
                 model, *versions.table(np.zeros(len(versions.places), dtype=int)), None, seed
             )  # refuses another fit
         self.versions, self._template = versions, seeds.seeded_clone(model, seed)
-        none = np.zeros(len(versions.places), dtype=int)
+        self.observed = none = np.zeros(len(versions.places), dtype=np.intp)
+        self.names, self.index = np.array(["kept", "undone"]), versions.differences.index
         self.training = Training(self._template, versions.X, versions.y, None, seed, None, X_test)
         is_new = len(versions.y) == len(versions.table(none)[1]) and not models.is_search(model)
         with blamed_on_input("be fitted on the new version"):
@@ -44,6 +48,10 @@ class Undoing:
             self.old = self._fitted(1 - none, versions.old_order)
         self.n_fits = 3 if is_new else 4  # one of them shows that a fit can be repeated
         self._has_noted_a_failure = False
+
+    @property
+    def refit_cost(self) -> float:
+        return self.training.whole_fit_cost
 
     def _fitted(self, undone: Array, order: Array | None = None) -> Any:
         return self.training.fit_rows(self._template, *self.versions.table(undone, order))
@@ -55,18 +63,14 @@ class Undoing:
 
     @contextmanager
     def predicting(self) -> Iterator[None]:
-        with (
-            blamed_on_input("predict the test rows"),
-            warnings.catch_warnings(action="ignore"),
-            self.training.configured(),
-        ):
+        with blamed_on_input("predict the test rows"), warnings.catch_warnings(action="ignore"):
             yield
 
-    def refit(self, undone: Array, X: Any) -> tuple[Any, Array]:
-        """The model with these differences undone, and its predictions. If it fails, the new version's stands in."""
+    def refit_and_predict(self, world: Array, X: Any) -> tuple[Any, Array]:
+        """If the fit or its predictions fail, the new version's stand in."""
         try:
             with blamed_on_input("be refitted"), warnings.catch_warnings(action="ignore"):
-                model = self._fitted(undone)
+                model = self._fitted(world)
             return model, self.predictions(model, X)
         except InputError as failure:
             if not self._has_noted_a_failure:

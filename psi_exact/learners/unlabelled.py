@@ -10,8 +10,9 @@ import pandas as pd
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, some
 from psi_exact.base.notes import note
-from psi_exact.learners import inputs, libraries, models, seeds
-from psi_exact.learners.adapters import NO_LABEL, UnlabelledRows, WithUnlabelled
+from psi_exact.learners import inputs
+from psi_exact.learners.estimators import libraries, models, seeds
+from psi_exact.learners.estimators.adapters import NO_LABEL, UnlabelledRows, WithUnlabelled
 
 
 def training_rows(model: Any, X: Any, y: Any) -> tuple[Any, Array, bool]:

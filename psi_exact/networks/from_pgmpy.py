@@ -10,8 +10,8 @@ import numpy as np
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
 from psi_exact.base.errors import InputError, UnsupportedError
-from psi_exact.networks.diagram import Diagram, drained, merge_equal, reduced
-from psi_exact.networks.residual import Residual
+from psi_exact.networks.rules.diagram import Diagram, drained, merge_equal, reduced
+from psi_exact.networks.rules.residual import Residual
 from psi_exact.networks.to_pgmpy import DeterministicCPD
 
 

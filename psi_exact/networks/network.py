@@ -10,13 +10,13 @@ import numpy as np
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import FEWER_LABELS, Advice, Budget, advised
 from psi_exact.base.errors import InputError, Option, TooLargeError, UnsupportedError, some
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.groups import GroupedLaw, Groups
-from psi_exact.networks.laws import Law, SharedCause
-from psi_exact.networks.noise_model import EVIDENCE, NoiseModel
+from psi_exact.networks.causes.groups import GroupedLaw, Groups
+from psi_exact.networks.causes.laws import Law, SharedCause
+from psi_exact.networks.causes.noise_model import EVIDENCE, NoiseModel
 from psi_exact.networks.plans import Plan, plan
 from psi_exact.networks.priors import as_fractions, as_written, class_table, read_prior
-from psi_exact.networks.rule import Rule
+from psi_exact.networks.rules.diagram import Diagram
+from psi_exact.networks.rules.rule import Rule
 
 SIMPLER_CAUSES: Advice = ("parents that have fewer states, or whose labels overlap less",)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from psi_exact.base.errors import Option, UnsupportedError, require_choice
-from psi_exact.networks.laws import Law, SharedCause
-from psi_exact.networks.rule import Rule
+from psi_exact.networks.causes.laws import Law, SharedCause
+from psi_exact.networks.rules.rule import Rule
 from psi_exact.networks.worlds import count_worlds
 
 ENGINES = ("auto", "sdd", "lifted", "diagram", "sampling")

@@ -20,7 +20,7 @@ from psi_exact.base.arrays import (
     log_of_fraction,
     log_ratio,
 )
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.priors import class_of
 
 SCORE_NAMES = ("ps", "pn", "pns", "posterior", "blame")
@@ -251,7 +251,7 @@ def _defined(joint: Joint, p_fixed: Any, numbers: Arithmetic, tie: float) -> tup
 
 
 def best_first(logs: Array, most: int) -> Array:
-    """Positions of the `most` largest probabilities above 0. Ties, up to round-off, go to the first."""
+    """Positions of the `most` largest probabilities above 0. Similarities, up to round-off, go to the first."""
     floor = np.partition(logs, -most)[-most] - LONGEST_TIE * TIE if most < len(logs) else -np.inf
     candidates = np.flatnonzero(logs >= max(floor, np.finfo(float).min))
     order = candidates[np.argsort(-logs[candidates])]

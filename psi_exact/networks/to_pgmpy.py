@@ -10,9 +10,9 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, TooLargeError
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.nodes import Node, Nodes
-from psi_exact.networks.residual import residual_names
+from psi_exact.networks.causes.nodes import Node, Nodes
+from psi_exact.networks.rules.diagram import Diagram
+from psi_exact.networks.rules.residual import residual_names
 
 FIXED = "fixed"
 MOST_DENSE_CELLS = 50_000_000  # 400 MB

@@ -1,4 +1,4 @@
-"""The first opinion of the labels, from the data alone. It is the dear part of the prior, and no check changes it."""
+"""The first estimate of the labels, from the data alone. It is the dear part of the prior, and no check changes it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -31,7 +31,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False)
-class Opinion:
+class FirstEstimate:
     """Of the training rows `X`: `prior` is P(true class), classes x rows, and `dissent` the log-odds that the
     features alone give against the `observed` label. `test_label_doubt` is P(label is wrong) for each label
     that a test row may have: classes x test rows.
@@ -44,7 +44,7 @@ class Opinion:
     test_label_doubt: Array
 
 
-def first_opinion(evidence: Evidence, seed: int) -> Opinion:
+def first_estimate(evidence: Evidence, seed: int) -> FirstEstimate:
     X, n_classes, rng = evidence.X, evidence.n_classes, np.random.default_rng(seed)
     train, trusted, test = np.split(np.arange(X.shape[0]), [evidence.n_train, len(evidence.labels)])
     labels, observed = evidence.labels, evidence.labels[train]
@@ -90,4 +90,4 @@ def first_opinion(evidence: Evidence, seed: int) -> Opinion:
     doubt = tempered(1 - is_right, noise.USUAL_RATE, say[:, None])
     dissent = -say[observed] * logit(believed[observed, train].clip(SUREST, 1 - SUREST))
     prior = tempered(prior, noise.even_confusion(n_classes)[:, observed], say[observed])
-    return Opinion(X[train], observed, prior, dissent, doubt)
+    return FirstEstimate(X[train], observed, prior, dissent, doubt)

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from psi_exact.base.arrays import TINY, Array
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import cells_by_value, class_table
-from psi_exact.networks.rule import Rule
+from psi_exact.networks.rules.rule import Rule
 from psi_exact.noise.pushes import moment_terms, pooled, priors_if, pushes_of, taken
 
 # The law of the strength, and the shape of the push, are fitted to the tuning part of benchmarks/checking.py.
@@ -32,7 +32,7 @@ LEAST_RISE = 1e-9  # in P(fixed); a smaller one is round-off
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class KnownLabels:
     """`given` has the labels before any correction, and `verified` the true ones, or -1.
 
     `by_class` is P(true class), classes x rows; for a verified row, as the other rows alone would have it.
@@ -60,19 +60,19 @@ class Findings:
 class LocalCause:
     """For the error whose gray box is `network`, with these `effects`: classes x rows."""
 
-    def __init__(self, findings: Findings, network: Network, effects: Array) -> None:
-        gains = effects.take(findings.cells[1:]) - effects.take(findings.cells[0])
-        self._pushes, self._if_taken = pushes_of(gains, findings.plausibility)
-        self._chances = self._given_checks(findings) if len(findings.rows) else CHANCES
-        self._pushes[findings.rows] = 0
+    def __init__(self, known: KnownLabels, network: Network, effects: Array) -> None:
+        gains = effects.take(known.cells[1:]) - effects.take(known.cells[0])
+        self._pushes, self._if_taken = pushes_of(gains, known.plausibility)
+        self._chances = self._given_checks(known) if len(known.rows) else CHANCES
+        self._pushes[known.rows] = 0
         self._tally = _Tally(network.rule, network.prior, self._if_taken, self._pushes)
 
-    def _given_checks(self, findings: Findings) -> Array:
+    def _given_checks(self, known: KnownLabels) -> Array:
         """The chance of each strength."""
-        rows, true = findings.rows, findings.verified[findings.rows]
-        is_true = class_table(findings.given[rows], len(findings.by_class))[1:] == true
+        rows, true = known.rows, known.verified[known.rows]
+        is_true = class_table(known.given[rows], len(known.by_class))[1:] == true
         by_cause, shares = (self._if_taken[:, rows] * is_true).sum(axis=0), _shares(self._pushes[rows])
-        seen = (1 - shares) * findings.by_class[true, rows, None] + shares * by_cause[:, None]
+        seen = (1 - shares) * known.by_class[true, rows, None] + shares * by_cause[:, None]
         return _normalised(np.log(CHANCES) + np.log(seen + TINY).sum(axis=0))
 
     @property

@@ -1,7 +1,7 @@
-"""The first opinion, revised by the labels that a person has verified.
+"""The first estimate, revised by the labels that a person has verified.
 
-Models learn the wrong labels that follow a pattern, and then vouch for them, so the first opinion may be far too kind.
-Three regimes say how. In each, a row's log-odds of being wrong is the opinion's plus a Gaussian process, through which
+Models learn the wrong labels that follow a pattern, and then vouch for them, so the first estimate may be far too kind.
+Three regimes say how. In each, a row's log-odds of being wrong is the estimate's plus a Gaussian process, through which
 a verified label bears on the overall rate, on its pair of classes and on the rows near it.
 """
 
@@ -15,7 +15,7 @@ from scipy.special import expit, logit, softmax
 from psi_exact.base.arrays import Array
 from psi_exact.noise.counting import WrongLabels, independent_wrong_labels, wrong_labels
 from psi_exact.noise.laplace import Posterior
-from psi_exact.noise.learning import Opinion
+from psi_exact.noise.learning import FirstEstimate
 from psi_exact.noise.space import squared_distances
 
 MOST_VERIFIED = 1500  # rows that are heard, since their cost is cubic; past that, a sample is
@@ -23,7 +23,7 @@ SAMPLE = 600  # rows whose pairs stand for all pairs
 CELLS_AT_ONCE = 2**21  # of a table of rows x verified rows
 NEAR_SHARE = 0.02  # of all pairs of rows, which count as near
 MIDDLING, SPREAD = -3.0, 2.0  # of the first log-odds; a change of slope turns about the middle
-PAIR_PSEUDO_ROWS = 2.0  # behind the first opinion of which class a wrong label should have been
+PAIR_PSEUDO_ROWS = 2.0  # behind the first estimate of which class a wrong label should have been
 LONGEST_RUN = 8  # of verified labels that are all wrong; a real review soon finds a right one
 FURTHEST = 14.0  # log-odds: no label is certainly right, or certainly wrong
 WIDEST_SHIFT = 2 * FURTHEST
@@ -31,7 +31,7 @@ WIDEST_SHIFT = 2 * FURTHEST
 
 @dataclass(frozen=True)
 class Regime:
-    """The log-odds has a mean that is linear in the first opinion's, and in the panel's own dissent from the label.
+    """The log-odds has a mean that is linear in the first estimate's, and in the panel's own dissent from the label.
 
     The four standard deviations are of the overall rate, the slope, a pair of classes and a neighbourhood.
     """
@@ -45,7 +45,7 @@ class Regime:
 
 # Fitted to the tuning part of benchmarks/checking.py.
 REGIMES = (
-    Regime(0.5, -0.4, 1.1, 0.0, (0.6, 0.4, 0.4, 0.0)),  # the wrong labels stand out, as the opinion takes them to
+    Regime(0.5, -0.4, 1.1, 0.0, (0.6, 0.4, 0.4, 0.0)),  # the wrong labels stand out, as the estimate takes them to
     Regime(0.25, 0.3, 1.0, 0.45, (2.2, 1.1, 1.4, 3.0)),  # they come in clusters
     Regime(0.25, 0.4, 0.68, 0.0, (0.7, 0.2, 0.5, 1.6)),  # they are plausible, and everywhere
 )
@@ -63,10 +63,10 @@ class Revision:
 class _Likeness:
     """The parts of the covariance between rows, in the order of a regime's `deviations`."""
 
-    def __init__(self, opinion: Opinion, log_odds: Array, shares: Array, sample: Array) -> None:
-        self._X, self._labels, self._shares, self._sample = opinion.X, opinion.observed, shares, sample
+    def __init__(self, estimate: FirstEstimate, log_odds: Array, shares: Array, sample: Array) -> None:
+        self._X, self._labels, self._shares, self._sample = estimate.X, estimate.observed, shares, sample
         self._slopes = (log_odds - MIDDLING) / SPREAD
-        self._moves = (shares - np.eye(len(shares))[:, opinion.observed]) / np.sqrt(2)
+        self._moves = (shares - np.eye(len(shares))[:, estimate.observed]) / np.sqrt(2)
 
     def _distances(self, rows: Array, others: Array) -> Array:
         return squared_distances(self._X[rows].astype(float), self._X[others].astype(float)).clip(0)
@@ -83,17 +83,20 @@ class _Likeness:
         return np.array([np.ones(pair.shape), np.outer(self._slopes[rows], self._slopes[others]), pair, near])
 
 
-def revised(opinion: Opinion, verified: Array, noise_rate: float | None, seed: int) -> Revision:
+def revised(estimate: FirstEstimate, verified: Array, noise_rate: float | None, seed: int) -> Revision:
     """`verified` is the true class of each row where that is known, and -1 elsewhere."""
-    observed, n_rows = opinion.observed, len(verified)
-    shares = opinion.prior * (np.arange(len(opinion.prior))[:, None] != observed)
+    observed, n_rows = estimate.observed, len(verified)
+    shares = estimate.prior * (np.arange(len(estimate.prior))[:, None] != observed)
     first = logit(shares.sum(axis=0))
     shares /= shares.sum(axis=0)
     is_open, is_wrong = verified < 0, (verified >= 0) & (verified != observed)
     shuffled = np.random.default_rng(seed).permutation(n_rows)
-    heard, likeness = shuffled[~is_open[shuffled]][:MOST_VERIFIED], _Likeness(opinion, first, shares, shuffled[:SAMPLE])
+    heard, likeness = (
+        shuffled[~is_open[shuffled]][:MOST_VERIFIED],
+        _Likeness(estimate, first, shares, shuffled[:SAMPLE]),
+    )
 
-    means, log_chances = _before_checks(first, opinion.dissent, noise_rate)
+    means, log_chances = _before_checks(first, estimate.dissent, noise_rate)
     log_odds, posteriors = _after_checks(means, likeness, heard, is_wrong[heard])
     chances = softmax(log_chances + ([posterior.log_evidence for posterior in posteriors] or 0))
     by_regime = expit(log_odds.clip(-FURTHEST, FURTHEST))

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.explanation import Explanation
-from psi_exact.analysis.repair import Repairs
+from psi_exact.analysis.refitting.repair import Repairs
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import Option, PsiError
 from psi_exact.learners.inputs import require_own_names
 from psi_exact.report.patterns import Shared, shared_by_suspects
+from psi_exact.report.similarities import Similarity
 from psi_exact.report.sources import Sources
-from psi_exact.report.ties import Tie
 
 DEEPEST_LISTS = 100  # labels of each error, among which a ranked row's error is looked for
 
@@ -33,7 +33,10 @@ class ShownError:
 
 @dataclass
 class Findings:
-    """Each error lists `n_listed` labels. `spell` words the options that a refusal names, as this reader knows them."""
+    """Each error lists `n_listed` labels. `spell` words the options that a refusal names, as this reader knows them.
+
+    `about` says where the result came from, for an output file.
+    """
 
     result: Explanation
     sources: Sources
@@ -41,6 +44,7 @@ class Findings:
     check: pd.DataFrame = field(default_factory=pd.DataFrame)
     repairs: dict[Hashable, Repairs | str] = field(default_factory=dict)
     spell: Callable[[Option], str] = str
+    about: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_own_names(self.result.error_index, "test")
@@ -85,7 +89,7 @@ class Findings:
             for name, row in zip(names, ranked.to_dict("records"), strict=True)
         ]
 
-    def why(self, listed: dict[str, Any]) -> list[Tie]:
+    def why(self, listed: dict[str, Any]) -> list[Similarity]:
         """For a row of `top`."""
         return self.sources.why(listed["test_row"], listed["train_row"], listed["label"] == listed["expected"])
 
@@ -118,7 +122,7 @@ class Findings:
         return records
 
     def shown_error(self, position: int) -> ShownError:
-        name, (error, listed) = self.errors.index[position], self._records[position]
+        name, (error, listed) = self.errors.index[position : position + 1].tolist()[0], self._records[position]
         check = self.check.loc[name] if name in self.check.index else None
         suspects = None if pd.isna(error["suspects"]) else int(error["suspects"])
         return ShownError(name, error, listed, check, suspects)

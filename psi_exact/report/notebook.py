@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from psi_exact.analysis.repair import Repair, Repairs
+from psi_exact.analysis.refitting.repair import Repair, Repairs
 from psi_exact.report import summary, wording
 from psi_exact.report.contents import cell_text, cut
 from psi_exact.report.findings import Findings, ShownError

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from psi_exact.analysis.outcome import Change
+from psi_exact.analysis.reviewing.outcome import Change
 from psi_exact.base.saving import VERIFIED_COLUMNS, inert
 from psi_exact.report import wording
 from psi_exact.report.findings import Findings
@@ -51,6 +51,7 @@ def write_json(path: Path, findings: Findings) -> None:
         {"test_row": one.test_row, "reason": one.refusal.worded(findings.spell)} for one in findings.result.refusals
     ]
     document = {
+        "about": findings.about,
         "wrong_labels": asdict(findings.result.wrong_labels),
         "outcome": _outcome(findings),
         "shared": _shared(findings),

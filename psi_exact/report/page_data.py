@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from psi_exact.analysis import spot_checks
-from psi_exact.analysis.repair import Repairs
+from psi_exact.analysis.refitting.repair import Repairs
+from psi_exact.analysis.reviewing import spot_checks
 from psi_exact.base.saving import VERIFIED_COLUMNS, WITHDRAWN, inert
 from psi_exact.report import groups, summary, wording
 from psi_exact.report.contents import cell_text, cut
 from psi_exact.report.findings import Findings, ShownError
+from psi_exact.report.similarities import SAMPLE_ROWS, WORD, is_text
 from psi_exact.report.sources import Rows, Sources
-from psi_exact.report.ties import SAMPLE_ROWS, WORD, is_text
 
 # These keep the page quick to open.
 RANKED_ROWS = 200

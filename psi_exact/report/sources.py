@@ -14,7 +14,7 @@ from psi_exact.base.digests import digest
 from psi_exact.learners.fingerprints import row_fingerprints
 from psi_exact.learners.inputs import dense, require_own_names
 from psi_exact.report.contents import as_table
-from psi_exact.report.ties import Tie, Ties
+from psi_exact.report.similarities import Similarities, Similarity
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +88,13 @@ class Sources:
     labels: pd.Series
 
     @classmethod
-    def of(cls, result: Explanation, is_one_table: bool = False) -> Self:
+    def of(cls, result: Explanation) -> Self:
         """For a result from Python, which has only the rows as the model takes them."""
         require_own_names(result.scored_labels.index, "training")
         labels, verified = result.scored_labels.set_axis(result.scored_labels.index.to_flat_index()), result.verified
         labels = labels.mask(labels.index.isin(verified.index.to_flat_index()), _flat(verified["label"]))
         train = Rows.of(result.training_data, labels.index)
-        test = train if is_one_table else train.alike(result.error_data, result.error_index)
+        test = train if result.is_one_table else train.alike(result.error_data, result.error_index)
         return cls(train, test, labels.astype(result.scored_labels.dtype))
 
     @cached_property
@@ -107,10 +107,10 @@ class Sources:
         return digest([digest(part) for part in (self.train.contents, self.labels, self.labels.index.to_series())])
 
     @cached_property
-    def ties(self) -> Ties:
-        return Ties(self.train.values, self.labels, self.train.contents.columns)
+    def ties(self) -> Similarities:
+        return Similarities(self.train.values, self.labels, self.train.contents.columns)
 
-    def why(self, test_row: Hashable, train_row: Hashable, is_opposite: bool) -> list[Tie]:
+    def why(self, test_row: Hashable, train_row: Hashable, is_opposite: bool) -> list[Similarity]:
         profiles = (self._profile(self.train, train_row), self._profile(self.test, test_row))
         return self.ties.between(*profiles, is_opposite)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from psi_exact.analysis.outcome import Gain, Outcome
-from psi_exact.analysis.payoff import Payoff
+from psi_exact.analysis.reviewing.outcome import Gain, Outcome
+from psi_exact.analysis.reviewing.payoff import Payoff
 from psi_exact.base.errors import Option, some
 from psi_exact.report import groups
 from psi_exact.report.findings import Findings

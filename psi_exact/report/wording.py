@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from psi_exact.analysis.repair import Repair, Repairs
-from psi_exact.analysis.trials import RANDOM_TRIALS
+from psi_exact.analysis.refitting.repair import Repair, Repairs
+from psi_exact.analysis.refitting.trials import RANDOM_TRIALS
 from psi_exact.analysis.verdicts import MANY, UNDECIDED
 from psi_exact.base.errors import some
 from psi_exact.report.contents import cut
 from psi_exact.report.findings import ShownError
-from psi_exact.report.ties import HIGH, LOW, NEAR, OPPOSITE, SAME, WORD, Tie
+from psi_exact.report.similarities import HIGH, LOW, NEAR, OPPOSITE, SAME, WORD, Similarity
 
 CHANCE_DOMINATES = 0.5  # below this fidelity
 MOST_CHANGES = 12  # that a sentence lists
@@ -81,7 +81,7 @@ def advice(listed: dict[str, Any]) -> str:
     return f"Check row {listed['train_row']} first: it says {listed['label']} and {likely} {listed['suggested']}."
 
 
-def why(ties: Sequence[Tie]) -> str:
+def why(ties: Sequence[Similarity]) -> str:
     if not ties:
         return "No word or column stands out as its tie to the test row."
     if ties[0].kind == OPPOSITE:

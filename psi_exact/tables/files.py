@@ -7,12 +7,12 @@ from typing import Any
 
 from psi_exact.base.errors import InputError, Option, require_choice, some
 from psi_exact.base.notes import note
-from psi_exact.learners.boosters import with_classifier_interface
-from psi_exact.learners.models import require_classifier
+from psi_exact.learners.estimators.boosters import with_classifier_interface
+from psi_exact.learners.estimators.models import require_classifier
+from psi_exact.tables.columns.kinds import FEATURES, ID, TYPES
+from psi_exact.tables.columns.numerals import is_missing
 from psi_exact.tables.formats.grid import Format
-from psi_exact.tables.kinds import FEATURES, ID, TYPES
-from psi_exact.tables.numerals import is_missing
-from psi_exact.tables.own_model import OwnModel
+from psi_exact.tables.models.own_model import OwnModel
 from psi_exact.tables.reading import File, read_sheet
 from psi_exact.tables.sheet import Sheet
 from psi_exact.tables.spellings import matching_name, usual_spellings

@@ -12,10 +12,10 @@ import pandas as pd
 
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.notes import note
+from psi_exact.tables.columns.numerals import number
 from psi_exact.tables.formats.grid import STANDARD, Format, Grid, Pieces, Row
 from psi_exact.tables.formats.opening import grids
 from psi_exact.tables.limits import require_shape
-from psi_exact.tables.numerals import number
 from psi_exact.tables.sheet import UNNAMED, Sheet, listed
 from psi_exact.tables.spellings import matching_name
 

@@ -12,16 +12,16 @@ from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.notes import note
 from psi_exact.learners.inputs import take_rows
 from psi_exact.tables.cells import StoredVector
-from psi_exact.tables.classes import require_classes, require_known_classes, require_single_labels
-from psi_exact.tables.columns import kind_of
+from psi_exact.tables.columns.classes import require_classes, require_known_classes, require_single_labels
+from psi_exact.tables.columns.guessing import kind_of
+from psi_exact.tables.columns.kinds import CATEGORY, FEATURES, FOLDS, GROUPS, IGNORED, NUMBER, SPARSE, VECTOR
+from psi_exact.tables.columns.numerals import Numbers
+from psi_exact.tables.columns.sparse import require_entries
+from psi_exact.tables.columns.vectors import places, vector_columns
 from psi_exact.tables.formats.grid import Pieces
 from psi_exact.tables.formats.label_studio import bookkeeping
-from psi_exact.tables.kinds import CATEGORY, FEATURES, FOLDS, GROUPS, IGNORED, NUMBER, SPARSE, VECTOR
-from psi_exact.tables.numerals import Numbers
 from psi_exact.tables.sheet import Origin, Sheet
-from psi_exact.tables.sparse import require_entries
 from psi_exact.tables.spellings import usual_spellings
-from psi_exact.tables.vectors import places, vector_columns
 
 
 @dataclass(frozen=True, eq=False)

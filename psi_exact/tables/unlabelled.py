@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.notes import note
-from psi_exact.tables.numerals import is_missing, number
+from psi_exact.tables.columns.numerals import is_missing, number
 from psi_exact.tables.sheet import Sheet
 from psi_exact.tables.spellings import value_key
 

@@ -10,9 +10,9 @@ from scipy.special import log_ndtr
 from psi_exact.base.arrays import TINY, Array, log_minus
 from psi_exact.engines.choice import score as score_network
 from psi_exact.engines.semivalues import SEMIVALUES
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.causes.laws import SharedCause
+from psi_exact.networks.rules.threshold import Threshold
 from psi_exact.networks.scores import Joint, Marginals, Scores, joint_scores
-from psi_exact.networks.threshold import Threshold
 from psi_exact.networks.worlds import batch_sizes
 from psi_exact.validation.case import Case
 from psi_exact.validation.coalitions import permutations, subsets

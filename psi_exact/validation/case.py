@@ -19,9 +19,9 @@ from psi_exact.engines.sdd.circuit import require_network
 from psi_exact.engines.semivalues import semivalues
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import by_class, class_of, class_table
-from psi_exact.networks.residual import Residual
+from psi_exact.networks.rules.residual import Residual
+from psi_exact.networks.rules.threshold import Threshold
 from psi_exact.networks.scores import RationalScores, Scores
-from psi_exact.networks.threshold import Threshold
 from psi_exact.validation import case_format
 from psi_exact.validation.recipes import Recipe
 from psi_exact.validation.stored_scores import differences, read_scores, written_scores

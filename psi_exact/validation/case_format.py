@@ -12,13 +12,14 @@ import numpy as np
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, require_choice, some
-from psi_exact.networks.diagram import Diagram, reduced
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import as_fractions, by_class, by_value, class_table, in_doubt, read_prior
-from psi_exact.networks.residual import Residual
-from psi_exact.networks.rule import Rule
-from psi_exact.networks.threshold import Threshold, exact_integers
+from psi_exact.networks.rules.diagram import Diagram, reduced
+from psi_exact.networks.rules.residual import Residual
+from psi_exact.networks.rules.residual_threshold import ResidualThreshold
+from psi_exact.networks.rules.rule import Rule
+from psi_exact.networks.rules.threshold import Threshold, exact_integers
 from psi_exact.validation.recipes import Recipe
 
 FORMAT = "psi-exact-case"
@@ -220,7 +221,7 @@ def _threshold(described: Mapping[str, Any], observed: Array, n_classes: int) ->
     )
     if len(missing := np.setdiff1d(np.flatnonzero(in_doubt(rule.weights)), rows)):
         raise InputError(f'The "rows" of "residual" leave out {some(missing.tolist())}, which have weights.')
-    return rule.restricted(np.isin(rule.rows, rows)).with_residual(residual, rows)
+    return ResidualThreshold.of(rule.restricted(np.isin(rule.rows, rows)), residual, rows)
 
 
 def _residual(described: Any, optional: Collection[str] = ()) -> Residual:

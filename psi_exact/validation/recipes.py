@@ -13,7 +13,7 @@ from psi_exact.base.errors import InputError, some
 from psi_exact.encoders.encoder import encode
 from psi_exact.learners.training import Training
 from psi_exact.networks.priors import by_class
-from psi_exact.networks.rule import Rule
+from psi_exact.networks.rules.rule import Rule
 
 KEYS = ("model", "parameters", "X", "x", "expected")
 

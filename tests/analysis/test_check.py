@@ -9,7 +9,7 @@ from random_networks import floored, with_residual
 
 import psi_exact
 from psi_exact import encoders
-from psi_exact.analysis.check import check
+from psi_exact.analysis.refitting.check import check
 from psi_exact.analysis.verdicts import Listed, checks_to_expect
 
 WEIGHTS = np.append([40, 30, 20], np.random.default_rng(0).integers(-5, 6, 200))
@@ -18,13 +18,7 @@ CALIBRATED = with_residual(PLAIN, floored(0, 30))
 
 
 def checked_against(network, refit, worlds=1500):
-    encoder = SimpleNamespace(
-        refit_query=lambda error: SimpleNamespace(outcomes=refit),
-        training=SimpleNamespace(seed=0),
-        options=SimpleNamespace(n_jobs=None),
-    )
-    solution = SimpleNamespace(network=network, scores=psi_exact.score(network))
-    return check(SimpleNamespace(solve=lambda error: solution, encoder=encoder), 0, worlds)
+    return check(network, psi_exact.score(network), SimpleNamespace(outcomes=refit), worlds, 0, None)
 
 
 def chaotic(weights=WEIGHTS, need=25):

@@ -16,12 +16,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import psi_exact
-from psi_exact.analysis.covering import Search
+from psi_exact.analysis.refitting.covering import Search
 from psi_exact.base.budget import Budget
 from psi_exact.engines.sdd.conjunction import conjoined
 from psi_exact.networks.network import Network
-from psi_exact.networks.residual import Residual
-from psi_exact.networks.scenarios import Tallies, shortlist_diagrams
+from psi_exact.networks.rules.residual import Residual
+from psi_exact.networks.rules.scenarios import Tallies, shortlist_diagrams
 
 MODELS = [
     BernoulliNB(),

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import psi_exact
 from psi_exact import encoders
-from psi_exact.analysis.spot_checks import with_spot_checks
+from psi_exact.analysis.reviewing.spot_checks import with_spot_checks
 
 
 def test_the_order_survives_blame_below_the_smallest_float():
@@ -37,7 +37,7 @@ def test_right_rows_are_counted_by_the_chosen_engine():
         return psi_exact.explain(KNeighborsClassifier(1), X, y, X, [1, 1], 0.2, **options).ranking["breaks"][1]
 
     assert breaks(engine="diagram") == pytest.approx(0.2)
-    with mock.patch("psi_exact.analysis.job.score", wraps=psi_exact.score) as score:
+    with mock.patch("psi_exact.analysis.error_scores.score", wraps=psi_exact.score) as score:
         breaks(engine="diagram")
     assert [call.args[2] for call in score.call_args_list] == ["diagram", "diagram"]
 

@@ -94,7 +94,7 @@ def test_planning_a_job_says_what_explaining_it_does(votes):
 
 
 def test_a_dry_run_scores_nothing(monkeypatch):
-    monkeypatch.setattr("psi_exact.analysis.job.score", None)
+    monkeypatch.setattr("psi_exact.analysis.error_scores.score", None)
     ran = run("explain", *VOTES, "--dry-run")
     assert (ran.code, "for gray-box by lifted. The largest: 160 labels" in ran.out) == (0, True)
 

@@ -22,12 +22,12 @@ from sklearn.preprocessing import OneHotEncoder
 
 import psi_exact
 from psi_exact.base.errors import Option
-from psi_exact.cli import steps
-from psi_exact.cli.explain import MODEL_NAMES
 from psi_exact.cli.flags import speller
+from psi_exact.cli.labels import explaining as steps
+from psi_exact.cli.labels.explain import MODEL_NAMES
 from psi_exact.cli.main import build_parser
-from psi_exact.tables.features import bin_edges
-from psi_exact.tables.models import CLASSIFIERS
+from psi_exact.tables.models.features import bin_edges
+from psi_exact.tables.models.named import CLASSIFIERS
 
 AS_QUICK = {"prior": 0.1, "exact_for": "gray-box", "resolution": 100}
 PLANTED = set(pd.read_csv(SMALL[0].with_name("planted.csv"), dtype=str)["train_row"])

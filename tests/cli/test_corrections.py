@@ -7,7 +7,7 @@ import pytest
 from command import QUICK, SMALL, VOTES, explain, listed, refusal
 from sklearn.naive_bayes import CategoricalNB
 
-from psi_exact.analysis.payoff import payoff
+from psi_exact.analysis.reviewing.payoff import payoff
 from psi_exact.analysis.verdicts import FEW, UNLIKELY
 from psi_exact.tables.verified import fingerprint
 

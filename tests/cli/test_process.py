@@ -31,7 +31,7 @@ def stuck():
     halves[0] | halves[1]
 
 if "psi_exact.cli" in __import__("sys").orig_argv:
-    from psi_exact.cli import explain
+    from psi_exact.cli.labels import explain
     explain.run = lambda arguments: stuck()
 """
 

@@ -21,7 +21,8 @@ import psi_exact
 from psi_exact import encoders
 from psi_exact.encoders import catalogue
 from psi_exact.encoders.calibration.worlds import draw_worlds
-from psi_exact.encoders.gray import leaves, smoothers
+from psi_exact.encoders.gray import smoothers
+from psi_exact.encoders.gray.ensembles import leaves
 from psi_exact.encoders.prior import Prior
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -37,19 +38,30 @@ def noisy(n_classes=2, n=150):
 
 
 def against_refits(model, X, y, X_test, y_test, p_wrong=P_WRONG, n_worlds=60, **options):
-    """The result, its mean gap to real refits, and how well its weights order the worlds that fix each error."""
+    """The result, its mean gap to real refits, and the rank correlation of its weights with the refits' own leads."""
     result = psi_exact.explain(model, X, y, X_test, y_test, p_wrong, resolution=500, **options)
     rng, n_classes, rows = np.random.default_rng(1), y.max() + 1, result.errors.index
     shifts = (rng.random((n_worlds, len(y))) < p_wrong) * rng.integers(1, n_classes, (n_worlds, len(y)))
     worlds, fit_params = (y + shifts) % n_classes, options.get("fit_params", {})
-    fixed = np.array([np.ravel(clone(model).fit(X, w, **fit_params).predict(X_test)) == y_test for w in worlds])[
-        :, rows
-    ]
+    refits = [clone(model).fit(X, world, **fit_params) for world in worlds]
+    fixed = np.array([np.ravel(refit.predict(X_test)) == y_test for refit in refits])[:, rows]
+    leads = np.array([real_leads(refit, X_test, y_test, n_classes) for refit in refits])[:, rows]
     values = np.where(worlds == y, 0, worlds + (worlds < y))
     varying = [k for k in range(len(rows)) if 0.15 < fixed[:, k].mean() < 0.85]
-    skill = [spearmanr(result.network(rows[k]).rule.p_fixed_given(values), fixed[:, k])[0] for k in varying]
+    skill = [spearmanr(result.network(rows[k]).rule.plain_threshold.sums(values), leads[:, k])[0] for k in varying]
     assert len(rows) >= 5
     return result, abs(result.errors["p_fixed"] - fixed.mean(axis=0)).mean(), np.mean(skill)
+
+
+def real_leads(model, X, y, n_classes):
+    """A model with no score for each class has only its answer."""
+    method = next((name for name in ("decision_function", "predict_proba") if hasattr(model, name)), None)
+    scores = getattr(model, method)(X) if method else np.empty((len(y), 0))
+    scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    if scores.shape[1] != n_classes:
+        return np.ravel(model.predict(X)) == y
+    is_own = np.arange(n_classes) == y[:, None]
+    return scores[is_own] - np.where(is_own, -np.inf, scores).max(axis=1)
 
 
 def library(module, kind, **options):
@@ -62,29 +74,29 @@ def smote():
 
 
 QUIET = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
-MODELS = {  # each with its number of classes, and the least skill of its effects
-    "SVC": (svm.SVC, 2, 0.5),
-    "SVC by pairs": (lambda: svm.SVC(decision_function_shape="ovo"), 4, 0.3),
-    "MLP": (lambda: MLPClassifier((8,), solver="lbfgs", alpha=3, max_iter=15, **SEED), 2, 0.4),
-    "LDA": (LinearDiscriminantAnalysis, 3, 0.5),
-    "no scores": (lambda: OutputCodeClassifier(LinearDiscriminantAnalysis(), code_size=3, **SEED), 2, 0.3),
-    "SGD": (lambda: linear_model.SGDClassifier(**SEED), 2, 0.1),
-    "perceptron": (lambda: linear_model.SGDClassifier(loss="perceptron", **SEED), 2, 0.05),
-    "positive ridge": (lambda: linear_model.RidgeClassifier(positive=True), 2, 0.4),
-    "logistic": (linear_model.LogisticRegression, 4, 0.6),
-    "deep tree": (lambda: tree.DecisionTreeClassifier(**SEED), 2, 0.1),
-    "forest": (lambda: ensemble.RandomForestClassifier(8, min_samples_leaf=3, **SEED), 3, 0.2),
-    "AdaBoost": (lambda: ensemble.AdaBoostClassifier(n_estimators=6, **SEED), 2, 0.1),
-    "subsampled": (lambda: ensemble.GradientBoostingClassifier(n_estimators=8, subsample=0.7, **SEED), 2, 0.2),
+MODELS = {  # each with its number of classes, and the least skill of its effects. With none, it is 0 ± 0.03.
+    "SVC": (svm.SVC, 2, 0.85),
+    "SVC by pairs": (lambda: svm.SVC(decision_function_shape="ovo"), 4, 0.45),
+    "MLP": (lambda: MLPClassifier((8,), solver="lbfgs", alpha=3, max_iter=15, **SEED), 2, 0.7),
+    "LDA": (LinearDiscriminantAnalysis, 3, 0.9),
+    "no scores": (lambda: OutputCodeClassifier(LinearDiscriminantAnalysis(), code_size=3, **SEED), 2, 0.7),
+    "SGD": (lambda: linear_model.SGDClassifier(**SEED), 2, 0.27),
+    "perceptron": (lambda: linear_model.SGDClassifier(loss="perceptron", **SEED), 2, None),
+    "positive ridge": (lambda: linear_model.RidgeClassifier(positive=True), 2, 0.7),
+    "logistic": (linear_model.LogisticRegression, 4, 0.95),
+    "deep tree": (lambda: tree.DecisionTreeClassifier(**SEED), 2, 0.15),
+    "forest": (lambda: ensemble.RandomForestClassifier(8, min_samples_leaf=3, **SEED), 3, 0.35),
+    "AdaBoost": (lambda: ensemble.AdaBoostClassifier(n_estimators=6, **SEED), 2, 0.35),
+    "subsampled": (lambda: ensemble.GradientBoostingClassifier(n_estimators=8, subsample=0.7, **SEED), 2, 0.55),
     "stops early": (
         lambda: ensemble.HistGradientBoostingClassifier(max_iter=9, early_stopping=True, n_iter_no_change=2, **SEED),
         2,
-        0.2,
+        0.5,
     ),
-    "LightGBM": (library("lightgbm", "LGBMClassifier", n_estimators=10, n_jobs=1, verbose=-1), 3, 0.25),
-    "XGBoost": (library("xgboost", "XGBClassifier", n_estimators=10, n_jobs=1), 3, 0.25),
-    "CatBoost": (library("catboost", "CatBoostClassifier", iterations=10, depth=3, **QUIET), 3, 0.2),
-    "imblearn": (smote, 2, 0.5),
+    "LightGBM": (library("lightgbm", "LGBMClassifier", n_estimators=10, n_jobs=1, verbose=-1), 3, 0.55),
+    "XGBoost": (library("xgboost", "XGBClassifier", n_estimators=10, n_jobs=1), 3, 0.45),
+    "CatBoost": (library("catboost", "CatBoostClassifier", iterations=10, depth=3, **QUIET), 3, 0.45),
+    "imblearn": (smote, 2, 0.8),
 }
 
 
@@ -94,7 +106,10 @@ def test_p_fixed_and_the_effects_follow_real_refits(name):
     result, gap, skill = against_refits(make(), *noisy(n_classes))
     assert set(result.errors["exact_for"]) == {"gray-box"}
     assert gap < 0.09  # sampling 60 worlds accounts for about 0.05
-    assert skill > least_skill
+    if least_skill is None:  # its refits are all but pure chance, and the result must say so
+        assert result.errors["fidelity"].mean() < 0.15
+    else:
+        assert skill > least_skill
     assert result.errors["fidelity"].between(0, 1).all()
 
 

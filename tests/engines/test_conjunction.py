@@ -9,8 +9,8 @@ import pytest
 from psi_exact import TooLargeError
 from psi_exact.base.budget import Budget
 from psi_exact.engines.sdd.conjunction import conjoined
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.threshold import Threshold
+from psi_exact.networks.rules.diagram import Diagram
+from psi_exact.networks.rules.threshold import Threshold
 
 
 def threshold(rows, changes, bound):

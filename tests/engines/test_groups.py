@@ -17,8 +17,9 @@ import psi_exact
 from psi_exact import encoders
 from psi_exact.base.budget import Budget
 from psi_exact.engines import choice
-from psi_exact.engines.lifted import grouped_sums as lifted
-from psi_exact.engines.lifted import groups, smooth_groups
+from psi_exact.engines.lifted.grouped import by_frequency as smooth_groups
+from psi_exact.engines.lifted.grouped import by_tree as lifted
+from psi_exact.engines.lifted.grouped import joint as groups
 
 
 def assert_group_scores(found, expected, atol=1e-12):

@@ -11,13 +11,13 @@ from random_networks import many_valued
 
 import psi_exact
 from psi_exact.base.budget import Budget
-from psi_exact.engines.lifted import interpolation, power_sums
-from psi_exact.engines.lifted.changes import Changes
-from psi_exact.engines.lifted.frequencies import audible_frequencies
-from psi_exact.engines.lifted.roots import staircase_kernel
+from psi_exact.engines.lifted.transform import interpolation, power_sums
+from psi_exact.engines.lifted.transform.changes import Changes
+from psi_exact.engines.lifted.transform.frequencies import frequencies_that_matter
+from psi_exact.engines.lifted.transform.roots import staircase_kernel
 from psi_exact.engines.lifted.untilted import UntiltedSum, gains_if_kept
 from psi_exact.networks.reach import NEGLIGIBLE
-from psi_exact.networks.staircase import Staircase
+from psi_exact.networks.rules.staircase import Staircase
 from psi_exact.networks.tilting import UntiltedWindows, Window
 
 N_ROWS = 2000
@@ -112,11 +112,11 @@ def test_the_frequencies_and_sums_that_are_left_out_are_negligible(kind):
     assert chances[(sums < window.first) | (sums > window.last)].sum() < 2 * math.exp(-NEGLIGIBLE)
 
     changes = Changes(weights.T)
-    frequencies, loudness = audible_frequencies(changes, changes.masses(prior.T[0] * prior.T[1:]), window.size)
+    frequencies, bounds = frequencies_that_matter(changes, changes.masses(prior.T[0] * prior.T[1:]), window.size)
     angles = np.arange(window.size // 2 + 1) * (2 * np.pi / window.size)
     sizes = np.prod([abs(law @ np.exp(1j * np.outer(row, angles))) for row, law in zip(weights, prior, strict=True)], 0)
     assert len(frequencies) < len(angles) / 2
-    assert (sizes[frequencies] <= loudness * (1 + 1e-9)).all()
+    assert (sizes[frequencies] <= bounds * (1 + 1e-9)).all()
     assert np.delete(sizes, frequencies).max() < math.exp(-NEGLIGIBLE)
 
 

@@ -17,7 +17,7 @@ from psi_exact.base.budget import Budget
 from psi_exact.engines.lifted import residual as lifted
 from psi_exact.engines.lifted.untilted import UntiltedSum
 from psi_exact.networks.priors import class_table
-from psi_exact.networks.residual import Residual
+from psi_exact.networks.rules.residual import Residual
 
 
 def by_definition(network, fixed, prior):

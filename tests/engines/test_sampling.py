@@ -9,7 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 import psi_exact
 from psi_exact import encoders
 from psi_exact.engines.sampling.sampler import sample_function
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.network import Network
 
 METHODS = ("importance", "rejection")

@@ -31,7 +31,7 @@ def test_every_exact_engine_follows_the_definitions(seed, monkeypatch):
     network, chances, priors = with_random_cause(plain, seed)
     expected = defined(fixed, network, chances, priors)
     # Small as these networks are, the transforms are to count them.
-    monkeypatch.setattr(marginals, "FEW_ROWS", 0)
+    monkeypatch.setattr(marginals, "MOST_ROWS_BY_DIAGRAM", 0)
     monkeypatch.setattr(marginals, "SMALL_DIAGRAM_ROWS", 0)
     monkeypatch.setattr(residual, "TINY_DIAGRAM_NODES", 0)
     for engine in ["sdd", "diagram", *(["lifted"] if network.rule.plain_threshold else [])]:

@@ -11,8 +11,8 @@ import pytest
 from command import QUICK, SMALL, run
 
 import psi_exact
+from psi_exact.cli.labels.reviewing import opened_review
 from psi_exact.cli.main import build_parser
-from psi_exact.cli.sitting import opened_review
 from psi_exact.live.answers import Answers, sole_use
 from psi_exact.live.review import Review
 from psi_exact.live.server import serving

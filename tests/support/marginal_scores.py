@@ -1,6 +1,6 @@
 """The scores of one way of counting, taken by itself."""
 
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.scores import Joint, joint_scores
 
 

@@ -5,11 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from psi_exact.networks.diagram import reduced
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import read_prior
-from psi_exact.networks.residual import Residual
-from psi_exact.networks.threshold import Threshold
+from psi_exact.networks.rules.diagram import reduced
+from psi_exact.networks.rules.residual import Residual
+from psi_exact.networks.rules.residual_threshold import ResidualThreshold
+from psi_exact.networks.rules.threshold import Threshold
 
 
 def random_network(seed):
@@ -46,7 +47,7 @@ def many_valued(weights, need, prior):
 
 
 def with_residual(network, residual):
-    return replace(network, rule=network.rule.with_residual(residual, np.arange(len(network.observed))))
+    return replace(network, rule=ResidualThreshold.of(network.rule, residual, np.arange(len(network.observed))))
 
 
 def floored(centre, spread, count=50):
@@ -78,7 +79,7 @@ def random_residual_network(seed):
         return total + (int(offset) if list(world) != observed.tolist() else 0) >= need
 
     moving, classes = np.flatnonzero(weights.any(axis=0)), np.arange(n_classes)
-    rule = Threshold(moving, weights[:, moving], need).with_residual(residual, np.arange(n_rows))
+    rule = ResidualThreshold.of(Threshold(moving, weights[:, moving], need), residual, np.arange(n_rows))
     table = read_prior(prior, observed, classes)
     return Network(rule, classes, observed, table, np.ones(table.shape, bool)), fixed, prior
 

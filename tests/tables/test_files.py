@@ -12,7 +12,7 @@ import pytest
 from command import QUICK, explain, listed, refusal, saved, shop
 
 from psi_exact.tables import limits
-from psi_exact.tables.numerals import number
+from psi_exact.tables.columns.numerals import number
 
 TRAIN, TEST = shop()
 CLEAN = TRAIN.to_csv(index=False, lineterminator="\n")

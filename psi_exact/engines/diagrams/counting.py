@@ -3,8 +3,8 @@
 from typing import Any, Protocol
 
 from psi_exact.base.arrays import LOGS, Array, log
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.passes import count_paths
+from psi_exact.networks.rules.diagram import Diagram
+from psi_exact.networks.rules.passes import count_paths
 
 
 class Counter(Protocol):

@@ -10,10 +10,10 @@ from psi_exact.base.budget import QUICK, Budget
 from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.diagrams.counting import ArrayCounter, Counter
 from psi_exact.engines.diagrams.twin import BREAKS, FIXES, twin_diagram
-from psi_exact.networks.coins import with_coins
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.laws import Law, SharedCause
-from psi_exact.networks.rule import Rule
+from psi_exact.networks.causes.laws import Law, SharedCause
+from psi_exact.networks.rules.coins import with_coins
+from psi_exact.networks.rules.diagram import Diagram
+from psi_exact.networks.rules.rule import Rule
 from psi_exact.networks.scores import Joint, Marginals
 
 SAFE_COMPLEMENT = 0.9  # below this, 1 - p keeps its digits

@@ -9,10 +9,10 @@ from psi_exact.base.arrays import RATIONALS, Array
 from psi_exact.base.budget import Budget, Work, advised
 from psi_exact.base.errors import Option, TooLargeError
 from psi_exact.engines.diagrams.marginals import DiagramCounts
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.network import Network
-from psi_exact.networks.passes import count_paths
+from psi_exact.networks.rules.diagram import Diagram
+from psi_exact.networks.rules.passes import count_paths
 from psi_exact.networks.scores import RationalScores, rational_joint_scores
 
 BITS_PER_NODE = 1_000  # numbers of this length double a node's cost, and longer ones cost by the square

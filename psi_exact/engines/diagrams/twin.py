@@ -4,7 +4,7 @@ import numpy as np
 
 from psi_exact.base.arrays import Array, distinct
 from psi_exact.base.budget import Budget, Work, require_memory
-from psi_exact.networks.diagram import Diagram, drained, reduced
+from psi_exact.networks.rules.diagram import Diagram, drained, reduced
 
 FIXES, BREAKS = 1, -1
 

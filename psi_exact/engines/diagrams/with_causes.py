@@ -13,13 +13,13 @@ import numpy as np
 from psi_exact.base.arrays import LOGS, Array, log, log_ratio, log_sum
 from psi_exact.base.budget import Budget
 from psi_exact.engines.diagrams.marginals import DiagramCounts
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.groups import GroupedLaw, group_name, restoring
-from psi_exact.networks.laws import Law, SharedCause
+from psi_exact.networks.causes.groups import GroupedLaw, group_name, restoring
+from psi_exact.networks.causes.laws import Law, SharedCause
+from psi_exact.networks.causes.nodes import Node, Nodes
+from psi_exact.networks.causes.steps import Step, StepCounter, arranged, steps_for
 from psi_exact.networks.network import Network
-from psi_exact.networks.nodes import Node, Nodes
+from psi_exact.networks.rules.diagram import Diagram
 from psi_exact.networks.scores import Joint, summed_over_states
-from psi_exact.networks.steps import Step, StepCounter, arranged, steps_for
 from psi_exact.networks.worlds import log_unchanged
 
 

@@ -13,15 +13,15 @@ from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.diagrams.marginals import DiagramCounts, counts_in_arrays
 from psi_exact.engines.lifted.tails import PRODUCTS_PER_VALUE, Tails, equal_rows, one_tail, recounted, upper_tails
 from psi_exact.engines.lifted.untilted import untilted_joint
-from psi_exact.networks.laws import SharedCause
+from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.priors import changes_of
+from psi_exact.networks.rules.threshold import Threshold
 from psi_exact.networks.scores import Joint, Marginals
-from psi_exact.networks.threshold import Threshold
 from psi_exact.networks.tilting import extremes, rarer_side
 
 PROMISED = 1e-9  # no score is further from the truth
 SHARP = 1e-11  # nor is a small diagram counted, if the transform is this close
-FEW_ROWS = 16  # their diagram is quicker than a transform
+MOST_ROWS_BY_DIAGRAM = 16  # their diagram is quicker than a transform
 MANY_ROWS = 100  # from here on, splitting into cases is quicker than the diagram
 FEW_SURPRISES = 1.0  # labels that are expected to differ from their likeliest value
 MOST_SPLITS = 6  # each doubles the work
@@ -41,7 +41,7 @@ class _Estimate:
 def lifted_joint(rule: Threshold, cause: SharedCause, budget: Budget) -> Joint:
     """Untilted where that is enough. Else each state is counted for itself, and no score is worse than its worst."""
     rule = rule.simplified(cause.prior)
-    if len(rule.rows) > FEW_ROWS and rule.weights.dtype != object:
+    if len(rule.rows) > MOST_ROWS_BY_DIAGRAM and rule.weights.dtype != object:
         has_diagram = _has_small_diagram(rule)
         with suppress(TooLargeError):
             if joint := untilted_joint(rule, cause, SHARP if has_diagram else PROMISED, has_diagram, budget):
@@ -60,7 +60,7 @@ class _Counts:
     def marginals(self, prior: Array) -> Marginals:
         """By Fourier transform where its bound on round-off allows, else by adding up over the running sums."""
         rule, estimate = self._rule, None
-        if len(rule.rows) > FEW_ROWS and rule.weights.dtype != object:
+        if len(rule.rows) > MOST_ROWS_BY_DIAGRAM and rule.weights.dtype != object:
             own = prior.take(rule.rows, axis=1)
             with suppress(TooLargeError):
                 if not own.all() and (certain := _if_certain(rule, own, self._own_asked, self._budget)):

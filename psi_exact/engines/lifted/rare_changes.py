@@ -9,8 +9,8 @@ from scipy.linalg.blas import daxpy
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work, require_memory
-from psi_exact.engines.lifted.series import LARGEST_ODDS_RELATIVE, Series
-from psi_exact.engines.lifted.spectrum import SHIFTS_PER_PRODUCT
+from psi_exact.engines.lifted.transform.series import LARGEST_ODDS_RELATIVE, Series
+from psi_exact.engines.lifted.transform.spectrum import SHIFTS_PER_PRODUCT
 
 
 def tails_with_a_change(weights: Array, prior: Array, h: Array, start: int, budget: Budget) -> tuple[float, Array]:

@@ -20,8 +20,8 @@ from psi_exact.engines.lifted.marginals import PROMISED
 from psi_exact.engines.lifted.rare_changes import tails_with_a_change
 from psi_exact.engines.lifted.tails import require_room
 from psi_exact.engines.lifted.untilted import UntiltedSum, gaps_of, plain_joint
-from psi_exact.networks.laws import SharedCause
-from psi_exact.networks.residual_threshold import ResidualThreshold
+from psi_exact.networks.causes.laws import SharedCause
+from psi_exact.networks.rules.residual_threshold import ResidualThreshold
 from psi_exact.networks.scores import Joint, Marginals
 from psi_exact.networks.worlds import log_unchanged
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from psi_exact.base.arrays import Array, equal_columns
 from psi_exact.base.budget import Budget, Work
-from psi_exact.engines.lifted.spectrum import EPSILON
+from psi_exact.engines.lifted.transform.spectrum import EPSILON
 from psi_exact.networks.tilting import TiltedWindow
 
 CELLS_PER_PRODUCT = 100  # that are shifted, against the budget's unit
@@ -19,7 +19,7 @@ FEWEST_ROUNDINGS = 100  # that the exponentials of a steep tilt are worth
 
 def tails_by_shifting(weights: Array, window: TiltedWindow, budget: Budget) -> tuple[float, float, Array, Array]:
     """As `spectrum.leave_one_out_tails`, under the window's tilt. Each tail has an error of its own."""
-    from psi_exact.engines.lifted.kernel import with_rows  # Numba takes most of a second to load
+    from psi_exact.engines.lifted.transform.kernel import with_rows  # Numba takes most of a second to load
 
     tilted, size = window.tilted, window.size
     shifts, start = weights - tilted.mode, window.first - int(tilted.mode.sum())

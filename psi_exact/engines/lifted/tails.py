@@ -8,10 +8,10 @@ import numpy as np
 
 from psi_exact.base.arrays import LARGEST_LOG, UNDERFLOW, Array, equal_columns
 from psi_exact.base.budget import Budget, Work, require_memory
-from psi_exact.engines.lifted.changes import Changes
-from psi_exact.engines.lifted.roots import LARGE_MASS, window_kernel
 from psi_exact.engines.lifted.shifting import tails_by_shifting
-from psi_exact.engines.lifted.spectrum import leave_one_out_tails
+from psi_exact.engines.lifted.transform.changes import Changes
+from psi_exact.engines.lifted.transform.roots import MASS_FOR_13_DIGITS, window_kernel
+from psi_exact.engines.lifted.transform.spectrum import leave_one_out_tails
 from psi_exact.networks.plans import BYTES_PER_CELL
 from psi_exact.networks.tilting import TiltedWindow, Window, extremes, rarer_side, window_for
 
@@ -115,7 +115,13 @@ def _by_transform(weights: Array, window: TiltedWindow, budget: Budget) -> tuple
 
     start = window.first - int(tilted.mode.sum())
     total, error, tails, row_errors = leave_one_out_tails(
-        Changes(swapped(weights - tilted.mode)), swapped(tilted.chances), kernel, start, window.size, LARGE_MASS, budget
+        Changes(swapped(weights - tilted.mode)),
+        swapped(tilted.chances),
+        kernel,
+        start,
+        window.size,
+        MASS_FOR_13_DIGITS,
+        budget,
     )
     return total, error, swapped(tails), row_errors
 

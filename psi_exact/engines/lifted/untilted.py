@@ -9,18 +9,18 @@ from scipy.special import ndtr
 
 from psi_exact.base.arrays import FLOATS, TINY, Array, columns
 from psi_exact.base.budget import Budget
-from psi_exact.engines.lifted.changes import Changes
-from psi_exact.engines.lifted.roots import staircase_kernel
-from psi_exact.engines.lifted.spectrum import leave_one_out_tails
 from psi_exact.engines.lifted.tails import distinct_weights, merged_prior, require_room
-from psi_exact.networks.laws import SharedCause
+from psi_exact.engines.lifted.transform.changes import Changes
+from psi_exact.engines.lifted.transform.roots import staircase_kernel
+from psi_exact.engines.lifted.transform.spectrum import leave_one_out_tails
+from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.reach import NEGLIGIBLE
+from psi_exact.networks.rules.staircase import Staircase
+from psi_exact.networks.rules.threshold import Threshold
 from psi_exact.networks.scores import Joint, Marginals
-from psi_exact.networks.staircase import Staircase
-from psi_exact.networks.threshold import Threshold
 from psi_exact.networks.tilting import UntiltedWindow, UntiltedWindows
 
-LARGE_MASS = 20  # of a series, up to which an FFT keeps 14 digits
+MASS_FOR_14_DIGITS = 20  # of a series, up to which an FFT keeps 14 digits
 WORTH_A_TRY = 1e-4  # the least chance of either outcome, were the sum normal
 SHARP_DIGITS = 2e9  # a probability this many times its round-off has nine digits
 LEAST_PLAIN = 1e-80  # a product of three chances above this does not underflow
@@ -76,7 +76,7 @@ class UntiltedSum:
         # The height at the mean sum needs no transform.
         kernel = partial(staircase_kernel, staircase=staircase, window=window, base=base)
         total, _, tails, errors = leave_one_out_tails(
-            self.changes, merged, kernel, window.first, window.size, LARGE_MASS, budget
+            self.changes, merged, kernel, window.first, window.size, MASS_FOR_14_DIGITS, budget
         )
         tails += base
         return total + base, tails, float(np.max(errors))
@@ -107,7 +107,7 @@ def untilted_joint(rule: Threshold, cause: SharedCause, allowed: float, is_sharp
     """
     if len(rule.rows) >= MOST_ROWS * (n_rows := cause.priors.shape[2]) and not is_sharp:
         rule = rule.on_all(n_rows)
-    tally, staircase = UntiltedSum(rule.weights), Staircase.one_step(rule.threshold)
+    tally, staircase = UntiltedSum(rule.weights), rule.staircase
     priors = [tally.merged(prior) for prior in columns(cause.priors, rule.rows)]
     windows = [tally.windows.under(prior) for prior in priors]
     leads = [(window.mean + 0.5 - rule.threshold) / math.sqrt(window.variance + TINY) for window in windows]
@@ -145,9 +145,7 @@ def gains_if_kept(rule: Threshold, prior: Array, budget: Budget) -> Array:
     if len(rule.rows):
         tally = UntiltedSum(rule.weights)
         merged = tally.merged(columns(prior, rule.rows))
-        total, tails, error = tally.tails(
-            merged, tally.windows.under(merged), Staircase.one_step(rule.threshold), budget
-        )
+        total, tails, error = tally.tails(merged, tally.windows.under(merged), rule.staircase, budget)
         gains[rule.rows] = (tails[0] - total) * (abs(tails[0] - total) > 2 * error)
     return gains
 

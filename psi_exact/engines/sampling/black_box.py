@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.networks.events import Event
+from psi_exact.networks.rules.events import Event
 
 CELLS_PER_CALL = 2**22  # of worlds, handed over at once
 

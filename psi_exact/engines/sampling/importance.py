@@ -13,9 +13,9 @@ from psi_exact.base.arrays import TINY, UNDERFLOW, Array, log
 from psi_exact.base.errors import Option, UnsupportedError
 from psi_exact.engines.sampling.estimates import Estimate, Sample, interval
 from psi_exact.engines.sampling.proposals import proposal
-from psi_exact.networks.events import Event
-from psi_exact.networks.laws import Law, SharedCause
+from psi_exact.networks.causes.laws import Law, SharedCause
 from psi_exact.networks.priors import changes_of
+from psi_exact.networks.rules.events import Event
 from psi_exact.networks.scores import SCORE_NAMES
 from psi_exact.networks.worlds import batch_sizes, draw, log_ratios
 

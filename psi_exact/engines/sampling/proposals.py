@@ -3,7 +3,7 @@
 import numpy as np
 
 from psi_exact.base.arrays import Array, log
-from psi_exact.networks.events import Event
+from psi_exact.networks.rules.events import Event
 from psi_exact.networks.worlds import draw, log_ratios
 
 COMMON = 0.05  # a share of fixed worlds at which the prior itself will do

@@ -4,9 +4,9 @@ import numpy as np
 
 from psi_exact.base.arrays import Array, log
 from psi_exact.engines.sampling.estimates import CONFIDENCE, Estimate, Sample, interval
-from psi_exact.networks.events import Event
-from psi_exact.networks.laws import Law
+from psi_exact.networks.causes.laws import Law
 from psi_exact.networks.priors import in_doubt
+from psi_exact.networks.rules.events import Event
 from psi_exact.networks.worlds import batch_sizes, draw
 
 FORCED_IF_DEAR = 2  # decisions a world: one label is put back, and given another value

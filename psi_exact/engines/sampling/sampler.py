@@ -14,10 +14,10 @@ from psi_exact.engines.sampling.black_box import BlackBoxEvent
 from psi_exact.engines.sampling.estimates import Sample, SampledScores
 from psi_exact.engines.sampling.importance import by_importance
 from psi_exact.engines.sampling.rejection import by_rejection
-from psi_exact.networks.events import Event
-from psi_exact.networks.laws import Law, SharedCause
+from psi_exact.networks.causes.laws import Law, SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import chance_wrong, class_of, in_doubt
+from psi_exact.networks.rules.events import Event
 from psi_exact.networks.scores import SCORE_NAMES
 from psi_exact.networks.worlds import count_worlds
 

@@ -12,10 +12,10 @@ from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.diagrams.with_causes import CountsWithCauses
 from psi_exact.engines.sdd.counter import SddCounter
 from psi_exact.engines.sdd.with_causes import AppliedCounter
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.laws import Law
+from psi_exact.networks.causes.laws import Law
 from psi_exact.networks.network import Network
-from psi_exact.networks.residual import residual_names
+from psi_exact.networks.rules.diagram import Diagram
+from psi_exact.networks.rules.residual import residual_names
 from psi_exact.networks.scores import Scores, joint_scores
 
 ARITHMETICS = ("float", "rational")

@@ -13,7 +13,7 @@ import numpy as np
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
 from psi_exact.engines.sdd.applying import STEPS_PER_CALL, Applier, applying
-from psi_exact.networks.diagram import Diagram, drained, reduced
+from psi_exact.networks.rules.diagram import Diagram, drained, reduced
 from psi_exact.networks.worlds import count_worlds
 
 

@@ -15,8 +15,8 @@ from psi_exact.base.budget import Budget, Work, require_memory
 from psi_exact.base.errors import TooLargeError
 from psi_exact.engines.sdd.files import Layout, vtree_text, write_sdd
 from psi_exact.engines.sdd.stack import on_a_deep_stack
-from psi_exact.networks.diagram import Diagram
 from psi_exact.networks.plans import BYTES_PER_ELEMENT
+from psi_exact.networks.rules.diagram import Diagram
 
 MOST_VARIABLES = 30_000  # freeing a manager recurses this deep, on whichever thread drops it
 

@@ -11,7 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from psi_exact.base.arrays import Array
-from psi_exact.networks.diagram import Diagram
+from psi_exact.networks.rules.diagram import Diagram
 
 FALSE, TRUE = 0, 1  # the first two lines of a file
 LINES_AT_ONCE = 50_000  # a few megabytes of text

@@ -15,8 +15,8 @@ from psi_exact.base.arrays import SAFE_FROM_UNDERFLOW, Array, log
 from psi_exact.base.budget import Budget, Work
 from psi_exact.engines.sdd.applying import STEPS_PER_CALL, Applier, applying
 from psi_exact.engines.sdd.counter import Weigher
-from psi_exact.networks.diagram import Diagram
-from psi_exact.networks.steps import Step, step_layers
+from psi_exact.networks.causes.steps import Step, step_layers
+from psi_exact.networks.rules.diagram import Diagram
 
 STEPS_PER_CHOICE = 3 * STEPS_PER_CALL
 

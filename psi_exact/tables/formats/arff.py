@@ -12,8 +12,8 @@ import arff
 from psi_exact.base.errors import InputError
 from psi_exact.base.notes import note
 from psi_exact.tables.cells import spelt
+from psi_exact.tables.columns.kinds import CATEGORY
 from psi_exact.tables.formats.grid import Grid, numbered, parsed_as
-from psi_exact.tables.kinds import CATEGORY
 
 _TYPE = r"""(?im)^([ \t]*@attribute\s+("[^"\n]*"|'[^'\n]*'|\S+)[ \t]+){}\b.*"""
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""

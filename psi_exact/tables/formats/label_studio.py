@@ -9,7 +9,7 @@ from typing import Any
 from psi_exact.base.errors import some
 from psi_exact.base.notes import note
 from psi_exact.tables.cells import spelt
-from psi_exact.tables.kinds import BOOKKEEPING
+from psi_exact.tables.columns.kinds import BOOKKEEPING
 from psi_exact.tables.spellings import matching_name, value_key
 
 FORMAT = "Label Studio"

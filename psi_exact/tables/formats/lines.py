@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import chain
 
 from psi_exact.tables.cells import spelt
+from psi_exact.tables.columns.kinds import BOOKKEEPING, SPARSE, TEXT
 from psi_exact.tables.formats.grid import Grid
-from psi_exact.tables.kinds import BOOKKEEPING, SPARSE, TEXT
 
 SVMLIGHT, FASTTEXT = "svmlight", "fastText"
 SAMPLE_LINES = 30  # enough to get past rows with no label, or with no entry

@@ -1,0 +1,1 @@
+"""Gray boxes for models made of trees, which need only the leaf that each row reaches."""

@@ -1,0 +1,255 @@
+"""One fit of the model and the rows that it is tested on. Two tables make one fold, and one table several."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.naive_bayes import CategoricalNB
+
+from psi_exact.analysis.groups import Grouping
+from psi_exact.analysis.refitting.trials import Trials
+from psi_exact.analysis.settings import Settings
+from psi_exact.analysis.skipping import Skipped
+from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError, Option, some
+from psi_exact.base.parallel import on_one_thread, spread
+from psi_exact.encoders.calibration.rounding import coarse_resolution
+from psi_exact.encoders.encoder import Encoder, explained_model
+from psi_exact.encoders.prior import Prior
+from psi_exact.learners import inputs
+from psi_exact.learners.predicting import class_scores, transformed
+from psi_exact.learners.queries import Queries, predictions
+from psi_exact.learners.training import Training, blamed_on_input
+from psi_exact.networks.causes.groups import Groups
+from psi_exact.networks.priors import by_value
+from psi_exact.noise.learning import Evidence, FirstEstimate, first_estimate
+from psi_exact.noise.local_cause import KnownLabels
+from psi_exact.noise.revising import Revision, revised
+from psi_exact.noise.space import common_space
+
+FEWEST_CLOSE_CALLS, MOST_CLOSE_CALLS = 20, 400  # that are scored: enough to be a sample, and few enough to be quick
+MOST_BATCHES = 64  # enough to keep workers busy and a progress bar moving
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class TestRows:
+    """The test rows whose class some training row has. `skipped` has the chosen ones among the others."""
+
+    X: Any
+    expected: Array
+    index: pd.Index
+    is_chosen: Array
+    skipped: list[Skipped]
+
+    @classmethod
+    def read(cls, X: Any, y: Any, classes: Array, rows: Any) -> Self:
+        labels, index = inputs.read_labels(X, y, "test"), inputs.row_index(X, y)
+        is_chosen, known = chosen_rows(rows, index), set(classes.tolist())
+        is_known = np.array([label in known for label in labels.tolist()], dtype=bool)
+        unknown = zip(index[is_chosen & ~is_known].tolist(), labels[is_chosen & ~is_known].tolist(), strict=True)
+        skipped = [Skipped(row, inputs.unknown_classes([label], classes, "y_test")) for row, label in unknown]
+        if not is_known.all():
+            X, index = inputs.take_rows(X, np.flatnonzero(is_known)), index[is_known]
+        expected = inputs.class_codes(labels[is_known], classes, "y_test")
+        return cls(inputs.private_copy(X), expected, index, is_chosen[is_known], skipped)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The fields are the dear part, which no check changes. The rest follows from them when it is first needed.
+
+    Attributes
+    ----------
+    given : the model on the labels as they were given.
+    verified : each training row's verified class, or -1.
+    estimate : the part of the learnt prior that no check changes. None under a prior of the caller's own.
+    """
+
+    settings: Settings
+    given: Training
+    test: TestRows
+    verified: Array
+    estimate: FirstEstimate | None = None
+    grouping: Grouping | None = None
+
+    @classmethod
+    def fitted(cls, model: Any, X: Any, y: Any, X_test: Any, y_test: Any, settings: Settings) -> Self:
+        given = Training(model, X, y, settings.sample_weight, settings.random_state, settings.fit_params, X_test)
+        test = TestRows.read(X_test, y_test, given.classes, settings.rows)
+        verified = read_verified(settings.verified, given.index, given.classes)
+        grouping = Grouping.read(settings.groups, X, given.index)
+        estimate = _first_estimate(given, test, settings) if isinstance(settings.prior, str) else None
+        return cls(settings, given, test, verified, estimate, grouping)
+
+    def with_findings(self, verified: Any, rows: Any = None, y_test: Any = None) -> Self:
+        """`rows` keeps only some of the chosen test rows. `y_test` is a Series of corrected test labels."""
+        test = replace(self.test, is_chosen=self.test.is_chosen & chosen_rows(rows, self.test.index))
+        if y_test is not None:
+            corrected = pd.Index(self.given.classes).get_indexer(y_test.reindex(test.index))
+            test = replace(test, expected=np.where(corrected < 0, test.expected, corrected))
+        return replace(self, test=test, verified=read_verified(verified, self.given.index, self.given.classes))
+
+    @property
+    def is_verified(self) -> Array:
+        return self.verified >= 0
+
+    @property
+    def may_lack_errors(self) -> bool:
+        """Whether it is an answer, and no fault, that only skipped rows are left."""
+        return bool(self.is_verified.any())
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        return self.test.skipped
+
+    @cached_property
+    def training(self) -> Training:
+        """The seeded model on the corrected labels."""
+        return self.given.relabelled(np.where(self.is_verified, self.verified, self.given.observed))
+
+    @cached_property
+    def tests(self) -> Queries:
+        """All test rows, with the predictions of the fit that is explained."""
+        test, explained, predicted = self.test, self.training, self.test.expected
+        if len(test.expected):
+            explained, predicted = explained_model(self.training, test.X, self.settings.for_encoder().exact_for)
+        return Queries(explained, test.X, test.expected, predicted)
+
+    @cached_property
+    def error_rows(self) -> Array:
+        """Among `tests`, the narrowest miss first: one label explains those most often, so they are scored first."""
+        return self._closest_first((self.tests.predicted != self.tests.expected) & self.test.is_chosen)
+
+    @property
+    def error_index(self) -> pd.Index:
+        return self.test.index[self.error_rows]
+
+    @cached_property
+    def close_calls(self) -> tuple[Array, int]:
+        """The right predictions that are nearest to being wrong, and how many such rows each stands for."""
+        is_right = (self.tests.expected == self.tests.predicted) & bool(len(self.error_rows))
+        closest = self._closest_first(is_right)[: max(len(self.error_rows), FEWEST_CLOSE_CALLS)]
+        stride = max(math.ceil(len(closest) / MOST_CLOSE_CALLS), 1)
+        return closest[::stride], stride
+
+    def _closest_first(self, is_wanted: Array) -> Array:
+        rows = np.flatnonzero(is_wanted)
+        return rows[np.argsort(self._margins[rows], kind="stable")] if len(rows) > 1 else rows
+
+    @cached_property
+    def _margins(self) -> Array:
+        """How far each prediction is ahead of the next class."""
+        ordered = np.sort(class_scores(self.tests.training.classifier, self.tests.features), axis=1)
+        return np.asarray(ordered[:, -1] - ordered[:, -2])
+
+    @cached_property
+    def _revised(self) -> tuple[Groups | None, Revision | None]:
+        revision = None
+        if self.estimate:
+            with on_one_thread():
+                revision = revised(self.estimate, self.verified, self.settings.noise_rate, self.given.seed)
+        if self.grouping:
+            return self.grouping.with_doubt(revision, self.given.observed, self.verified)
+        return None, revision
+
+    @property
+    def groups(self) -> Groups | None:
+        return self._revised[0]
+
+    @property
+    def revision(self) -> Revision | None:
+        """The learnt prior, given the checks so far."""
+        return self._revised[1]
+
+    @cached_property
+    def known_labels(self) -> KnownLabels | None:
+        """What each error's shared cause is learnt from. Under a prior of the caller's own there is no such cause."""
+        return KnownLabels(self.given.observed, self.verified, self.revision.by_class) if self.revision else None
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """It numbers the errors as `error_rows` does. Its gray box also serves the close calls, which follow them."""
+        training, options = self.training, self.settings.for_encoder()
+        if self.revision:
+            prior = by_value(self.revision.by_class, training.observed)
+            resolution = options.resolution or coarse_resolution(self.revision.wrong_labels.expected)
+            options = replace(options, resolution=resolution)
+        else:
+            prior = training.read_prior(self.settings.prior)
+        prior[:, self.is_verified] = np.eye(len(prior))[:, :1]
+        errors, watched = self.tests.take(self.error_rows), self.tests.take(np.r_[self.error_rows, self.close_calls[0]])
+        return Encoder(training, errors, Prior.for_one_prior(training.observed, prior), options, watched)
+
+    @cached_property
+    def trials(self) -> Trials:
+        """A model that was drawn with no seed differs from its refits even on the observed labels."""
+        is_right = self.tests.predicted == self.tests.expected
+        return Trials(self.training, self.tests, is_right if self.tests.training is self.training else None)
+
+    @property
+    def test_label_doubt(self) -> Array:
+        """For each error, the chance that its own label is wrong."""
+        if self.estimate is None or self.settings.trust_test:
+            return np.full(len(self.error_rows), np.nan if self.estimate is None else 0.0)
+        return np.asarray(self.estimate.test_label_doubt[self.test.expected[self.error_rows], self.error_rows])
+
+    def in_batches(self, work: Callable[["Fold", Sequence[int]], T], errors: Sequence[int]) -> Iterator[T]:
+        """`work` over `errors`, in order. The batches do not depend on `n_jobs`, so neither do sums."""
+        edges = sorted({0, *range(1, len(errors), max(math.ceil(len(errors) / MOST_BATCHES), 1)), len(errors)})
+        return spread(work, self, [errors[start:end] for start, end in pairwise(edges)], self.settings.n_jobs)
+
+
+def _first_estimate(training: Training, test: TestRows, settings: Settings) -> FirstEstimate:
+    if len(test.expected):  # the model itself says best what is wrong with rows that it cannot take
+        predictions(training, inputs.take_rows(test.X, [0]))
+    clean = [] if settings.trusted is None else [_read_trusted(settings.trusted, training)]
+    parts = [(X, labels) for X, labels in [*clean, (test.X, test.expected)] if len(labels)]
+    with blamed_on_input("give the training and test rows as numbers, which ", Option("prior", "auto"), " needs"):
+        tables = [training.features, *(transformed(training.parts, X) for X, _ in parts)]
+        X = common_space(tables, isinstance(training.classifier, CategoricalNB))
+    labels = np.concatenate([training.observed, *(labels for _, labels in (parts if settings.trust_test else clean))])
+    with on_one_thread():
+        return first_estimate(Evidence(X, labels, len(training.observed), len(training.classes)), training.seed)
+
+
+def chosen_rows(rows: Any, index: Any) -> Array:
+    if rows is None:
+        return np.ones(len(index), dtype=bool)
+    if not pd.api.types.is_list_like(rows):
+        raise InputError(f"rows must be a list of test rows, not {rows!r:.60}.")
+    rows = list(rows)
+    if unknown := [row for row in rows if isinstance(row, bool | np.bool_) or row not in index]:
+        raise InputError(f"rows names {some(unknown)}, which the test rows' index does not have.")
+    return np.asarray(index.isin(rows))
+
+
+def read_verified(verified: Any, index: Any, classes: Array) -> Array:
+    """Each training row's verified class, or -1."""
+    known = np.full(len(index), -1)
+    if verified is None:
+        return known
+    if not isinstance(verified, Mapping | pd.Series):
+        raise InputError("verified must be a dict or a Series, from training rows to their true labels.")
+    names, labels = list(verified.keys()), np.array([label for _, label in verified.items()], dtype=object)
+    if not index.is_unique:
+        raise InputError("verified needs training rows with an index that names each row once.")
+    rows = index.get_indexer(names)
+    if unknown := [name for name, row in zip(names, rows, strict=True) if row < 0]:
+        raise InputError(f"verified names {some(unknown)}, which the training rows' index does not have.")
+    known[rows] = codes = inputs.class_codes(labels, classes, "verified")
+    if (clashes := known[rows] != codes).any():
+        raise InputError(f"verified gives row {names[clashes.argmax()]!r} two different labels.")
+    return known
+
+
+def _read_trusted(trusted: Any, training: Training) -> tuple[Any, Array]:
+    if not isinstance(trusted, tuple | list) or len(trusted) != 2:
+        raise InputError("trusted must be a pair (X, y).")
+    X, y = trusted
+    return X, inputs.class_codes(inputs.read_labels(X, y, "trusted"), training.classes, "trusted")

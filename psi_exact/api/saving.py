@@ -1,0 +1,113 @@
+"""What a saved result holds. Once a version of the format is released, every later release must read it."""
+
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from psi_exact.analysis.explanation import Explanation
+from psi_exact.analysis.reviewing.outcome import Gain, Outcome
+from psi_exact.analysis.scoring import MOST_KEPT_SCORES
+from psi_exact.analysis.skipping import Skipped
+from psi_exact.api.archive import read_archive, write_archive
+from psi_exact.base.errors import InputError, PsiError
+from psi_exact.base.saving import atomic
+from psi_exact.learners.inputs import as_frame, take_rows
+from psi_exact.noise.counting import WrongLabels
+
+FORMAT, VERSION = "psi-exact-result", 1
+AS_THEY_ARE = (
+    *("is_partial", "is_one_table", "has_outcome", "random_state"),
+    *("labels", "scored_labels", "verified", "ranking", "groups", "group_ps"),
+)
+
+
+def save(result: Explanation, path: Path) -> None:
+    n_scores = sum(len(fold.error_index) * len(fold.scored_labels) for fold in result.folds)
+    tables = _tables(result, n_scores <= MOST_KEPT_SCORES)
+    document = {"format": FORMAT, "version": VERSION, "about": result.about, "tables": tables}
+    if result.is_one_table:
+        document["folds"] = [_tables(fold, n_scores <= MOST_KEPT_SCORES) for fold in result.folds]
+    else:
+        document["error_rows"] = _rows(result.error_data)
+    outcome = _fields(result.outcome) | {"holdout": result.outcome.holdout and _fields(result.outcome.holdout)}
+    document |= {"training_rows": _rows(result.training_data), "outcome": outcome}
+    with atomic(path) as partial:
+        write_archive(partial, document)
+
+
+def _tables(result: Explanation, has_room: bool) -> dict[str, Any]:
+    """The five tables of scores are kept if they are small, or if the caller has read them."""
+    owners, listed = result._top(max(map(len, (one["row"] for one in result._lists)), default=0) or 1)
+    tables = {name: getattr(result, name) for name in AS_THEY_ARE} | {
+        "errors": result._errors,
+        "skipped": {"rows": result.skipped.index, "reasons": result.skipped["reason"].tolist()},
+        "wrong_labels": asdict(result.wrong_labels),
+        "listed": pd.DataFrame(listed | {"error": owners}),
+    }
+    if not result.is_one_table:
+        tables["prior"] = result.prior
+        if "_scores" in vars(result) or (has_room and result._scored):
+            tables["scores"] = result._scores
+    return tables
+
+
+def _fields(outcome: Any) -> dict[str, Any]:
+    return {field.name: getattr(outcome, field.name) for field in fields(outcome)}
+
+
+def _rows(X: Any) -> Any:
+    """In a form that gives the same page and the same fingerprints."""
+    if sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype != object):
+        return X
+    return as_frame(X) if hasattr(X, "columns") or isinstance(X, pd.Series) else [np.asarray(row).tolist() for row in X]
+
+
+def loaded_attributes(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Those of the result, and of each of its folds."""
+    try:
+        document = read_archive(path, with_tables=False)
+        if document["format"] != FORMAT:
+            raise ValueError(f"its format is {document['format']!r:.60}")
+        if document["version"] > VERSION:
+            raise InputError(f"{path} was saved by psi-exact {document['about']['version']}. Upgrade to open it.")
+        return _attributes(read_archive(path))
+    except (PsiError, FileNotFoundError, PermissionError, IsADirectoryError, MemoryError):
+        raise
+    except Exception as error:  # a damaged file may fail in any way
+        raise InputError(f"{path} is not a whole result from result.save: {error}") from None
+
+
+def _attributes(document: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    X, outcome = document["training_rows"], document["outcome"]
+    whole = _from_tables(document["tables"]) | {"about": document["about"], "training_data": X}
+    whole["outcome"] = Outcome(**outcome | {"holdout": outcome["holdout"] and Gain(**outcome["holdout"])})
+    if not whole["is_one_table"]:
+        return whole | {"error_data": document["error_rows"]}, []
+    folds, places = list(map(_from_tables, document["folds"])), whole["_row_index"].get_indexer
+    for fold in folds:
+        fold["training_data"] = take_rows(X, places(fold["_row_index"]))
+        fold["error_data"] = take_rows(X, places(fold["_errors"].index))
+    return whole, folds
+
+
+def _from_tables(tables: dict[str, Any]) -> dict[str, Any]:
+    errors, skipped, listed = tables["errors"], tables["skipped"], tables["listed"]
+    edges = np.searchsorted(listed["error"], np.arange(len(errors) + 1))
+    columns = {name: listed[name].to_numpy() for name in listed}
+    attributes = {name: tables[name] for name in AS_THEY_ARE} | {
+        "_scored": (),
+        "_explainer": None,
+        "_row_index": tables["scored_labels"].index,
+        "_errors": errors,
+        "_lists": [{name: cells[span] for name, cells in columns.items()} for span in map(slice, edges, edges[1:])],
+        "errors": errors.copy(),
+        "refusals": list(map(Skipped, skipped["rows"].tolist(), map(InputError, skipped["reasons"]))),
+        "wrong_labels": WrongLabels(**tables["wrong_labels"]),
+    }
+    return attributes | {
+        own: tables[name] for name, own in (("prior", "prior"), ("scores", "_scores")) if name in tables
+    }

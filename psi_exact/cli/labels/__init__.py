@@ -1,0 +1,1 @@
+"""The commands on a user's own tables: `explain`, `review` and `compare`."""

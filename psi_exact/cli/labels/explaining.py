@@ -1,0 +1,123 @@
+"""The steps of `psi-exact explain`, in order."""
+
+from argparse import Namespace
+from contextlib import ExitStack
+from typing import Any
+
+from psi_exact.base.errors import InputError, Interrupted, some
+from psi_exact.base.notes import note
+from psi_exact.cli.flags import speller
+from psi_exact.cli.labels import facts, scoring, terminal
+from psi_exact.cli.labels.inputs import Inputs, input_files, read_inputs, require_compatible
+from psi_exact.cli.labels.sources import sources_of
+from psi_exact.cli.progress import Bar
+from psi_exact.cli.stopping import flag_answers, until_answers_are_safe
+from psi_exact.cli.text import printable
+from psi_exact.cli.writing import atomic, require_outputs
+from psi_exact.report.findings import Findings
+from psi_exact.report.out_file import WRITERS
+from psi_exact.report.page import render
+from psi_exact.tables.corrected.writing import require_correctable, write_corrected
+
+ERRORS_IN_TERMINAL, ERRORS_IN_REPORT = 5, 20
+OUTPUTS = ("out", "report", "corrected")
+
+
+def explain_files(options: Namespace) -> None:
+    _require_compatible(options)
+    _require_outputs(options)
+    inputs = read_inputs(options)
+    if options.corrected:
+        require_correctable(inputs.tables.train.origin, options.corrected)
+    with scoring.on_cluster(options.scheduler), Bar(options.quiet) as bar:
+        bar.start("scoring")
+        if options.dry_run:
+            lines, was_stopped = list(terminal.describe_plans(scoring.score(inputs, options, bar, True))), False
+        else:
+            with until_answers_are_safe():
+                findings, was_stopped = _found(inputs, options, bar)
+            lines = _present(findings, inputs, _as_partial(options) if was_stopped else options, bar)
+    print(*lines, sep="\n")
+    if was_stopped:
+        raise KeyboardInterrupt
+
+
+def _found(inputs: Inputs, options: Namespace, bar: Bar) -> tuple[Findings, bool]:
+    """What is finished, and whether Ctrl-C cut it short."""
+
+    def findings_of(result: Any) -> Findings:
+        return Findings(result, sources_of(inputs), options.top, spell=speller(options))
+
+    def show_progress(done: int, total: int) -> None:
+        bar.show(done, total)
+        flag_answers()
+
+    def show_early(result: Any) -> None:
+        bar.say(terminal.describe_first(findings_of(result)))
+
+    try:
+        hooks: dict[str, Any] = {"progress": show_progress, "first_answers": show_early if bar.is_drawn else None}
+        findings = findings_of(scoring.score(inputs, options, bar, **hooks))
+    except Interrupted as stop:
+        return findings_of(stop.result), True
+    try:
+        _look_into(findings, options, bar)
+    except KeyboardInterrupt:
+        return findings, True
+    return findings, False
+
+
+def _as_partial(options: Namespace) -> Namespace:
+    """Partial findings never take the place of whole ones from an earlier run."""
+    paths = {name: getattr(options, name) for name in ("out", "report")}
+    marked = {name: path and path.with_stem(f"{path.stem}.partial") for name, path in paths.items()}
+    return Namespace(**vars(options) | marked)
+
+
+def _present(findings: Findings, inputs: Inputs, options: Namespace, bar: Bar) -> list[str]:
+    """Writes the output files, and returns the lines for the terminal."""
+    bar.start("ranking")
+    stated = facts.of_run(findings.result, inputs, options)
+    lines = terminal.describe(findings, options.show or ERRORS_IN_TERMINAL, stated)
+    _write(inputs, findings, stated, options)
+    if options.rows and not len(findings.errors):
+        note(f"The model gets the chosen rows right: {some(inputs.rows)}.")
+    written = [printable(f"Wrote {path}") for name in OUTPUTS if (path := getattr(options, name))]
+    return [*lines, "", *written] if written else lines
+
+
+def _look_into(findings: Findings, options: Namespace, bar: Bar) -> None:
+    """Checks and repairs take real refits, so only the errors that are shown get them."""
+    shown = findings.clearest(options.show or (ERRORS_IN_REPORT if options.report else ERRORS_IN_TERMINAL))
+    if options.check:
+        findings.add_checks(bar.track("checking", shown), options.worlds)
+    if options.report:
+        findings.add_repairs(bar.track("repairing", shown))
+
+
+def _require_compatible(options: Namespace) -> None:
+    require_compatible(options)
+    if options.dry_run and (options.check or any(getattr(options, name) for name in OUTPUTS)):
+        raise InputError("--dry-run scores nothing, so it goes with none of --out, --report, --corrected and --check.")
+    if options.corrected and not options.verified:
+        raise InputError("--corrected writes the labels that --verified corrects, so it needs that.")
+
+
+def _require_outputs(options: Namespace) -> None:
+    require_outputs({name: getattr(options, name) for name in OUTPUTS}, [*input_files(options), *options.verified])
+    for option, suffixes in (("out", tuple(WRITERS)), ("report", (".html", ".htm"))):
+        if (path := getattr(options, option)) and path.suffix.lower() not in suffixes:
+            raise InputError(f"--{option} {path}: the name must end in {' or '.join(suffixes)}.")
+
+
+def _write(inputs: Inputs, findings: Findings, stated: list[str], options: Namespace) -> None:
+    """No file takes its place until all are whole."""
+    with ExitStack() as files:
+        if options.out:
+            findings.about = facts.about(inputs, options)
+            WRITERS[options.out.suffix.lower()](files.enter_context(atomic(options.out)), findings)
+        if options.report:
+            page = render(findings, options.show or ERRORS_IN_REPORT, stated)
+            files.enter_context(atomic(options.report)).write_text(page, encoding="utf-8", errors="backslashreplace")
+        if options.corrected:
+            write_corrected(inputs.tables.train, findings.result.labels, options.corrected)

@@ -1,0 +1,1 @@
+"""The commands on solved cases: `bench`, `validate` and `export`."""

@@ -1,0 +1,1 @@
+"""Counting a threshold whose rows come in groups. `joint.py` chooses between two ways."""

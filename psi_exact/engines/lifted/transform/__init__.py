@@ -1,0 +1,1 @@
+"""The Fourier transform of a sum with each row left out in turn. `spectrum.py` leads."""

@@ -1,0 +1,1 @@
+"""The forms that `fixed` can take, and what each can answer. `rule.py` names the three."""

@@ -1,0 +1,1 @@
+"""What each column holds, and its cells as numbers, vectors or classes."""

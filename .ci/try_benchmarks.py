@@ -21,6 +21,7 @@ TINY = {
     "review": ("stopping --tables votes", "holdout_gain"),
     "features": ("--features ranking jointly semivalues --examples votes", "semivalues"),
     "speed": ("--parts large_circuit --scale 0.02", "a new prior"),
+    "lifted_paths": ("--paths interpolation --scale 0.02", "without it"),
     "whole_jobs": ("--parts logistic_on_adult --scale 0.01", "cross_val_predict"),
 }
 

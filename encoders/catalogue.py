@@ -81,7 +81,7 @@ def users_gray_box(training: Training) -> GrayBox | None:
 
 
 def formula(training: Training, prior: Prior) -> Formula | None:
-    """None if the classifier, or one of its parameters, has none."""
+    """The formula for this classifier's effects. None if it has none, or has a parameter that none covers."""
     for kinds, make in FORMULAS.items():
         if behaves_as(training.classifier, *kinds):
             with suppress(UnsupportedError, TooLargeError):

@@ -109,7 +109,7 @@ class Encoder:
         return self.gray.encoded(position, as_sketch=as_sketch)
 
     def refit_network(self, position: int) -> Network | None:
-        """None where the options leave this test row to the gray box."""
+        """The network that is exact for refits. None where the options leave this test row to the gray box."""
         query, options = self.queries[position], self.options
         if options.exact_for == "refit":
             return self._refit(query, Budget.of(options.budget))

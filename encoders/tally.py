@@ -20,7 +20,7 @@ class Tally:
 
     @classmethod
     def of(cls, by_class: Array, prior: Prior) -> "Tally":
-        """From effects, classes x rows."""
+        """Make the tally of these effects, which are classes x rows."""
         own, others = prior.cells
         return cls.of_changes(by_class.take(others) - by_class.take(own), prior)
 

@@ -45,7 +45,7 @@ def read_causes(network: Any, cpds: Mapping[Any, Any], labels: Sequence[Any], fi
 
 
 def read_node(network: Any, cpds: Mapping[Any, Any], name: Any) -> Node:
-    """Its table's lines follow the order in which each parent's own table lists its states."""
+    """Read one node's table. Its lines follow the order in which each parent's own table lists its states."""
     require_cpd(network, cpds, name)
     cpd = cpds[name]
     values: Array = np.asarray(cpd.values, dtype=float)

@@ -22,11 +22,11 @@ if TYPE_CHECKING:
     from psi_exact.tables.files import read_tables
     from psi_exact.tables.models.named import named_model
     from psi_exact.tables.verified import read_verified
-    from psi_exact.validation.bench import bench
-    from psi_exact.validation.bench_table import bench_table
+    from psi_exact.validation.benchmarking.bench import bench
+    from psi_exact.validation.benchmarking.bench_table import bench_table
+    from psi_exact.validation.benchmarking.plots import bench_figure
     from psi_exact.validation.case import Case
     from psi_exact.validation.judgement import Judgement
-    from psi_exact.validation.plots import bench_figure
     from psi_exact.validation.suite import case_names, load_case
     from psi_exact.validation.validating import assert_valid, validate
 
@@ -81,9 +81,9 @@ _HOMES = {
     "Scores": "networks.scores",
     "Judgement": "validation.judgement",
     "assert_valid": "validation.validating",
-    "bench": "validation.bench",
-    "bench_figure": "validation.plots",
-    "bench_table": "validation.bench_table",
+    "bench": "validation.benchmarking.bench",
+    "bench_figure": "validation.benchmarking.plots",
+    "bench_table": "validation.benchmarking.bench_table",
     "case_names": "validation.suite",
     "compare": "api.compare",
     "compile": "engines.sdd.circuit",

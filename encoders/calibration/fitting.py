@@ -111,5 +111,5 @@ def _anchored(law: ResidualLaw, tally: Array, share_fixed: float) -> ResidualLaw
 
 
 def _mean_above_zero(mean: float, deviation: float) -> float:
-    """Of a normal distribution. A gray box's effects have the right sign, however little the refits show it."""
+    """The mean of a normal distribution, given that it is above 0. A gray box's effects have the right sign."""
     return mean + deviation * math.sqrt(2 / math.pi) / float(erfcx(-mean / deviation / math.sqrt(2)))

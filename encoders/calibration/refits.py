@@ -82,7 +82,7 @@ class SharedRefits:
 
     @cached_property
     def own_leaves(self) -> Leaves | None:
-        """Those of the model that is explained, before any thinning."""
+        """The leaves of the model that is explained, before any thinning."""
         training = self._queries.training
         return read_leaves(
             training.classifier, training.features, self._queries.features, bool(training.parts.resamplers)

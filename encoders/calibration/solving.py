@@ -22,7 +22,7 @@ class Solver:
     probes: Queries
 
     def leads(self, world: Array) -> tuple[Leads, Leads] | None:
-        """Of the test rows and of the probes. None where only a real refit will do."""
+        """The leads of the test rows and of the probes in `world`. None where only a real refit will do."""
         coefficients = self.formula.refitted(world)
         if coefficients is None:
             return None

@@ -65,7 +65,7 @@ class NaiveBayesGray(Formula):
 
 @compiled_if_large
 def _add_columns(cells: Array, rows: Array, starts: Array, columns: Array, factors: Array, total: Array) -> None:
-    """Of a sparse matrix, each times its factor. Slicing them out would take ten times as long."""
+    """Add up some columns of a sparse matrix, each times its factor. Slicing them out takes ten times as long."""
     for k in range(len(columns)):
         factor, first, end = factors[k], starts[columns[k]], starts[columns[k] + 1]
         own_cells, own_rows = cells[first:end], rows[first:end]

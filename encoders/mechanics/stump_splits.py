@@ -95,7 +95,7 @@ class Splits:
             yield feature, (thresholds[allowed], lefts[:, allowed])
 
     def order_tried(self, wanted: list[int]) -> list[int]:
-        """Those of `wanted` that the tree tries, in order.
+        """The features of `wanted` that the tree tries, in its order.
 
         The order depends on the seed and on which features are constant. Among features that all split a toy
         table perfectly, the first tried wins; it is then spoilt, and the question is asked again.

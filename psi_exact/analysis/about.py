@@ -17,7 +17,7 @@ MOST_CHARACTERS = 10_000  # of the model's description
 
 
 def about(explainer: Explainer) -> dict[str, Any]:
-    """It holds only what JSON can. An option with an entry for each row is recorded by its digest."""
+    """The record, as plain JSON values. An option with an entry for each row is recorded by its digest."""
     data, settings, first = explainer.data, explainer.settings, explainer.folds[0]
     options = {field.name: getattr(settings, field.name) for field in fields(settings) if field.init}
     digests = {"train": digest_of(data.X, data.y)}
@@ -35,7 +35,7 @@ def about(explainer: Explainer) -> dict[str, Any]:
 
 
 def digest_of(*tables: Any) -> str:
-    """The same in every version, and whatever the rows are called."""
+    """A digest of the rows that is the same in every version, and whatever the rows are called."""
     rows = [row for table in tables for row in row_fingerprints(table, np.arange(count_rows(table)))]
     return "sha256:" + hashlib.sha256("".join(rows).encode()).hexdigest()
 

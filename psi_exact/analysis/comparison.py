@@ -192,7 +192,7 @@ class Comparison(ScoreTables):
         return list(changes[0].tolist())
 
     def _searched(self, networks: list[Network], wanted: Array) -> tuple[list[int], bool]:
-        """From the gray boxes' own smallest set. The search may go as far as all the differences, so it cannot fail."""
+        """Search by refits, from the gray boxes' smallest set. It may undo all differences, so it cannot fail."""
         tallies = Tallies.of([network.rule for network in networks], networks[0].prior)
         gains, start = tallies.weights[:, UNDONE], None
         if len(networks) > 1:  # for one row alone, the heaviest differences are the best that the tally can offer

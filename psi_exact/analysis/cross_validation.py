@@ -67,7 +67,7 @@ class CrossValidation:
         return Training(self._model, self.X, self.given, self._weights, seed, self._fit_params)
 
     def folds(self, findings: Any, rows: Any) -> list[Fold]:
-        """Those that test a chosen row. A verified label is corrected wherever its row is."""
+        """The folds that test a chosen row. A verified label is corrected wherever its row is."""
         index = self.given.index
         verified = read_verified(findings, index, self._classes)
         labels = pd.Series(self._classes[np.where(verified < 0, self._observed, verified)], index)

@@ -129,7 +129,7 @@ def _networks(fold: Fold, error: int, evidence: Array | None, as_sketch: bool = 
 def _gray_box(
     fold: Fold, error: int, evidence: Array | None, as_sketch: bool = False
 ) -> tuple[Network, LocalCause | None]:
-    """Its effects shape the error's shared cause, so under the learnt prior it is made even beside exact refits."""
+    """The gray box and the shared cause. Its effects shape that cause, so it is needed even beside exact refits."""
     encoded, known = fold.encoder.gray_box(error, as_sketch), fold.known_labels
     network = _given(encoded.network, evidence)
     if known and evidence is not None:

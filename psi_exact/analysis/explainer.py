@@ -67,7 +67,7 @@ class Explainer:
 
     @property
     def labels(self) -> pd.Series:
-        """Of the labelled rows, with the verified ones corrected."""
+        """The labels of the labelled rows, with the verified ones corrected."""
         labels = self.data.y.copy()
         if self.findings:
             labels.iloc[self._verified_rows] = list(self.findings.values())
@@ -140,7 +140,7 @@ def _read(verified: Any, given: pd.Series) -> Findings:
 
 
 def _as_evidence(findings: Findings, fold: Fold) -> Array | None:
-    """None if a finding is one that the fold's prior ruled out, so that its networks have no world for it."""
+    """Each row's verified class, or -1. None if the prior ruled a finding out: no network has that world."""
     training, prior = fold.training, fold.encoder.prior
     own = {row: label for row, label in findings.items() if row in training.index}
     if not set(own.values()) <= set(training.classes.tolist()):

@@ -174,7 +174,7 @@ class Fold:
 
     @cached_property
     def encoder(self) -> Encoder:
-        """It numbers the errors as `error_rows` does. Its gray box also serves the close calls, which follow them."""
+        """The maker of networks. It numbers the errors as `error_rows` does, and the close calls after them."""
         training, options = self.training, self.settings.for_encoder()
         if self.revision:
             prior = by_value(self.revision.by_class, training.observed)

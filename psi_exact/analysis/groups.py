@@ -27,7 +27,7 @@ class Grouping:
 
     @classmethod
     def read(cls, given: Any, X: Any, index: pd.Index, option: Option = GROUPS) -> "Grouping | None":
-        """From a group for each row, or the name of a column of `X`."""
+        """Read a group for each row, or the name of a column of `X`."""
         if given is None:
             return None
         if not pd.api.types.is_list_like(given):
@@ -44,7 +44,7 @@ class Grouping:
         return cls(pd.Index(names.tolist(), name="group", tupleize_cols=False), of_row)
 
     def of_rows(self, rows: Array) -> Array:
-        """These rows' groups, by name."""
+        """The name of each row's group."""
         return np.asarray(self.names)[self.of_row[rows]]
 
     def with_doubt(self, revision: Revision | None, observed: Array, verified: Array) -> tuple[Groups, Revision | None]:

@@ -67,7 +67,7 @@ def _rows(X: Any) -> Any:
 
 
 def loaded_attributes(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """Those of the result, and of each of its folds."""
+    """Read a saved result into its attributes, and those of each of its folds."""
     try:
         document = read_archive(path, with_tables=False)
         if document["format"] != FORMAT:

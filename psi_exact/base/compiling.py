@@ -10,12 +10,12 @@ FEW_CELLS = 128  # Python goes through these in under a millisecond
 
 
 def compiled(function: Function) -> Function:
-    """It is compiled on first use and kept on disk. Sums may be reordered, which lets them use vector instructions."""
+    """Compile a loop on first use, and keep it on disk. Its sums may be reordered, to use vector instructions."""
     return _compile(function, {"contract", "reassoc", "nsz"})
 
 
 def compiled_in_order(function: Function) -> Function:
-    """It keeps the order of its arithmetic: for sums that track their round-off, and for loops that others call.
+    """Compile a loop in the order of its arithmetic: for sums that track their round-off, and loops that others call.
 
     Numba optimises such a part once on its own and again in each caller, and which copy runs depends on whether the
     caller came from the disk. Were they free to reorder, a worker's last digits would differ from the first process's.
@@ -24,7 +24,7 @@ def compiled_in_order(function: Function) -> Function:
 
 
 def compiled_if_large(function: Function) -> Function:
-    """It runs as plain Python where its first argument has few cells, so that a tiny job never loads Numba."""
+    """Compile a loop only once its first argument has many cells, so that a tiny job never loads Numba."""
     once_compiled = cache(lambda: compiled(function))
 
     @wraps(function)

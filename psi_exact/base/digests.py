@@ -8,7 +8,7 @@ import pandas as pd
 
 
 def digest(rows: Any) -> str:
-    """Of the cells in their order, whatever the rows are called. joblib alone takes seconds for a DataFrame of text."""
+    """Hash the cells in their order, whatever the rows are called. joblib alone takes seconds for a table of text."""
     if isinstance(rows, pd.DataFrame | pd.Series):
         table = pd.DataFrame(rows)
         # Objects may be lists, which pandas cannot hash.

@@ -39,7 +39,7 @@ class Alternatives(ABC):
         """The model in `world`, and the position of the class that it predicts for each row of a `refit_input`."""
 
     def refit_predictions(self, rows: Array, choices: Array, X: Any) -> Array:
-        """Those predictions for each line of `choices`, which gives an alternative to each of `rows`."""
+        """Refit once for each line of `choices`, which gives an alternative to each of `rows`, and predict `X`."""
         predictions, world = np.empty((len(choices), count_rows(X)), dtype=np.int16), self.observed.copy()
         for k, line in enumerate(choices):
             world[rows] = line

@@ -218,7 +218,7 @@ def require_own_names(index: Any, part: str) -> None:
 
 
 def read_labelled_prior(prior: Any, index: Any, observed: Array, classes: Array) -> Array:
-    """As values x rows. A pandas prior must be labelled as the training rows and the classes are."""
+    """Read a prior into values x rows. A pandas one must be labelled as the training rows and the classes are."""
     require_same_index(pd.Series(index=index), prior, "The training rows and prior")
     if hasattr(prior, "columns"):
         prior = np.asarray(prior)[:, _class_columns(prior.columns, classes.tolist())]

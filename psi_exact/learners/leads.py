@@ -41,7 +41,7 @@ def leads_of(model: Any, X: Any, expected: Array, classes: Array, in_votes: bool
 
 
 def leads_by_scores(scores: Array, predicted: Array, expected: Array) -> Leads:
-    """From rows x classes."""
+    """Work out the leads from `scores`, which are rows x classes."""
     is_own = np.arange(scores.shape[1]) == expected[:, None]
     others = np.where(is_own, -np.inf, np.nan_to_num(scores))
     rival = np.where(predicted == expected, others.argmax(axis=1), predicted)

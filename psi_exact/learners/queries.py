@@ -48,12 +48,12 @@ class Query:
 
     @property
     def x(self) -> Any:
-        """As the caller gave it, in a table of one row."""
+        """The test row as the caller gave it, in a table of one row."""
         return take_rows(self.batch.X, [self.position])
 
     @property
     def features(self) -> Any:
-        """As the classifier sees it, up to round-off. Preprocessing a batch is much the quicker."""
+        """The test row as the classifier sees it, up to round-off, since it was preprocessed with the others."""
         return take_rows(self.batch.features, [self.position])
 
     @property

@@ -244,7 +244,7 @@ class Training(Alternatives):
 
     @property
     def whole_fit_cost(self) -> float:
-        """The same for a fit on other rows, which takes in every step."""
+        """The cost of a fit on other rows, which takes in every step. The unit is that of `refit_cost`."""
         return self._classifier_cost * (1 if self.classifier is self.fitted else WITH_PREPROCESSING)
 
     @property

@@ -57,7 +57,7 @@ class Undoing(Alternatives):
         return self.training.fit_rows(self._template, *self.versions.table(undone, order))
 
     def predictions(self, model: Any, X: Any) -> Array:
-        """As positions among the classes."""
+        """The predicted classes, as positions among all classes."""
         with self.predicting():
             return np.searchsorted(self.training.classes, predict_alone(model, X))
 

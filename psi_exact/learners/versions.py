@@ -55,7 +55,7 @@ class Versions:
 
 
 def read_versions(old: Any, new: Any) -> Versions:
-    """From two pairs (X, y), whose rows are matched by their index."""
+    """Read two pairs (X, y), and match their rows by their index."""
     (X_old, y_old, old_index), (X_new, y_new, new_index) = _version(old, "old"), _version(new, "new")
     X_old, X_new = _alike(X_old, X_new)
     if (y_old.dtype.kind == "U") != (y_new.dtype.kind == "U"):

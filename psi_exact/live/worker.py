@@ -65,7 +65,7 @@ class Worker:
 
 
 def _serve(pipe: Any) -> None:
-    """It ends when the pipe does, so it cannot outlive a review that is killed."""
+    """Answer calls until the pipe ends, so that no worker outlives a review that is killed."""
     warnings.simplefilter("ignore")  # they were said when the review began
     with suppress(EOFError, OSError):
         served = cloudpickle.loads(pipe.recv_bytes())

@@ -127,7 +127,7 @@ class Network:
         )
 
     def rational_law(self, prior: Any = None, evidence: Any = None) -> SharedCause:
-        """The same in fractions."""
+        """What `law` gives, in fractions."""
         cause = self.law() if evidence is None else self.law(prior, evidence)
         if prior is not None or cause.is_independent:
             return SharedCause.none(self.read_prior(prior, rational=True))

@@ -51,7 +51,7 @@ class Marginals:
         return cls(yes, no, np.empty(0, dtype=np.intp), none, none[0], none)
 
     def in_logs(self) -> "Marginals":
-        """From plain floats."""
+        """The logarithms of marginals that are plain floats."""
         fixed, unfixed = log(np.array([self.fixed, self.unfixed]))
         return Marginals(
             fixed, unfixed, self.rows, *map(log, (self.fixed_if_changed, self.unfixed_if_kept, self.decides))

@@ -10,7 +10,7 @@ from psi_exact.report.wording import amount, chance, counted, figure
 
 
 def sentences(result: Explanation) -> list[str]:
-    """Of the most suspect group. A caller's own prior does not say whether a group is bad."""
+    """Describe the most suspect group. A caller's own prior does not say whether a group is bad."""
     if not len(groups := result.groups):
         return []
     name, first, among = groups.index[0], groups.iloc[0], counted(len(groups), "group")

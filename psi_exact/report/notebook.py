@@ -18,7 +18,7 @@ MOST_CHARACTERS = 300  # of one of a row's cells
 
 
 def result_html(findings: Findings, headline: str) -> str:
-    """It leaves out the ranking, which would take further scoring."""
+    """The clearest errors. The ranking is left out, since it would take further scoring."""
     shown_errors = findings.clearest(MOST_ERRORS)
     parts = [_paragraph(headline, *summary.prospects(findings)), *map(_paragraph, summary.progress(findings))]
     parts += map(_paragraph, summary.warnings(findings))
@@ -77,7 +77,7 @@ class DisplayedRepairs(Repairs):
 
 
 def displayed(repairs: Repairs, contents_of: Callable[[pd.Index], pd.DataFrame]) -> Repairs:
-    """The same repairs. `contents_of` gives the contents of the training rows with some names."""
+    """Give the repairs a display. `contents_of` gives the contents of the training rows with some names."""
     found = {item.name: getattr(repairs, item.name) for item in fields(repairs)}
     shown: dict[Any, Any] = {
         one: DisplayedRepair(**vars(one), contents=contents_of(one.changes.index[:MOST_CHANGES]))

@@ -89,7 +89,7 @@ class Similarities:
         return dict(zip(self._names, self._relevance.tolist(), strict=True))
 
     def profile(self, row: Any) -> Profile:
-        """From a row's values, or from a sparse matrix of one row."""
+        """Describe a row that is given as its values, or as a sparse matrix of one row."""
         if self._is_sparse:
             return Profile(np.zeros(0), np.zeros(0), np.zeros(0), [], [_entries(row)])
         cells = [row[k] for k in self._number_columns]

@@ -103,7 +103,7 @@ class Sources:
 
     @cached_property
     def digest(self) -> str:
-        """The same for the same training rows and labels, whatever the options of the run."""
+        """A name for the training rows and labels, which no option of the run changes."""
         return digest([digest(part) for part in (self.train.contents, self.labels, self.labels.index.to_series())])
 
     @cached_property

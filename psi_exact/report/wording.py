@@ -114,7 +114,7 @@ def shown_repairs(repairs: Repairs | str) -> list[Repair]:
 
 
 def repair_sentences(repairs: Repairs | str) -> list[str]:
-    """From an error's repairs, or from the reason why it has none."""
+    """Describe an error's repairs, or say why it has none."""
     if isinstance(repairs, str):
         return [f"No repair was computed. {repairs}"]
     if repairs.smallest is None:

@@ -48,7 +48,7 @@ def matching_name(wanted: str, names: Collection[str]) -> str | None:
 
 
 def value_key(value: str) -> str:
-    """The same for `Spam`, `spam` and `spam.`, and for `1` and `1.0`. A list of one choice counts as that choice."""
+    """A key that `Spam`, `spam` and `spam.` share, as do `1` and `1.0`. A list of one choice counts as that choice."""
     folded = _folded(value)
     if len(chosen := choices(folded)) == 1:
         folded = chosen[0]

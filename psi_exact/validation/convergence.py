@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from scipy.stats import linregress
 
 from psi_exact.base.arrays import TINY, Array
-from psi_exact.validation.plots import convergence_figure
+from psi_exact.validation.benchmarking.plots import convergence_figure
 from psi_exact.validation.reported import Reported
 from psi_exact.validation.stored_scores import ROUND_OFF
 

@@ -19,7 +19,7 @@ class Row:
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """It is true if the estimates passed, and prints as a report. A measure that does not apply is None.
+    """A verdict: true if the estimates passed, and a report when printed. A measure that does not apply is None.
 
     Attributes
     ----------

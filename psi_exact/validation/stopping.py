@@ -35,7 +35,7 @@ class Runner:
         return self.timed(case, samples, seed)[0]
 
     def timed(self, case: Case, samples: int, seed: int) -> tuple[Any, float]:
-        """Its output, and the seconds that it took. Starting the process is not timed."""
+        """The method's output, and the seconds that it took. Starting the process is not timed."""
         if self._timeout is None:
             return _timed(self._method, case, samples, seed)
         self._pool = self._pool or ProcessPoolExecutor(1)

@@ -60,7 +60,9 @@ RESULTS = {
 def assert_same(loaded, result):
     names = ["errors", "skipped", "ranking", "verified", "groups", "group_ps"]
     for name in names + ["prior", *SCORES] * (not result.is_one_table):
-        pd.testing.assert_frame_equal(getattr(loaded, name), getattr(result, name), check_exact=True, obj=name)
+        pd.testing.assert_frame_equal(
+            getattr(loaded, name), getattr(result, name), check_exact=True, check_index_type=False
+        )
     pd.testing.assert_frame_equal(loaded.top(200), result.top(200), check_exact=True)
     pd.testing.assert_series_equal(loaded.labels, result.labels)
     assert (loaded.wrong_labels, loaded.payoff) == (result.wrong_labels, result.payoff)

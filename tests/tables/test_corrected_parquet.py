@@ -66,7 +66,10 @@ def test_only_the_labels_change(kind, tmp_path):
         assert duckdb.sql(query.format(ours)).fetchall() == duckdb.sql(query.format(theirs)).fetchall()
     assert duckdb.sql(f"select count(*) from '{ours}' where label::varchar like '%2%'").fetchall() == [(3,)]
     if kind != "DuckDB":  # Polars has no type for its intervals
-        assert pl.read_parquet(ours, columns=["x", "label"]).equals(pl.read_parquet(theirs, columns=["x", "label"]))
+        assert (
+            pl.read_parquet(ours, columns=["x", "label"]).rows()
+            == pl.read_parquet(theirs, columns=["x", "label"]).rows()
+        )
 
 
 def test_sparks_far_dates_are_read_right_and_saved_fingerprints_still_match(tmp_path):

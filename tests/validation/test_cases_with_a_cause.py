@@ -11,7 +11,7 @@ from random_networks import random_network, with_random_cause
 
 import psi_exact
 from psi_exact import Case, encoders
-from psi_exact.validation.baselines import baselines_for
+from psi_exact.validation.benchmarking.baselines import baselines_for
 
 SAMPLE = ROOT / "tests" / "cases_v3" / "cause.json"
 

@@ -16,7 +16,7 @@ class Averaging:
     prior: Array
 
     def of(self, by_model: Array, classes: Array) -> Effects:
-        """From models x `classes` x rows. The other classes have no effect."""
+        """Average effects that are given as models x `classes` x rows. The other classes have no effect."""
         effects, n_refits = np.zeros(self.prior.shape), len(self.worlds)
         effects[classes] = mean = by_model.mean(axis=0)
         if not n_refits:

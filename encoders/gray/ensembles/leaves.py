@@ -62,7 +62,7 @@ class Thinning:
 
 
 def read_leaves(model: Any, X_train: Any, X_test: Any, was_resampled: bool = False) -> Leaves | None:
-    """None if the model is not made of trees that can be read."""
+    """The leaf that each row reaches in each tree. None if the model is not made of trees that can be read."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X has feature names")  # an ensemble's trees were fitted without them
         train, test = _leaf_numbers(model, X_train), _leaf_numbers(model, X_test)
@@ -99,7 +99,7 @@ def _leaf_numbers(model: Any, X: Any) -> Array | None:
 
 
 def _histogram_leaves(model: Any, X: Any) -> Array | None:
-    """Its public interface gives no leaves, so a copy is made to predict their numbers."""
+    """Histogram boosting has no public way to give leaves, so a copy is made to predict their numbers."""
     if not hasattr(model, "_predictors") or not hasattr(model, "_baseline_prediction"):
         return None
     model = copy.deepcopy(model)

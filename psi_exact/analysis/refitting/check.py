@@ -122,7 +122,7 @@ def _ps(log_weights: Array, if_changed: Array, if_kept: Array) -> tuple[float, A
 
 
 def _net_ps(log_weights: Array, if_changed: Array, if_kept: Array) -> tuple[float, Array, float]:
-    """The same for the share of its fixes that a label adds on balance.
+    """As `_ps`, but for fixes less breaks, in which a chaotic model's luck cancels.
 
     Any change makes a chaotic model's refit fall anew, which fixes as often as it breaks, and so cancels here.
     """

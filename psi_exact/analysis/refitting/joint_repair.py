@@ -16,7 +16,7 @@ SHRINKING_REFITS = 30  # enough to show that each of two dozen changes is needed
 
 
 def joint_repair(fold: Fold, tests: Array, network: Network, tallies: Tallies | None) -> Repair | None:
-    """From the circuit where that is exact for refits. A gray box's `tallies` offer all labels, shortlisted or not."""
+    """Repair by the circuit where that is exact for refits. Otherwise `tallies` offer all labels, listed or not."""
 
     def is_right(changes: Changes) -> Array:
         return np.asarray(fold.trials.is_right(changes)[tests])

@@ -170,7 +170,7 @@ class _Question:
         return np.asarray(prior.rows[np.argsort(-blames[prior.rows], kind="stable")])
 
     def _residual_correlation(self, tallies: Tallies) -> Array:
-        """Of what the tallies leave unexplained in the refits that the gray boxes were fitted to."""
+        """The correlation, over the shared refits, of what each test row's tally leaves unexplained."""
         gray, prior = self._encoder.gray, self._prior
         if gray.is_plain or len(self._tests) == 1:
             return np.eye(len(self._tests))

@@ -135,7 +135,7 @@ def fit_before(fold: Fold) -> Training:
 
 
 def outcome(folds: Sequence[Fold], verified: pd.DataFrame, holdout: Gain | None) -> Outcome:
-    """Both fits are held to the same test labels, which with one table alone are the corrected ones."""
+    """Compare the fits before and after. Both are held to the same test labels: with one table, the corrected ones."""
     n_rows, n_right, fixed, broken = 0, 0, [], []
     for fold in folds:
         tests, before = fold.tests, fit_before(fold)

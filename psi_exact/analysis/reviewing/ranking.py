@@ -67,7 +67,7 @@ def _by_priority(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _spot_check_seed(fold: Fold) -> int | None:
-    """None where the rate of wrong labels is not ours to learn."""
+    """The seed that draws the spot checks. None where the rate of wrong labels is given, so that none is needed."""
     return fold.given.seed if fold.estimate and fold.settings.noise_rate is None else None
 
 

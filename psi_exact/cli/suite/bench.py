@@ -82,9 +82,9 @@ def _from_log(log: float) -> str:
 
 def _measure(arguments: argparse.Namespace) -> int:
     from psi_exact.cli.suite.methods import named_method
-    from psi_exact.validation.bench import measure
-    from psi_exact.validation.bench_table import bench_table
-    from psi_exact.validation.plots import bench_figure
+    from psi_exact.validation.benchmarking.bench import measure
+    from psi_exact.validation.benchmarking.bench_table import bench_table
+    from psi_exact.validation.benchmarking.plots import bench_figure
 
     out = arguments.out or OUT
     require_writable(out, arguments.network)

@@ -32,7 +32,7 @@ def named_method(text: str, score: str, timeout: float) -> tuple[Sampler, float 
 
 
 class _Function:
-    """It is loaded again in the process that runs it, so the function need not pickle."""
+    """A user's function. It is loaded again in the process that runs it, so it need not pickle."""
 
     def __init__(self, home: str, name: str) -> None:
         self._home, self._name, is_file = home, name, home.endswith(".py")

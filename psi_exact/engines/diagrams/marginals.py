@@ -66,7 +66,7 @@ class DiagramCounts:
         return Joint.of([self.marginals(prior, cause.prior) for prior in cause.priors], cause, self._numbers)
 
     def marginals(self, whole_prior: Array, asked: Array) -> Marginals:
-        """They hold for every value that has a chance in `asked`, even one that has none in `whole_prior`."""
+        """Count the marginals for every value that has a chance in `asked`, even one with none in `whole_prior`."""
         rows = self._diagram.rows
         if not len(rows):
             return Marginals.constant(bool(self._diagram.root), len(whole_prior), self._numbers)

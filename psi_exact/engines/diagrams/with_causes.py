@@ -24,7 +24,7 @@ from psi_exact.networks.worlds import log_unchanged
 
 
 class CounterOfSteps(Protocol):
-    """As `StepCounter`."""
+    """What a counter of steps must offer. `StepCounter` describes each method."""
 
     def total(self, tables: Sequence[Array], outcome: int) -> float: ...
 

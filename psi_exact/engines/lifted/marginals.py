@@ -134,7 +134,7 @@ def _has_outlier(rule: Threshold, prior: Array) -> bool:
 
 
 def _mixed_cases(rule: Threshold, widest: int, prior: Array, counted: dict[int, Marginals]) -> Marginals:
-    """From the other rows' marginals for each weight of the row in column `widest`."""
+    """Mix the other rows' marginals, which were counted once for each weight of the row in column `widest`."""
     row, weights = rule.rows[widest], rule.weights[:, widest].tolist()
     cases, logs = [counted[weight].on(rule.rows) for weight in weights], log(prior[:, row])
     fixed, unfixed = (np.array([getattr(case, name) for case in cases]) for name in ("fixed", "unfixed"))

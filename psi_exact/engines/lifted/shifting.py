@@ -18,7 +18,7 @@ FEWEST_ROUNDINGS = 100  # that the exponentials of a steep tilt are worth
 
 
 def tails_by_shifting(weights: Array, window: TiltedWindow, budget: Budget) -> tuple[float, float, Array, Array]:
-    """As `spectrum.leave_one_out_tails`, under the window's tilt. Each tail has an error of its own."""
+    """Return what `spectrum.leave_one_out_tails` does, under the window's tilt. Each tail has its own error."""
     from psi_exact.engines.lifted.transform.kernel import with_rows  # Numba takes most of a second to load
 
     tilted, size = window.tilted, window.size

@@ -52,7 +52,7 @@ class UntiltedSum:
         return np.vstack([prior[:1], merged_prior(prior[1:], self._merged, len(self.weights) - 1)])
 
     def by_given_value(self, by_change: Array) -> Array:
-        """From a line for each merged change, to one for each that was given."""
+        """Spread a table with a line for each merged change back to a line for each change that was given."""
         if self._merged is None:
             return by_change
         return by_change[:1] if by_change.shape[1] < self._merged.shape[1] else by_change.take(self._cells)
@@ -89,7 +89,7 @@ class UntiltedSum:
 
 
 def plain_joint(found: Sequence[Marginals], cause: SharedCause) -> Joint:
-    """From marginals in plain floats. They stay so, which is much the quicker, unless tiny priors would underflow."""
+    """Join marginals that are plain floats. They stay so, which is much quicker, unless tiny priors would underflow."""
     if all(is_plain(part) for part in (cause.chances, cause.priors)):
         return Joint.of(found, cause, FLOATS)
     return Joint.of([state.in_logs() for state in found], cause)

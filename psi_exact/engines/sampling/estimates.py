@@ -45,14 +45,14 @@ class Estimate:
         return Estimate(*(column[keep] for column in vars(self).values()))
 
     def over(self, rows: Array, others: "Estimate") -> "Estimate":
-        """These estimates at `rows`, and `others` elsewhere."""
+        """A longer table that has these estimates at `rows`, and `others` elsewhere."""
         columns = [column.copy() for column in vars(others).values()]
         for column, own in zip(columns, vars(self).values(), strict=True):
             column[rows] = own
         return Estimate(*columns)
 
     def among(self, rows: Array, known: Array, accepted: int) -> "Estimate":
-        """These estimates at `rows`. The other rows' scores are `known` without sampling, if a world was accepted."""
+        """Place the estimates at `rows` of all. The others are `known` without sampling, if a world was accepted."""
 
         def placed(part: Array, elsewhere: Array | float) -> Array:
             whole = np.full(len(known), elsewhere)

@@ -2,6 +2,8 @@
 
 import copy
 import json
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -83,7 +85,9 @@ def _lightgbm_classifier(booster: Any) -> Any:
     """LightGBM has no public way to put a booster into an LGBMClassifier."""
     from lightgbm import Booster, LGBMClassifier
 
-    booster = Booster(model_str=booster.model_to_string())  # which spells out every parameter, under its main name
+    with tempfile.TemporaryDirectory() as folder:  # only a booster from a file has every parameter, by its main name
+        booster.save_model(path := Path(folder, "model.txt"))
+        booster = Booster(model_file=path)
     _require_classes(str(booster.params.get("objective")).startswith(("binary", "multiclass")))
     kept = {name: value for name, value in booster.params.items() if name not in (*LIGHTGBM_UNWANTED, *LIGHTGBM_ROUNDS)}
     model = LGBMClassifier(**{LIGHTGBM_NAMES.get(name, name): value for name, value in kept.items()})

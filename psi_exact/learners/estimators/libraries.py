@@ -56,5 +56,5 @@ def quieten(model: Any) -> None:
 
 
 def without_logs(model: Any) -> AbstractContextManager[object]:
-    """Their callbacks and evaluation sets print whatever the model's parameters say."""
+    """Silence a booster, whose callbacks and evaluation sets print whatever its parameters say."""
     return redirect_stdout(io.StringIO()) if uses_any(model) else nullcontext()

@@ -32,7 +32,7 @@ class Law(ABC):
 
     @property
     def n_states(self) -> int:
-        """Of the shared cause, each of which takes a count of its own."""
+        """The number of states of the shared cause, each of which takes a count of its own."""
         return 1
 
     @property
@@ -79,7 +79,7 @@ class SharedCause(Law):
 
     @classmethod
     def read(cls, chances: Any, priors: Any, shape: tuple[int, ...]) -> "SharedCause":
-        """From a caller's numbers, for labels whose prior has this shape."""
+        """Read and check a caller's numbers, for labels whose prior has this shape."""
         try:
             chances, priors = np.array(chances, dtype=float), np.array(priors, dtype=float)
         except (TypeError, ValueError):

@@ -35,7 +35,7 @@ class Nodes:
         return [len(self.causes[parent].states) for parent in node.parents]
 
     def lineage(self, names: Sequence[Hashable], but: Collection[Hashable] = ()) -> list[Hashable]:
-        """These causes and their ancestors, each after its parents. The search stops at those in `but`."""
+        """List the causes and their ancestors, each after its parents. The search stops at those in `but`."""
         found, waiting = set(), list(names)
         while waiting:
             if (name := waiting.pop()) not in found and name not in but:

@@ -38,7 +38,7 @@ class Residual:
 
     @cached_property
     def fractions(self) -> Array:
-        """The same exactly, where a float is the decimal that it prints as."""
+        """The chances as fractions, where a float is taken as the decimal that it prints as."""
         chances = np.array([Fraction(str(chance)) for chance in self.chances], dtype=object)
         return np.asarray(chances / chances.sum())
 

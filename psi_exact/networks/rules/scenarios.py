@@ -168,7 +168,7 @@ def _thinned(log_weights: Array, log_rescue: Array) -> tuple[Array, Array]:
 
 
 def _diagram(rows: Array, weights: Array, needs: Array, scenario: Residual) -> Diagram:
-    """Its nodes are what is still needed. Needs that are surely met are clipped into one, and so are the hopeless."""
+    """A diagram whose nodes are what is still needed. Needs that are surely met share one, and so do the hopeless."""
     lowest, highest = (np.append(ends[::-1].cumsum()[::-1], 0) for ends in (weights.min(axis=0), weights.max(axis=0)))
     layers: list[Array] = []
     for k in range(len(rows) + 1):

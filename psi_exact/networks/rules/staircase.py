@@ -9,7 +9,7 @@ from psi_exact.base.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Staircase:
-    """It is `heights[k]` where the sum reaches k of the `cuts`, which never fall."""
+    """P(fixed) is `heights[k]` where the sum reaches k of the `cuts`, which never fall."""
 
     cuts: Array
     heights: Array

@@ -143,6 +143,6 @@ class Threshold(BaseRule):
 
 
 def exact_integers(weights: Array) -> Array:
-    """As machine integers if no sum of them can overflow, else as Python integers."""
+    """The weights as machine integers if no sum of them can overflow, and else as Python integers."""
     largest = max(int(weights.max(initial=0)), -int(weights.min(initial=0)))
     return weights.astype(np.int64 if largest * weights.size < SAFE_SUM else object, copy=False)

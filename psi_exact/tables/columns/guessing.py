@@ -42,7 +42,7 @@ _WITH_UNIT = re.compile(
 
 
 def kind_of(name: str, cells: Any, n_rows: int) -> str:
-    """From the column's name and cells, which are those of the labelled rows among the file's `n_rows`."""
+    """Guess a column's kind from its name and its cells. Those are of the labelled rows among `n_rows`."""
     filled = cells[cells != ""]
     distinct = [cell for cell in filled.unique() if not is_missing(cell)]
     sample = distinct[:: 1 + len(distinct) // SAMPLE]

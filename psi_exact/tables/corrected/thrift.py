@@ -18,7 +18,7 @@ _SCALARS = {
 
 
 class Struct(dict[int, Any]):
-    """Its values by the number of their field. `types` has each field's Thrift type."""
+    """A struct's values by the number of their field. `types` has each field's Thrift type."""
 
     def __init__(self) -> None:
         self.types: dict[int, int] = {}

@@ -58,7 +58,7 @@ def _json_records(text: str) -> Iterator[Any]:
 
 
 def _is_whole_table(first: dict[str, Any], text: str) -> bool:
-    """As pandas saves a table by default, with an object or a list for each column."""
+    """Whether one object holds all rows, with an object or a list for each column, as pandas saves by default."""
     holds_rows = any(isinstance(value, list) and isinstance(next(iter(value), 0), dict) for value in first.values())
     is_nested = holds_rows or all(isinstance(value, dict | list) for value in first.values())
     return is_nested and len(list(islice(_json_records(text), 2))) == 1

@@ -61,7 +61,7 @@ def _load_booster(path: Path, library: str) -> Any:
         if library == "lightgbm":
             if b"end of parameters" not in content:  # LightGBM ends the process on a tree that is cut short
                 raise ValueError("it is cut short.")
-            return module.Booster(model_str=content.decode().replace("\r\n", "\n"))
+            return module.Booster(model_file=path)
         return module.CatBoost().load_model(str(path), "cbm" if content.startswith(b"CBM1") else "json")
 
 

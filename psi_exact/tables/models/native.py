@@ -29,7 +29,7 @@ def first_step(parts: Parts) -> Any:
 
 
 def column_names(estimator: Any) -> list[str] | None:
-    """None if it was fitted on an array, for which CatBoost and LightGBM make names up."""
+    """The columns that it was fitted on. None for an array, for which CatBoost and LightGBM make names up."""
     names = getattr(estimator, "feature_names_" if library_of(estimator) == "catboost" else "feature_names_in_", None)
     if names is None:
         return None
@@ -139,7 +139,7 @@ def _of_xgboost(booster: Any) -> dict[int, list[Any] | None]:
 
 
 def _of_lightgbm(booster: Any, names: list[str], fits: Fits) -> dict[str, Any]:
-    """It keeps the categories of such columns in order, but the places of only those that were not ordered."""
+    """LightGBM lists each category column's values in turn, but says where the column is only if it is unordered."""
     waiting = list(booster.pandas_categorical or ())
     unordered = booster.params.get("categorical_column") or ()
     found = {}

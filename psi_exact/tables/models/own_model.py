@@ -128,7 +128,7 @@ class OwnModel:
         return cells.mask(cells.isin(GAP_WORDS - known), "")
 
     def _labels(self, labels: Any, is_training: bool) -> Any:
-        """As the values that the model was fitted on, which need not be text. None where there can be no such value."""
+        """The labels as the model knows them, which need not be text. None where it can have no such class."""
         if self.classes is None:
             return labels
         classes = self.classes
@@ -172,7 +172,7 @@ def _kinds_by_name(
 
 
 def _indexes(cells: Any, n_taken: int | None) -> Any:
-    """As scikit-learn reads such a file, its indexes start at 1 unless one is 0. Other readers keep a column 0."""
+    """The file's index of each of the model's columns. They start at 1, unless one is 0 or the model has room."""
     found = as_matrix(cells).indices
     last = int(found.max(initial=1))
     first = 0 if 0 in found or n_taken == last + 1 else 1

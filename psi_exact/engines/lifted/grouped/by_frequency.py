@@ -166,7 +166,7 @@ class _SmoothSums:
         return falls, tails
 
     def _by_group(self, chances: Array) -> sparse.csr_array:
-        """From changes x rows to groups x distinct weights."""
+        """Add up a table of changes x rows into one of groups x distinct weights."""
         cells = chances.T.ravel(), self._changes.places.T.ravel(), self._edges * len(chances)
         return sparse.csr_array(cells, (len(self._groups), len(self._changes.distinct)))
 

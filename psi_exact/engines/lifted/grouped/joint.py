@@ -62,7 +62,7 @@ def _attempts(sums: GroupedSums, may_tilt: bool) -> Iterator[Counted]:
 
 
 def _joint(counted: Counted, law: GroupedLaw, rows: Array, part: str) -> Joint:
-    """Of the values or of their errors, which add up in the same way."""
+    """Gather the counts into a `Joint`. `part` picks their values or their errors, which add up in the same way."""
     fixed, unfixed, fixed_if, unfixed_if, decides, *by_group = (
         getattr(bounded, part) for bounded in vars(counted).values()
     )

@@ -18,7 +18,10 @@ LOOK_UPS_PER_CELL = 3  # that an FFT costs
 
 
 def frequencies_that_matter(changes: Changes, masses: Array, size: int) -> tuple[Array, Array]:
-    """Those that matter, and a bound there on the transform of all rows but any one. `masses` are those of p0 * p."""
+    """Return the frequencies at which the sum's transform is not negligible, and an upper bound at each.
+
+    The bound holds when any one row is left out. `masses` adds up p0 * p for each distinct weight.
+    """
     n_first = _first_few(changes, masses, size)
     if 2 * n_first < size and n_first * len(masses) <= LOOK_UPS_PER_CELL * size:
         damping = -masses @ turns(changes.distinct, np.arange(n_first), size).real

@@ -33,7 +33,7 @@ def looked_up(table: Array, weights: Array, frequencies: Array) -> Array:
 
 @compiled
 def in_lines(turns: Array, masses: Array) -> tuple[Array, Array, Array]:
-    """From x^weight - 1, weights x frequencies: `steps`, each weight's `longest`, and each frequency's drift."""
+    """Split x^weight - 1 into real and imaginary `steps`. Also return each weight's `longest` step, and the drift."""
     n_weights, width = turns.shape
     steps, longest, drift = np.empty((n_weights, 2, width)), np.empty(n_weights), np.zeros(width)
     for place in range(n_weights):
@@ -49,7 +49,7 @@ def in_lines(turns: Array, masses: Array) -> tuple[Array, Array, Array]:
 
 @compiled_in_order
 def distance(d: Array, steps: Array, places: Array, chances: Array, row: int) -> None:
-    """Both passes must get the very same floats, since a factor near 0 is divided out. It is never 0 itself."""
+    """Set `d` to a row's factor less 1. It must give the same floats in both passes, and never a factor of 0."""
     for f in range(d.shape[1]):
         d[0, f], d[1, f] = 0.0, TINY
     for value in range(len(places)):
@@ -61,7 +61,7 @@ def distance(d: Array, steps: Array, places: Array, chances: Array, row: int) ->
 
 @compiled_in_order
 def multiply_near_one(levels: Array, level: int, d: Array) -> None:
-    """Both are held as their distances from 1, which keeps their digits."""
+    """Multiply `levels[level]` by a factor. Both are held as their distances from 1, which keeps their digits."""
     for f in range(d.shape[1]):
         real, imaginary = levels[level, 0, f], levels[level, 1, f]
         levels[level, 0, f] = real + (d[0, f] + (real * d[0, f] - imaginary * d[1, f]))
@@ -70,7 +70,7 @@ def multiply_near_one(levels: Array, level: int, d: Array) -> None:
 
 @compiled
 def product(steps: Array, longest: Array, places: Array, chances: Array) -> tuple[Array, int]:
-    """Of all rows' factors; and how many were multiplied in as they are, at the cost of a rounding each.
+    """Return the product of all rows' factors, and how many were so far from 1 that each cost a rounding.
 
     `steps[place]` is x^weight - 1 for one weight, and `longest[place]` its largest size. `places` and `chances` are
     changes x rows.

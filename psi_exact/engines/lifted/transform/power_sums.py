@@ -92,7 +92,7 @@ def _by_weight(limits: Array, places: Array, chances: Array) -> tuple[Array, Arr
 
 @compiled_in_order
 def _logarithm(steps: Array, sums: Array) -> Array:
-    """Of the product of the pooled rows' factors. The weights' parts are added up by Kahan's method too."""
+    """The logarithm of the product of the pooled rows' factors. The weights' parts are added by Kahan's method."""
     total, lost, series = np.zeros((2, steps.shape[2])), np.zeros((2, steps.shape[2])), np.empty(ORDER)
     own = np.empty(total.shape)
     for place in range(len(sums)):

@@ -16,7 +16,7 @@ NARROWEST, WIDEST = 64, 512  # frequencies at once: enough to spread each row's 
 def by_frequency(
     changes: Changes, chances: Array, frequencies: Array, others: Array, size: int
 ) -> tuple[Array, Array, Array]:
-    """These rows' product, their leave-one-out tails, and the size of the terms that round-off acts on.
+    """Return the product of the rows' factors, their leave-one-out tails, and the drift that bounds its round-off.
 
     `others` is the rest of each frequency's term.
     """

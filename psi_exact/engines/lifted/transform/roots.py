@@ -74,7 +74,7 @@ def transform_from_one(series: Array, frequencies: Array, importance: Array, lar
 
 
 def _summed_from_one(series: Array, frequencies: Array) -> tuple[Array, Array]:
-    """The same, summed as distances from 1, which at low frequencies keeps digits that an FFT loses.
+    """Sum the transform term by term as distances from 1. At low frequencies that keeps digits which an FFT loses.
 
     Each power is a coarse part plus a fine one, which makes the sum a product of matrices.
     """

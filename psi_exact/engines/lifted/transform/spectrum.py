@@ -100,14 +100,14 @@ def bare_terms(kernel: Array, frequencies: Array, bounds: Array, start: int, siz
 
 
 def at_each_shift(terms: Array, frequencies: Array, size: int) -> Array:
-    """From the terms of H(start), H(start + m) for every m modulo `size`."""
+    """Given the terms of H(start), return H(start + m) for every m modulo `size`."""
     whole = np.zeros(size // 2 + 1, dtype=complex)
     whole[frequencies] = terms / _shares(frequencies, size)
     return np.fft.irfft(whole, size)
 
 
 def round_off(sizes: Array, drift: Array, size: int) -> tuple[float, float]:
-    """Its first part, and the other two."""
+    """Bound the round-off that this module's docstring derives: its first part, and the sum of the other two."""
     from_transforms = 4 * EPSILON * math.log2(size) * float(sizes.sum()) + math.exp(3 - NEGLIGIBLE)
     return 2 * EPSILON * float(sizes @ drift), from_transforms
 

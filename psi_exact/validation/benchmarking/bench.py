@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.base.errors import InputError, Option, require_choice, require_whole
-from psi_exact.validation.baselines import baselines_for
+from psi_exact.validation.benchmarking.baselines import baselines_for
+from psi_exact.validation.benchmarking.journal import ABOUT, MEASURES, Journal, source_digest
 from psi_exact.validation.case import Case
 from psi_exact.validation.case_format import checksum
-from psi_exact.validation.journal import ABOUT, MEASURES, Journal, source_digest
 from psi_exact.validation.reported import read_reported
 from psi_exact.validation.stopping import Runner, Sampler
 from psi_exact.validation.suite import DIAGNOSTIC, SUITE_VERSION

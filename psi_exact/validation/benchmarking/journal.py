@@ -26,7 +26,7 @@ HEADER = ("run", *ABOUT, *MEASURES)
 
 
 def source_digest(method: Any) -> str:
-    """Of the files that a method is written in, so far as they are known. A run of other code is not taken over."""
+    """A digest of the files that a method is written in, so that a run of other code is not taken over."""
     files = getattr(method, "files", None)
     with suppress(TypeError):
         files = files or [inspect.getfile(method)]
@@ -54,7 +54,7 @@ class Journal:
             file.write(b"" if kept else header)
 
     def measures(self, about: dict[str, Any], source: str) -> dict[str, Any] | None:
-        """Those of this run, if it is done."""
+        """The measures of this run, if it is done."""
         if (line := self._done.get(_name(about, source))) is None:
             return None
         if not self._has_noted:

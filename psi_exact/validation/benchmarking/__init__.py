@@ -1,0 +1,1 @@
+"""Running methods on the suite, beside the baselines, and the tables and plots of those runs."""

@@ -4,13 +4,17 @@ import sys
 
 import numpy as np
 import pandas as pd
+from scenarios import CLEAN
 from sklearn.metrics import roc_auc_score
 
 RUN = ["table", "noise", "model", "seed"]
-OURS, NO_SPOT_CHECKS, RELEASED, FLOOR = "psi-exact", "without spot checks", "version 0.1", "knowing the wrong labels"
-ABLATIONS = ["our prior alone", "influence x our prior", "without the shared cause"]
-PEERS = ["cleanlab", "cleanlab's KNN-Shapley", "the clean rows' model", "KNN-Shapley on test rows", "influence"]
-TREE_PEERS = ["BoostIn", "LeafInfluence"]
+OURS, FLOOR = "psi-exact", "knowing the wrong labels"
+RIGHT, TRUSTED, SAME_SOURCE, ONE_FILE = "right test labels", "and trusted rows", "same source", "one file"
+ABLATIONS = ["our prior alone", "influence x our prior"]
+PEERS = [
+    *("influence x out-of-fold doubt", "influence x the clean rows' doubt", "similarity x doubt", "influence"),
+    *("KNN-Shapley on test rows", "the clean rows' model", "cleanlab", "BoostIn", "LeafInfluence"),
+]
 UNLIKELY, UNDECIDED = "unlikely under this prior", "undecided"
 
 
@@ -53,12 +57,12 @@ def verdicts(rows):
     return {
         "errors": f"{len(rows):,}",
         "fixed by the true labels": percent(is_fixed),
+        "mean `p_fixed`": f"{rows['p_fixed'].mean():.0%}",
         "undecided": percent(rows["verdict"] == UNDECIDED),
         "called unlikely": f"{is_unlikely.sum():,}",
-        "of those, fixed": percent(is_fixed[is_unlikely]),
-        "unfixable ones called unlikely": percent(is_unlikely[~is_fixed]),
+        "of the unlikely, fixed": percent(is_fixed[is_unlikely]),
         "blamed on labels": f"{is_blamed.sum():,}",
-        "of those, not fixed": percent(~is_fixed[is_blamed]),
+        "of the blamed, fixed": percent(is_fixed[is_blamed]),
         "AUC of `p_fixed`": f"{roc_auc_score(is_fixed, rows['p_fixed']):.2f}" if is_fixed.nunique() > 1 else "-",
         "its calibration error": f"{calibration_error(rows):.3f}",
     }
@@ -70,56 +74,74 @@ def counts(rows):
         "expected / real": f"{rows['expected'].mean():.0f} / {rows['truth'].mean():.0f}",
         "runs within a factor of 1.5": percent(ratios[rows["truth"] > 0].between(2 / 3, 1.5)),
         "runs inside the interval": percent(rows["truth"].between(rows["low"], rows["high"])),
+        "runs that cannot bound it": percent(rows["spot_checks"] > 0),
+        "mean `test_trust`": f"{rows['trust'].mean():.2f}" if rows["trust"].notna().any() else "-",
+        "runs": len(rows),
+    }
+
+
+def steadiness(rows):
+    return {
+        "largest move of `p_fixed`": f"{rows['moved'].max():.2f}",
+        "errors that move by over 0.1": f"{(rows['moved'] > 0.1).mean():.1%}",
+        "first suspects that stay": percent(rows["stays"]),
     }
 
 
 def checks(rows):
-    methods = [name for name in [OURS, RELEASED, *PEERS, *TREE_PEERS, *ABLATIONS, FLOOR] if name in rows]
-    methods = [name for name in methods if rows[name].notna().all()]
-    peers = [name for name in methods if name in PEERS + TREE_PEERS]
+    methods = [name for name in [OURS, *PEERS, *ABLATIONS, FLOOR] if name in rows and rows[name].notna().all()]
+    peers = [name for name in methods if name in PEERS]
 
     def excess(rows):
         means = geometric_mean(rows[[FLOOR, OURS, *peers]])
         return (means[1] - means[0]) / (means[2:].min() - means[0])
 
     cells = {name: f"{geometric_mean(rows[name]):.1f}" for name in methods}
-    if RELEASED in methods:
-        cells[f"ours over {RELEASED}"] = interval(rows, lambda rows: geometric_mean(rows[OURS] / rows[RELEASED]), 2)
     return cells | {"our excess over the best peer's": interval(rows, excess, 2), "errors": len(rows)}
 
 
-def removed(rows):
-    methods = [OURS, NO_SPOT_CHECKS, *PEERS, *ABLATIONS[:2], FLOOR]
-    best = max(ABLATIONS[:2], key=lambda name: rows[name].mean())
-    return {name: f"{rows[name].mean():.2f}" for name in methods} | {
-        "ours less the better ablation": interval(rows, lambda rows: (rows[OURS] - rows[best]).mean(), 2),
-        "ours over cleanlab": interval(rows, lambda rows: rows[OURS].mean() / rows["cleanlab"].mean(), 2),
+def by_regime(rows):
+    """The tables with wrong labels in each regime, and then the clean ones."""
+    is_clean, is_right = rows["noise"].isin(CLEAN), rows["regime"] == RIGHT
+    parts = {regime: rows[~is_clean & (rows["regime"] == regime)] for regime in (RIGHT, TRUSTED, SAME_SOURCE, ONE_FILE)}
+    parts |= {
+        "real errors, right test labels": rows[(rows["noise"] == "real") & is_right],
+        "clean": rows[(rows["noise"] == CLEAN[0]) & is_right],
+        "clean, shifted test rows": rows[rows["noise"].isin(CLEAN[1:]) & is_right],
+        "clean, one file": rows[is_clean & (rows["regime"] == ONE_FILE)],
     }
+    return {name: part for name, part in parts.items() if len(part)}
 
 
 def print_tables(found):
     def of(kind):
         return found[found["kind"] == kind]
 
-    def with_and_without(summary, rows):
-        cells = {noise: summary(part) for noise, part in by_noise(rows[~rows["trusted"]])}
-        trusted = rows[rows["trusted"]]
-        parts = {"all": trusted, "real": trusted[trusted["noise"] == "real"]}
-        return cells | {f"{noise}, with trusted rows": summary(part) for noise, part in parts.items() if len(part)}
+    def each(summary, parts):
+        return {name: summary(part) for name, part in dict(list(parts)).items()}
 
     for kind, summary in {"verdict": verdicts, "count": counts}.items():
         for stage, rows in of(kind).groupby("stage", sort=False):
-            show(f"Each {kind}, {stage} the checks", with_and_without(summary, rows))
-    walked = of("checks")
-    if len(walked):
-        is_boosted = walked["model"] == "LightGBM"
-        show("Labels checked before a refit fixes one error", with_and_without(checks, walked[~is_boosted]))
-        by_model = walked[~walked["trusted"]].groupby("model", sort=False)
-        show("The same by model, with no trusted rows", {model: checks(rows) for model, rows in by_model})
+            show(f"Each {kind}, {stage} the checks", each(summary, by_regime(rows).items()))
+    first = found[(found["stage"] == "before") & (found["regime"] == RIGHT) & ~found["noise"].isin(CLEAN)]
+    show(
+        "Verdicts by model, with right test labels", each(verdicts, first[first["kind"] == "verdict"].groupby("model"))
+    )
+    show(
+        "Counts by table", each(counts, first[(first["kind"] == "count") & (first["noise"] == "real")].groupby("table"))
+    )
+    show("Another seed, order of rows and naming of classes", each(steadiness, of("steadiness").groupby("model")))
+    if len(walked := of("checks")):
+        alone, trusted = (walked[walked["regime"] == regime] for regime in (RIGHT, TRUSTED))
+        parts = [
+            *by_noise(alone),
+            ("embeddings", alone[alone["table"] == "embedded news"]),
+            ("all, with trusted rows", trusted),
+        ]
+        show("Labels checked before a refit fixes one error", each(checks, [part for part in parts if len(part[1])]))
+        show("The same by model, with no trusted rows", each(checks, alone.groupby("model")))
         is_close = abs(np.log2(walked["expected"] / walked[OURS])) <= 1
         print(f"\n`checks` was within a factor of 2 of the count for {percent(is_close)} of errors.")
-    if len(of("removed")):
-        show("Points of held-out error removed by correcting the top 10%", with_and_without(removed, of("removed")))
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ class CrossValidation:
     """A table and its splits. They follow the labels as `given`, so they stay the same from one round to the next."""
 
     def __init__(self, model: Any, X: Any, given: pd.Series, cv: Any, fold_by: Any, settings: Settings) -> None:
-        if settings.trust_test:
+        if settings.trust_test is True:
             raise InputError(Option("trust_test"), " needs test rows of their own: here they are the labels in doubt.")
         labels, index = inputs.read_labels(X, given, "train"), given.index
         inputs.require_own_names(index, "table's")
@@ -46,9 +46,8 @@ class CrossValidation:
         if may_lack_parameters(model):  # only the fit that it came from can show that they are complete
             Training(model, X, given, self._weights, settings.random_state, self._fit_params)
         self._model = seeds.seeded_clone(model, settings.random_state, self._fit_params)
-        self._settings = replace(
-            settings, prior=self._read_prior(settings.prior), trusted=inputs.private_copy(settings.trusted), rows=None
-        )
+        prior, trusted = self._read_prior(settings.prior), inputs.private_copy(settings.trusted)
+        self._settings = replace(settings, prior=prior, trusted=trusted, rows=None, trust_test=False)
         self.grouping = Grouping.read(settings.groups, X, index)
         kept_together = Grouping.read(fold_by, X, index, Option("fold_by"))
         self._splits = _splits(X, labels, cv, kept_together.of_row if kept_together else None, settings.random_state)
@@ -95,11 +94,12 @@ class CrossValidation:
             groups=self.grouping.of_rows(train) if self.grouping else None,
         )
         X_train, X_test = inputs.take_rows(self.X, train), inputs.take_rows(self.X, test)
-        fold = Fold.fitted(self._model, X_train, self.given.iloc[train], X_test, labels.iloc[test], settings)
-        # In a fold that lacks a class, a corrected label can change which test rows are scored at all.
-        if len(fold.given.classes) == len(self._classes):
-            self._fitted[number] = replace(fold)  # without what this round works out from it
-        return fold
+        if len(np.unique(self._observed[train])) < len(self._classes):
+            # In a fold that lacks a class, a corrected label can change which test rows are scored at all.
+            return Fold.fitted(self._model, X_train, self.given.iloc[train], X_test, labels.iloc[test], settings)
+        given = self.given.iloc[train], X_test, self.given.iloc[test]
+        self._fitted[number] = Fold.fitted(self._model, X_train, *given, settings)
+        return self._fold(number, labels, verified, rows)
 
 
 def _prior_of_fold(prior: Any, rows: Array, classes: list[Any]) -> Any:

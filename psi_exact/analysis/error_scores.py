@@ -47,6 +47,16 @@ class ErrorScores:
         return _listed(self.scores, self.p_wrong, best_first(self.scores.log_blame, n))
 
 
+class Evidence(NamedTuple):
+    """For each training row, a class that was verified after the fold was fitted, or -1; and the fold that knows them.
+
+    Only that fold's prior is read, so it is never fitted.
+    """
+
+    classes: Array
+    later: Fold
+
+
 class _Networks(NamedTuple):
     """`scored` is the network that the scores are exact for. It is None where real refits are sampled instead."""
 
@@ -63,16 +73,15 @@ def network_of(fold: Fold, error: int, *, as_sketch: bool = False) -> Network:
     return network
 
 
-def solve(fold: Fold, error: int, evidence: Array | None = None) -> ErrorScores:
-    """`evidence` has, for each training row, a class that was verified after the fold was fitted, or -1.
+def solve(fold: Fold, error: int, evidence: Evidence | None = None) -> ErrorScores:
+    """A network answers for every world, so further `evidence` needs no refit.
 
-    A network answers for every world, so such a finding needs no refit. Only a full update also revises the learnt
-    prior of the other rows, and makes the gray box anew around the corrected labels.
+    Only a full update also makes the gray box anew around the corrected labels.
     """
     network, gray_box, cause, shortlisting = _networks_or_none(fold, error, evidence)
     scores = scores_of(fold, network) if network else _sampled_refits(fold, error, gray_box)
     if evidence is not None:  # a corrected label is certainly wrong, but no longer one to check
-        scores = replace(scores, log_blame=np.where(evidence < 0, scores.log_blame, -np.inf))
+        scores = replace(scores, log_blame=np.where(evidence.classes < 0, scores.log_blame, -np.inf))
     listed = Listed(scores)
     if cause and shortlisting:  # that a shortlist cannot fix the error clears no other label
         verdict = judged(gray_box, Listed(shortlisting), cause)
@@ -104,7 +113,7 @@ def _listed(scores: Scores, p_wrong: Any, rows: Array) -> dict[str, Array]:
     return {"row": rows, "prior": p_wrong[rows]} | columns
 
 
-def _networks_or_none(fold: Fold, error: int, evidence: Array | None) -> _Networks:
+def _networks_or_none(fold: Fold, error: int, evidence: Evidence | None) -> _Networks:
     try:
         return _networks(fold, error, evidence)
     except TooLargeError:
@@ -113,7 +122,7 @@ def _networks_or_none(fold: Fold, error: int, evidence: Array | None) -> _Networ
     return _Networks(None, *(_gray_box(fold, error, evidence) if fold.known_labels else (None, None)))
 
 
-def _networks(fold: Fold, error: int, evidence: Array | None, as_sketch: bool = False) -> _Networks:
+def _networks(fold: Fold, error: int, evidence: Evidence | None, as_sketch: bool = False) -> _Networks:
     encoder, suspects, shortlisting = fold.encoder, fold.settings.suspects, None
     exact = None if suspects else encoder.refit_network(error)
     if exact and not fold.known_labels:
@@ -122,30 +131,31 @@ def _networks(fold: Fold, error: int, evidence: Array | None, as_sketch: bool = 
     if suspects:
         shortlisting = score(gray_box, budget=encoder.options.budget)
         exact = encoder.for_suspects(error, best_first(shortlisting.log_blame, suspects))
-    scored = _with_causes(fold, _given(exact, evidence), cause) if exact else gray_box
+    scored = _with_causes(evidence.later if evidence else fold, _given(exact, evidence), cause) if exact else gray_box
     return _Networks(scored, gray_box, cause, shortlisting)
 
 
 def _gray_box(
-    fold: Fold, error: int, evidence: Array | None, as_sketch: bool = False
+    fold: Fold, error: int, evidence: Evidence | None, as_sketch: bool = False
 ) -> tuple[Network, LocalCause | None]:
     """The gray box and the shared cause. Its effects shape that cause, so it is needed even beside exact refits."""
-    encoded, known = fold.encoder.gray_box(error, as_sketch), fold.known_labels
-    network = _given(encoded.network, evidence)
-    if known and evidence is not None:
-        known = replace(known, verified=np.maximum(known.verified, evidence))
+    encoded, latest = fold.encoder.gray_box(error, as_sketch), evidence.later if evidence else fold
+    network, known = _given(encoded.network, evidence), latest.known_labels
     cause = LocalCause(known, network, encoded.effects) if known else None
-    return _with_causes(fold, network, cause), cause
+    return _with_causes(latest, network, cause), cause
 
 
 def _with_causes(fold: Fold, network: Network, cause: LocalCause | None) -> Network:
     return replace(cause.added_to(network) if cause else network, groups=fold.groups)
 
 
-def _given(network: Network, evidence: Array | None) -> Network:
+def _given(network: Network, evidence: Evidence | None) -> Network:
     if evidence is None:
         return network
-    return replace(network, prior=np.where(evidence < 0, network.prior, certainties(evidence, network)))
+    prior, later = network.prior, evidence.later
+    if later.revision:
+        prior = np.where(later.is_verified, prior, by_value(later.revision.by_class, network.observed))
+    return replace(network, prior=np.where(evidence.classes < 0, prior, certainties(evidence.classes, network)))
 
 
 def certainties(evidence: Array, network: Any) -> Array:

@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.cross_validation import CrossValidation
-from psi_exact.analysis.error_scores import certainties
+from psi_exact.analysis.error_scores import Evidence, certainties
 from psi_exact.analysis.fold import Fold, read_verified
 from psi_exact.analysis.groups import Grouping
 from psi_exact.analysis.labelled import Labelled
 from psi_exact.analysis.reviewing.outcome import Holdout, Outcome, fit_before, outcome
 from psi_exact.analysis.scoring import FoldScores, scored_batch
 from psi_exact.analysis.settings import Settings
-from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, some
 from psi_exact.learners import inputs
 from psi_exact.learners.fingerprints import Verified, require_unmoved
@@ -139,11 +138,13 @@ def _read(verified: Any, given: pd.Series) -> Findings:
     return dict(zip(given.index[rows].tolist(), classes[codes[rows]].tolist(), strict=True))
 
 
-def _as_evidence(findings: Findings, fold: Fold) -> Array | None:
-    """Each row's verified class, or -1. None if the prior ruled a finding out: no network has that world."""
+def _as_evidence(findings: Findings, fold: Fold) -> Evidence | None:
+    """None if the prior ruled a finding out: no network has that world."""
     training, prior = fold.training, fold.encoder.prior
     own = {row: label for row, label in findings.items() if row in training.index}
     if not set(own.values()) <= set(training.classes.tolist()):
         return None
-    evidence = read_verified(own, training.index, training.classes)
-    return evidence if prior.covered[certainties(evidence, prior) > 0].all() else None
+    classes = read_verified(own, training.index, training.classes)
+    if not prior.covered[certainties(classes, prior) > 0].all():
+        return None
+    return Evidence(classes, replace(fold, verified=np.maximum(fold.verified, classes)))

@@ -142,7 +142,10 @@ class Explanation(ScoreTables):
 
     @cached_property
     def wrong_labels(self) -> WrongLabels:
-        """How many of the unverified labels are wrong: `expected`, and a 90% interval from `low` to `high`."""
+        """How many of the unverified labels are wrong: `expected`, and a 90% interval from `low` to `high`.
+
+        Where that interval bounds nothing, `spot_checks` says how many checks of random rows would.
+        """
         folds = [one.fold for one in self._scored]
         counts = [
             fold.revision.wrong_labels if fold.revision else independent_wrong_labels(fold.encoder.prior.p_wrong)
@@ -152,8 +155,16 @@ class Explanation(ScoreTables):
             return counts[0]
         # The folds' shares of wrong labels are averaged.
         n_open, n_seen = len(self._row_index) - len(self.verified), sum((~fold.is_verified).sum() for fold in folds)
-        expected, low, high = np.sum(list(map(astuple, counts)), 0) * n_open / max(n_seen, 1)
-        return WrongLabels(float(expected), math.floor(low), math.ceil(high))
+        expected, low, high, _ = np.sum(list(map(astuple, counts)), 0) * n_open / max(n_seen, 1)
+        count = WrongLabels(float(expected), math.floor(low), math.ceil(high))
+        return count.among(n_open) if any(one.spot_checks for one in counts) else count
+
+    @cached_property
+    def test_trust(self) -> float | None:
+        """The chance that the test labels are more careful than the training labels. None where it was not learnt."""
+        fold = self._scored[0].fold
+        is_learnt = fold.settings.trust_test == "auto" and len(fold.test.expected)
+        return fold.revision.test_trust if fold.revision and is_learnt else None
 
     @cached_property
     def groups(self) -> pd.DataFrame:

@@ -153,7 +153,7 @@ class Fold:
         revision = None
         if self.estimate:
             with on_one_thread():
-                revision = revised(self.estimate, self.verified, self.settings.noise_rate, self.given.seed)
+                revision = revised(self.estimate, self.verified, self.settings.noise_rate)
         if self.grouping:
             return self.grouping.with_doubt(revision, self.given.observed, self.verified)
         return None, revision
@@ -170,7 +170,9 @@ class Fold:
     @cached_property
     def known_labels(self) -> KnownLabels | None:
         """What each error's shared cause is learnt from. Under a prior of the caller's own there is no such cause."""
-        return KnownLabels(self.given.observed, self.verified, self.revision.by_class) if self.revision else None
+        if (revision := self.revision) is None:
+            return None
+        return KnownLabels(self.given.observed, self.verified, revision.by_class, revision.p_cause, revision.p_hidden)
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -195,9 +197,9 @@ class Fold:
     @property
     def test_label_doubt(self) -> Array:
         """For each error, the chance that its own label is wrong."""
-        if self.estimate is None or self.settings.trust_test:
-            return np.full(len(self.error_rows), np.nan if self.estimate is None else 0.0)
-        return np.asarray(self.estimate.test_label_doubt[self.test.expected[self.error_rows], self.error_rows])
+        if self.revision is None or self.settings.trust_test is True:
+            return np.full(len(self.error_rows), np.nan if self.revision is None else 0.0)
+        return np.asarray(self.revision.test_label_doubt[self.test.expected[self.error_rows], self.error_rows])
 
     def in_batches(self, work: Callable[["Fold", Sequence[int]], T], errors: Sequence[int]) -> Iterator[T]:
         """`work` over `errors`, in order. The batches do not depend on `n_jobs`, so neither do sums."""
@@ -213,9 +215,10 @@ def _first_estimate(training: Training, test: TestRows, settings: Settings) -> F
     with blamed_on_input("give the training and test rows as numbers, which ", Option("prior", "auto"), " needs"):
         tables = [training.features, *(transformed(training.parts, X) for X, _ in parts)]
         X = common_space(tables, isinstance(training.classifier, CategoricalNB))
-    labels = np.concatenate([training.observed, *(labels for _, labels in (parts if settings.trust_test else clean))])
+    labels = np.concatenate([training.observed, *(labels for _, labels in parts)])
+    sizes = len(training.observed), sum(len(labels) for _, labels in clean), len(training.classes)
     with on_one_thread():
-        return first_estimate(Evidence(X, labels, len(training.observed), len(training.classes)), training.seed)
+        return first_estimate(Evidence(X, labels, *sizes, settings.trust_test))
 
 
 def chosen_rows(rows: Any, index: Any) -> Array:

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from psi_exact.analysis.error_scores import ErrorScores, solve
+from psi_exact.analysis.error_scores import ErrorScores, Evidence, solve
 from psi_exact.analysis.fold import Fold
 from psi_exact.analysis.skipping import Skipped, announce, or_refusal
 from psi_exact.base.arrays import Array
@@ -71,7 +71,7 @@ def _picked(pick: Callable[[ErrorScores], T], fold: Fold, errors: Sequence[int])
 
 
 def scored_batch(
-    fold: Fold, errors: Sequence[int], has_room: bool = True, evidence: Array | None = None
+    fold: Fold, errors: Sequence[int], has_room: bool = True, evidence: Evidence | None = None
 ) -> tuple[dict[int, ErrorScores | PsiError], Array]:
     """`FoldScores.found` and `sums` for these errors."""
     names, observed = fold.encoder.alternatives.names, fold.encoder.prior.observed

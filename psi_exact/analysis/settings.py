@@ -12,6 +12,7 @@ from sklearn import config_context, get_config
 from psi_exact.base.errors import InputError, Option, require_choice, require_whole
 from psi_exact.encoders.encoder import Options
 from psi_exact.networks.plans import ENGINES
+from psi_exact.noise.learning import Trust
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Settings:
     suspects: int | None = None
     verified: Any = None
     holdout: tuple[Any, Any] | None = None
-    trust_test: bool = False
+    trust_test: Trust = "auto"
     noise_rate: float | None = None
     groups: Any = None
     samples: int | None = None
@@ -53,8 +54,10 @@ class Settings:
                 raise InputError(f"{name} must be a function of two numbers, not {given!r:.60}.")
         if self.first_answers is not None and not callable(self.first_answers):
             raise InputError(f"first_answers must be a function of a result, not {self.first_answers!r:.60}.")
-        if not isinstance(self.trust_test, bool | np.bool_):
-            raise InputError(f"trust_test must be True or False, not {self.trust_test!r:.60}.")
+        if isinstance(self.trust_test, bool | np.bool_):
+            object.__setattr__(self, "trust_test", bool(self.trust_test))
+        elif not (isinstance(self.trust_test, str) and self.trust_test == "auto"):
+            raise InputError(f"trust_test must be True, False or 'auto', not {self.trust_test!r:.60}.")
         if self.noise_rate is not None and not (isinstance(self.noise_rate, Real) and 0 < self.noise_rate < 1):
             raise InputError(
                 Option("noise_rate"), f" must be a share above 0 and below 1, such as 0.2, not {self.noise_rate!r:.60}."
@@ -76,7 +79,7 @@ class Settings:
             raise InputError(Option("groups"), " needs an exact engine, not ", Option("engine", "sampling"), ".")
         if isinstance(self.prior, str):
             require_choice("A prior given as text", self.prior, ["auto"])
-        elif self.trusted is not None or self.trust_test or self.noise_rate is not None:
+        elif self.trusted is not None or self.trust_test is True or self.noise_rate is not None:
             raise InputError(
                 Option("noise_rate") if self.noise_rate is not None else "trusted and trust_test",
                 " can inform ",

@@ -10,10 +10,10 @@ from psi_exact.base.arrays import TINY, Array
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import Scores, best_first
 from psi_exact.noise.local_cause import LocalCause
+from psi_exact.noise.tuned import OPEN
 
 FEW, MANY, UNDECIDED, UNLIKELY = "a few labels", "many labels jointly", "undecided", "unlikely under this prior"
 LEAST_LIKELY = 0.01  # the `p_fixed` below which labels are an unlikely cause, under a caller's own prior
-OPEN = (0.05, 0.75)  # the learnt prior holds its own uncertainty, and between these it has not decided
 MOST_FEW = 10  # labels that a person checks in a sitting
 PHASES = np.linspace(0.1, 0.9, 5)[:, None]  # where each typical world starts its running sum
 SORTED_AT_FIRST, GROWTH = 512, 8  # labels; most errors are fixed or settled long before the end of their list

@@ -9,6 +9,7 @@ from psi_exact.analysis.explainer import Explainer
 from psi_exact.analysis.planning import plan_table
 from psi_exact.analysis.settings import Settings
 from psi_exact.api.result import Result
+from psi_exact.noise.learning import Trust
 
 
 def explain(
@@ -32,7 +33,7 @@ def explain(
     suspects: int | None = None,
     verified: Any = None,
     holdout: tuple[Any, Any] | None = None,
-    trust_test: bool = False,
+    trust_test: Trust = "auto",
     noise_rate: float | None = None,
     groups: Any = None,
     samples: int | None = None,
@@ -64,7 +65,8 @@ def explain(
     verified : a dict or Series from training rows to the labels that a person has confirmed or corrected. The model
         is fitted with those labels, their rows leave the lists, and they inform `prior="auto"`.
     holdout : (X, y) of further test rows. They steer nothing, and measure the gain in `outcome.holdout`.
-    trust_test : count the test rows as trusted.
+    trust_test : True counts the test rows as trusted, and False keeps their labels out of the prior. "auto" learns
+        whether they were labelled with more care than the training rows.
     groups : each training row's annotator, batch or source, or the name of such a column of `X_train`. The result
         then has `groups` and `group_ps`, and under `prior="auto"` a group that looks bad raises the doubt in its rows.
     noise_rate : the share of the labels, as given, that are wrong, if you know it. It informs `prior="auto"`.

@@ -18,7 +18,7 @@ from psi_exact.base.saving import atomic
 from psi_exact.learners.inputs import as_frame, take_rows
 from psi_exact.noise.counting import WrongLabels
 
-FORMAT, VERSION = "psi-exact-result", 1
+FORMAT, VERSION = "psi-exact-result", 2
 AS_THEY_ARE = (
     *("is_partial", "is_one_table", "has_outcome", "random_state"),
     *("labels", "scored_labels", "verified", "ranking", "groups", "group_ps"),
@@ -46,6 +46,7 @@ def _tables(result: Explanation, has_room: bool) -> dict[str, Any]:
         "errors": result._errors,
         "skipped": {"rows": result.skipped.index, "reasons": result.skipped["reason"].tolist()},
         "wrong_labels": asdict(result.wrong_labels),
+        "test_trust": result.test_trust,
         "listed": pd.DataFrame(listed | {"error": owners}),
     }
     if not result.is_one_table:
@@ -107,6 +108,7 @@ def _from_tables(tables: dict[str, Any]) -> dict[str, Any]:
         "errors": errors.copy(),
         "refusals": list(map(Skipped, skipped["rows"].tolist(), map(InputError, skipped["reasons"]))),
         "wrong_labels": WrongLabels(**tables["wrong_labels"]),
+        "test_trust": tables.get("test_trust"),  # version 1 has none
     }
     return attributes | {
         own: tables[name] for name, own in (("prior", "prior"), ("scores", "_scores")) if name in tables

@@ -1,93 +1,231 @@
-"""The first estimate of the labels, from the data alone. It is the dear part of the prior, and no check changes it."""
+"""What the data says of the labels before any is checked. It is the dear part of the prior, and no check changes it.
+
+A model learns the wrong labels that follow a pattern, and then vouches for them. Only rows that were labelled with more
+care can expose those. So the table is **read** once by itself, and once more for each set of rows that may be careful.
+"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from scipy.special import logit
+from scipy import sparse
+from scipy.special import logit, logsumexp
 
 from psi_exact.base.arrays import Array
-from psi_exact.noise import confusion as noise
-from psi_exact.noise import panel, space
+from psi_exact.noise import confusion, tuned
+from psi_exact.noise.pooling import Pool, Sample, pooled
+from psi_exact.noise.smoothing import BLOCK, by_kernel, by_line, evenly
+from psi_exact.noise.space import distinct_rows
 
-LEAST_P_WRONG = 0.002  # no label is certainly right, or certainly wrong
-SUREST = 1e-3  # the least chance that the panel is believed to give a label, or all the others
-TRUSTED_WEIGHT = 2.0  # a label that is known to be right teaches as much as two others
-WEIGHT_STEPS = 1024  # weights are rounded up to these, or a tree would choose among equal splits by their round-off
-MOST_FOR_CALIBRATION = 5000  # rows, which settle the pool's few parameters
-EQUAL_SAY = np.full(3, 0.4)  # the members' weights, before trusted rows move them
-FIXED_SAY = [[0.5, 0.25, 0.25]]  # and with no trusted rows
-SMALL_CLASS = (2, 6)  # distinct rows: up to the first no fold can speak for a class, and from the second they fully do
+SUREST = 1e-3  # the least chance that a fit is believed to give a label, or all the others
+MOST_FOR_A_POOL, MOST_FOR_COVER = 4000, 400  # rows, which settle a few parameters, and a broad trend
+MOST_EVIDENCE = 1000  # rows' worth; with more, the smallest flaw of a fit would pass for wrong labels
+MOST_OTHERS = 1 / 3  # other teachers for each training row, so that the training labels' own pattern stays plain
+COVERED = 1.5  # a careful row counts in full until training rows are this much rarer around it than elsewhere
+CARELESS = {0.0: 0.85, 0.05: 0.05, 0.15: 0.05, 0.4: 0.05}  # the chance of each share of random labels in other rows
+LEAST_LEEWAY, LEEWAY = 0.1, 3  # of a class's bias, and how it grows with the change in that class's share of the rows
+WIDE_RIDGE = 3.0  # for fits that are to follow only broad trends
+LEAST_GAP = 0.003  # between two sets of labels: a smaller one is none
+CAREFUL_RATE = 0.01  # of wrong labels among careful ones
+HALF_OF_USE = 15  # careful rows, which are as likely as not to be too few to show anything
+SMALL_CLASS = (2, 6)  # distinct rows: up to the first no fit can speak for a class, and from the second they fully do
+
+Trust = bool | Literal["auto"]
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`X` stacks the training rows, the trusted rows and the test rows to judge. `labels` ends before the last."""
+    """`X` and `labels` stack the training rows, the trusted rows and the test rows."""
 
     X: Any
     labels: Array
     n_train: int
+    n_trusted: int
     n_classes: int
+    trust_test: Trust
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One way to read the training labels.
+
+    Attributes
+    ----------
+    chance : before the data is heard, that this reading is the one that applies.
+    log_evidence : that it finds wrong labels, against finding none.
+    signs : what speaks against each label: signs x training rows.
+    true_classes : P(true class), classes x training rows.
+    test_label_doubt : P(label is wrong) for each label that a test row may have: classes x test rows.
+    trusts_test : whether it takes the test labels as careful.
+    """
+
+    chance: float
+    log_evidence: float
+    signs: Array
+    true_classes: Array
+    test_label_doubt: Array
+    trusts_test: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class FirstEstimate:
-    """Of the training rows `X`: `prior` is P(true class), classes x rows, and `dissent` the log-odds that the
-    features alone give against the `observed` label. `test_label_doubt` is P(label is wrong) for each label
-    that a test row may have: classes x test rows.
+    """The readings of the training rows `X`: by themselves, and against `careful` rows.
+
+    `order` has the rows in an order of their contents. `say` is how far, from 0 to 1, the fits can speak for a label.
     """
 
     X: Any
     observed: Array
-    prior: Array
-    dissent: Array
-    test_label_doubt: Array
+    order: Array
+    say: Array
+    alone: Reading
+    careful: list[Reading]
 
 
-def first_estimate(evidence: Evidence, seed: int) -> FirstEstimate:
-    X, n_classes, rng = evidence.X, evidence.n_classes, np.random.default_rng(seed)
-    train, trusted, test = np.split(np.arange(X.shape[0]), [evidence.n_train, len(evidence.labels)])
-    labels, observed = evidence.labels, evidence.labels[train]
-    groups = space.duplicate_groups(X)
-    near = space.near_rows(X[train], groups[train], noise.NEIGHBOURS, rng)
+class _Table:
+    """All rows, with copies joined: a row's copy is no witness for it, and a thousand copies teach as much as one."""
 
-    def judged(believed: Array) -> tuple[Array, Array]:
-        believed = believed[:, train]
-        confusion = noise.fitted_confusion(believed, observed)
-        return noise.true_classes(believed, observed, confusion, near), confusion
+    def __init__(self, evidence: Evidence) -> None:
+        firsts, self.of_row = distinct_rows(evidence.X)
+        self.X, self.labels = evidence.X[firsts].astype(float), evidence.labels
+        self.shown = np.eye(evidence.n_classes)[:, self.labels]
+        self.train, self.trusted, self.test = np.split(
+            np.arange(len(self.labels)), np.cumsum([evidence.n_train, evidence.n_trusted])
+        )
+        self.firsts = firsts
 
-    weights = np.zeros(X.shape[0])
-    if len(trusted):
-        # Only the trusted rows can see through a cluster of wrong labels. They pick the training labels to learn
-        # from, and they alone settle how far each member of the panel is believed.
-        weights[trusted] = 1
+    def in_order(self, rows: Array) -> Array:
+        return rows[np.lexsort([self.labels[rows], self.of_row[rows]])]
 
-        def consulted() -> Array:
-            scores = panel.held_out(X, labels, weights, groups, n_classes, rng)
-            return panel.pooled(scores, trusted, labels[trusted], EQUAL_SAY, are_noisy=False)
+    def some(self, rows: Array, most: int) -> Array:
+        """The rows of at most so many distinct contents."""
+        return rows[np.isin(self.of_row[rows], evenly(np.unique(self.of_row[rows]), most))]
 
-        p_right = judged(consulted())[0][labels[train], train]
-        weights[train] = np.ceil(p_right**2 * WEIGHT_STEPS) / WEIGHT_STEPS
-        weights[trusted] = TRUSTED_WEIGHT
-        believed = consulted()
+    def sample(self, rows: Array, most: int, weights: Array | None = None) -> Sample:
+        rows = self.in_order(self.some(rows, most))
+        shares = 1 / np.bincount(self.of_row[rows])[self.of_row[rows]]
+        return Sample(rows, self.labels[rows], shares if weights is None else shares * weights[rows])
+
+    def smoothed(self, fit: Any, targets: Array, teachers: Array, ridge: float, X: Any = None) -> Array:
+        """Columns x rows, from `targets` of that shape. `X` stands in for the distinct rows' features."""
+        counts = np.bincount(self.of_row[teachers], minlength=len(self.firsts))
+        cells = (self.of_row[teachers], teachers)
+        means = sparse.csr_array((1 / counts[cells[0]], cells), (len(counts), len(self.labels))) @ targets.T
+        return np.asarray(fit(self.X if X is None else X, means, counts > 0, ridge)[self.of_row].T)
+
+
+def first_estimate(evidence: Evidence) -> FirstEstimate:
+    table = _Table(evidence)
+    train, trusted, test, observed = table.train, table.trusted, table.test, evidence.labels[table.train]
+    others = trusted if evidence.trust_test is False else np.append(trusted, test)
+    n_distinct = len(np.unique(table.of_row[train]))
+    teachers = np.append(train, table.some(others, round(MOST_OTHERS * n_distinct)))
+    scores = np.array(
+        [
+            table.smoothed(by_kernel, table.shown, teachers, tuned.KERNEL_RIDGE),
+            table.smoothed(by_line, table.shown, teachers, tuned.LINEAR_RIDGE),
+        ]
+    )
+    sample = table.sample(train, MOST_FOR_A_POOL)
+    own = pooled(scores, sample, is_noisy=True)
+
+    careful, p_careful = [], 0.5 if evidence.trust_test == "auto" else float(evidence.trust_test)
+    p_careful *= bool(len(test))
+    for rows, chance, trusts_test in (trusted, 1 - p_careful, False), (others, p_careful, True):
+        if chance and len(rows):
+            chance *= len(rows) / (len(rows) + HALF_OF_USE)
+            careful.append(_against_careful_rows(table, scores, own, rows, chance, trusts_test))
+
+    posterior = confusion.true_classes(own.believed[:, train], observed)
+    alone = Reading(
+        chance=1 - sum(reading.chance for reading in careful),
+        log_evidence=_capped(own.log_evidence - pooled(scores, sample).log_evidence, sample),
+        signs=np.array([_against(posterior, observed), *(_lead(one[:, train], observed) for one in scores)]),
+        true_classes=posterior,
+        test_label_doubt=_test_label_doubt(table, own.believed),
+    )
+    n_classes = evidence.n_classes
+    sizes = np.bincount(np.unique(table.of_row[train] * n_classes + observed) % n_classes, minlength=n_classes)
+    return FirstEstimate(
+        evidence.X[train], observed, table.in_order(train), np.interp(sizes, SMALL_CLASS, (0, 1)), alone, careful
+    )
+
+
+def _against_careful_rows(
+    table: _Table, scores: Array, own: Pool, rows: Array, chance: float, trusts_test: bool
+) -> Reading:
+    """The careful `rows` say how the true classes differ from the labels that the training rows would have had there.
+
+    They may differ by region, or for rows that look alike to the fits, as when two classes are confused.
+    """
+    train, n_classes, foreseen = table.train, len(table.shown), own.shown
+    teachers, misses = table.some(rows, BLOCK), table.shown - foreseen
+    by_region = table.smoothed(by_kernel, np.vstack([table.shown, misses]), teachers, tuned.KERNEL_RIDGE)
+    by_class = table.smoothed(by_kernel, misses, teachers, WIDE_RIDGE, foreseen.T[table.firsts])
+    sample = table.sample(teachers, BLOCK, _covered(table, teachers))
+    pool = pooled(np.array([*scores, by_region[:n_classes], by_region[n_classes:], by_class]), sample)
+
+    believed, observed = pool.believed[:, train], table.labels[train]
+    gap = abs(believed - foreseen[:, train]).sum(axis=0).mean() / 2
+    posterior = confusion.true_classes(believed, observed)
+    signs = [*(_against(one, observed) for one in (posterior, believed, foreseen[:, train])), np.log(gap + LEAST_GAP)]
+    if trusts_test:
+        doubt = confusion.doubts(pool.believed[:, table.test], confusion.even_confusion(n_classes, CAREFUL_RATE))
     else:
-        # Wrong labels would favour the member that learns them best, so the shares are fixed, half to the linear one.
-        weights[train] = 1
-        scores = np.tensordot(FIXED_SAY, panel.held_out(X, labels, weights, groups, n_classes, rng), 1)
-        rows = rng.permutation(train)[:MOST_FOR_CALIBRATION]
-        believed = panel.pooled(scores, rows, labels[rows], np.ones(1), are_noisy=True)
-    prior, confusion = judged(believed)
+        doubt = _test_label_doubt(table, pool.believed)
+    log_evidence = _capped(_against_likeness(pool, own, train, sample), sample)
+    return Reading(chance, log_evidence, np.array(np.broadcast_arrays(*signs)), posterior, doubt, trusts_test)
 
-    # No fold can speak for a class of one or two distinct rows, so those keep the usual prior.
-    sizes = np.bincount(np.unique(groups[train] * n_classes + observed) % n_classes, minlength=n_classes)
-    say = np.interp(sizes, SMALL_CLASS, (0, 1))
 
-    def tempered(learnt: Array, usual: Array | float, say: Array) -> Array:
-        mixed = say * learnt + (1 - say) * usual
-        return np.asarray(mixed + LEAST_P_WRONG / noise.USUAL_RATE * (usual - mixed))
+def _covered(table: _Table, rows: Array) -> Array:
+    """A weight for each row. Where there are few training rows, a surprising label says nothing about theirs."""
+    train = table.some(table.train, MOST_FOR_COVER)
+    rows, is_other = table.some(rows, MOST_FOR_COVER), np.arange(len(table.labels))[None] >= len(table.train)
+    n_train, n_others = (len(np.unique(table.of_row[part])) for part in (train, rows))
+    [share] = table.smoothed(by_kernel, is_other * 1.0, np.append(train, rows), WIDE_RIDGE).clip(SUREST, 1)
+    return np.asarray(np.minimum(COVERED * (1 - share) / share * n_others / n_train, 1))
 
-    is_right = believed[:, test] * confusion.diagonal()[:, None] / (confusion.T @ believed[:, test])
-    doubt = tempered(1 - is_right, noise.USUAL_RATE, say[:, None])
-    dissent = -say[observed] * logit(believed[observed, train].clip(SUREST, 1 - SUREST))
-    prior = tempered(prior, noise.even_confusion(n_classes)[:, observed], say[observed])
-    return FirstEstimate(X[train], observed, prior, dissent, doubt)
+
+def _against_likeness(pool: Pool, own: Pool, train: Array, sample: Sample) -> float:
+    """The log-evidence that the sample was labelled with more care than the training rows.
+
+    If it was, it follows `pool`, or just strays less from the training rows' `own` pool than they do. If it was not, it
+    may still have more labels that are wrong at random. Its classes may have other shares, if its features show those.
+    """
+    foreseen, believed = own.shown[:, sample.rows], np.log(own.believed[:, sample.rows] + SUREST)
+    leeway = LEAST_LEEWAY + LEEWAY * _shift(own.shown[:, train], foreseen)
+    sample = Sample(np.arange(len(sample.rows)), sample.labels, sample.weights)
+
+    def evidence(scores: Array, offsets: Array) -> float:
+        return pooled(scores, sample, offsets=offsets, leeway=leeway).log_evidence
+
+    sharper, as_it_is = believed[None] / -np.log(SUREST), believed[None][:0]
+    if_alike = [evidence(as_it_is, np.log((1 - share) * foreseen + share / len(foreseen))) for share in CARELESS]
+    if_careful = logsumexp([pool.log_evidence, evidence(sharper, believed)], b=0.5)
+    return float(if_careful - logsumexp(if_alike, b=list(CARELESS.values())))
+
+
+def _shift(usual: Array, foreseen: Array) -> Array:
+    """How far the logarithm of each class's share has moved, beyond the luck of a sample."""
+    shares, luck = usual.mean(axis=1), usual.var(axis=1) / foreseen.shape[1]
+    return np.asarray(np.sqrt((np.log(foreseen.mean(axis=1) / shares) ** 2 - 2 * luck / shares**2).clip(0)))
+
+
+def _test_label_doubt(table: _Table, believed: Array) -> Array:
+    """The test labels have rates of their own, since they may be worse than the training labels."""
+    believed = believed[:, table.test]
+    return confusion.doubts(believed, confusion.fitted_confusion(believed, table.labels[table.test]))
+
+
+def _capped(log_evidence: float, sample: Sample) -> float:
+    return float(log_evidence * MOST_EVIDENCE / max(sample.weights.sum(), MOST_EVIDENCE))
+
+
+def _against(chances: Array, labels: Array) -> Array:
+    return np.asarray(-logit(chances[labels, np.arange(len(labels))].clip(SUREST, 1 - SUREST)))
+
+
+def _lead(scores: Array, labels: Array) -> Array:
+    """Of the best other class over the label."""
+    is_label = np.arange(len(scores))[:, None] == labels
+    return np.asarray((np.where(is_label, -np.inf, scores).max(axis=0) - scores.T[is_label.T]).clip(-1, 1))

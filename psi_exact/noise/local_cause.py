@@ -18,11 +18,9 @@ from psi_exact.networks.priors import cells_by_value, class_table
 from psi_exact.networks.rules.rule import Rule
 from psi_exact.noise.pushes import moment_terms, pooled, priors_if, pushes_of, taken
 
-# The law of the strength, and the shape of the push, are fitted to the tuning part of benchmarks/checking.py.
 N_BETWEEN = 60  # strengths, between none and a sweeping one
 STRENGTHS = np.append(0, np.geomspace(0.03, 3000, N_BETWEEN + 1))
-NO_CAUSE, SWEEPING = 0.55, 0.15  # the chances of the first strength and the last; the others share the rest evenly
-CHANCES = np.concatenate([[NO_CAUSE], np.full(N_BETWEEN, (1 - NO_CAUSE - SWEEPING) / N_BETWEEN), [SWEEPING]])
+SWEEPING = 1 / 3  # the share of causes with the last strength; the tuning tables are foreseen as well with any share
 REFUTED = 0.1  # the share of its chance that a strength keeps once checks have spoken against it
 
 STAGES = np.array([0, 0.5, 0.99])  # how far each state takes P(fixed), from no cause to the strongest
@@ -36,11 +34,14 @@ class KnownLabels:
     """`given` has the labels before any correction, and `verified` the true ones, or -1.
 
     `by_class` is P(true class), classes x rows; for a verified row, as the other rows alone would have it.
+    `p_cause` and `p_hidden` are as in a `Revision`.
     """
 
     given: Array
     verified: Array
     by_class: Array
+    p_cause: float
+    p_hidden: float
 
     @cached_property
     def rows(self) -> Array:
@@ -63,26 +64,31 @@ class LocalCause:
     def __init__(self, known: KnownLabels, network: Network, effects: Array) -> None:
         gains = effects.take(known.cells[1:]) - effects.take(known.cells[0])
         self._pushes, self._if_taken = pushes_of(gains, known.plausibility)
-        self._chances = self._given_checks(known) if len(known.rows) else CHANCES
+        self._before, self._may_be_hidden = law_of_strength(known.p_cause), known.p_hidden > REFUTED
+        self.log_likelihoods = self._of_checks(known)
+        self._chances = _normalised(np.log(self._before) + self.log_likelihoods)
         self._pushes[known.rows] = 0
-        self._tally = _Tally(network.rule, network.prior, self._if_taken, self._pushes)
+        self.tally = Tally(network.rule, network.prior, self._if_taken, self._pushes)
 
-    def _given_checks(self, known: KnownLabels) -> Array:
-        """The chance of each strength."""
+    def _of_checks(self, known: KnownLabels) -> Array:
+        """Under each strength."""
         rows, true = known.rows, known.verified[known.rows]
         is_true = class_table(known.given[rows], len(known.by_class))[1:] == true
         by_cause, shares = (self._if_taken[:, rows] * is_true).sum(axis=0), _shares(self._pushes[rows])
         seen = (1 - shares) * known.by_class[true, rows, None] + shares * by_cause[:, None]
-        return _normalised(np.log(CHANCES) + np.log(seen + TINY).sum(axis=0))
+        return np.asarray(np.log(seen + TINY).sum(axis=0))
 
     @property
     def is_tested(self) -> bool:
-        """Whether checks have spoken against a sweeping cause."""
-        return bool(_is_tested(self._chances))
+        """Whether checks have spoken against a sweeping cause, or the data against any hidden pattern."""
+        return bool(self._is_tested(self._chances))
+
+    def _is_tested(self, chances: Array) -> Array:
+        return np.asarray((chances[..., -1] < REFUTED * self._before[-1]) | (not self._may_be_hidden))
 
     def added_to(self, network: Network) -> Network:
         """With the cause as a root of three states: none, just enough to decide this error, and typically ample."""
-        p_fixed = np.maximum.accumulate(self._tally.p_fixed())
+        p_fixed = np.maximum.accumulate(self.tally.p_fixed())
         rise = p_fixed - p_fixed[0]
         progress = rise / rise[-1] if rise[-1] > LEAST_RISE else np.linspace(0, 1, len(STRENGTHS))
         # Each strength's chance is divided between the two states around it, so that P(fixed) stays as it is.
@@ -98,7 +104,11 @@ class LocalCause:
         """About P(fixed), and `is_tested`: now, and after each line of `rows` in turn is checked and found right."""
         shares = _shares(self._pushes[rows])
         chances = _normalised(np.log(self._chances + TINY**2) + _running(np.log((1 - shares).prod(axis=1) + TINY)))
-        return (chances * self._tally.p_fixed_without(rows, shares)).sum(axis=1), _is_tested(chances)
+        return (chances * self.tally.p_fixed_without(rows, shares)).sum(axis=1), self._is_tested(chances)
+
+
+def law_of_strength(p_cause: float) -> Array:
+    return np.append(1 - p_cause, p_cause * np.append(np.full(N_BETWEEN, (1 - SWEEPING) / N_BETWEEN), SWEEPING))
 
 
 def _shares(pushes: Array) -> Array:
@@ -111,11 +121,7 @@ def _normalised(logs: Array) -> Array:
     return np.asarray(chances / chances.sum(axis=-1, keepdims=True))
 
 
-def _is_tested(chances: Array) -> Array:
-    return np.asarray(chances[..., -1] < REFUTED * SWEEPING)
-
-
-class _Tally:
+class Tally:
     """A gray box's sum at each strength, taken to be normal. It only places the states, and estimates checks."""
 
     def __init__(self, rule: Rule, prior: Array, if_taken: Array, pushes: Array) -> None:

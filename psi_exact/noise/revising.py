@@ -1,11 +1,10 @@
-"""The first estimate, revised by the labels that a person has verified.
+"""The accounts of a table's labels, revised by the labels that a person has verified.
 
-Models learn the wrong labels that follow a pattern, and then vouch for them, so the first estimate may be far too kind.
-Three regimes say how. In each, a row's log-odds of being wrong is the estimate's plus a Gaussian process, through which
-a verified label bears on the overall rate, on its pair of classes and on the rows near it.
+In each account, a row's log-odds of being wrong has a Gaussian process added. Through it, a verified label bears on the
+overall rate, on its pair of classes and on the rows near it. The accounts are weighed by how well they foresaw it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,60 +12,58 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit, softmax
 
 from psi_exact.base.arrays import Array
+from psi_exact.noise import tuned
+from psi_exact.noise.accounts import CLEAN, FURTHEST, HIDDEN, Account, accounts_of
+from psi_exact.noise.confusion import USUAL_RATE, normalised
 from psi_exact.noise.counting import WrongLabels, independent_wrong_labels, wrong_labels
 from psi_exact.noise.laplace import Posterior
 from psi_exact.noise.learning import FirstEstimate
+from psi_exact.noise.smoothing import evenly
 from psi_exact.noise.space import squared_distances
 
 MOST_VERIFIED = 1500  # rows that are heard, since their cost is cubic; past that, a sample is
 SAMPLE = 600  # rows whose pairs stand for all pairs
 CELLS_AT_ONCE = 2**21  # of a table of rows x verified rows
 NEAR_SHARE = 0.02  # of all pairs of rows, which count as near
-MIDDLING, SPREAD = -3.0, 2.0  # of the first log-odds; a change of slope turns about the middle
 PAIR_PSEUDO_ROWS = 2.0  # behind the first estimate of which class a wrong label should have been
 LONGEST_RUN = 8  # of verified labels that are all wrong; a real review soon finds a right one
-FURTHEST = 14.0  # log-odds: no label is certainly right, or certainly wrong
 WIDEST_SHIFT = 2 * FURTHEST
-
-
-@dataclass(frozen=True)
-class Regime:
-    """The log-odds has a mean that is linear in the first estimate's, and in the panel's own dissent from the label.
-
-    The four standard deviations are of the overall rate, the slope, a pair of classes and a neighbourhood.
-    """
-
-    chance: float
-    intercept: float
-    slope: float
-    dissent: float
-    deviations: tuple[float, float, float, float]
-
-
-# Fitted to the tuning part of benchmarks/checking.py.
-REGIMES = (
-    Regime(0.5, -0.4, 1.1, 0.0, (0.6, 0.4, 0.4, 0.0)),  # the wrong labels stand out, as the estimate takes them to
-    Regime(0.25, 0.3, 1.0, 0.45, (2.2, 1.1, 1.4, 3.0)),  # they come in clusters
-    Regime(0.25, 0.4, 0.68, 0.0, (0.7, 0.2, 0.5, 1.6)),  # they are plausible, and everywhere
-)
-VARIANCES = np.square([regime.deviations for regime in REGIMES])
 
 
 @dataclass(frozen=True, eq=False)
 class Revision:
-    """`by_class` is P(true class), classes x rows. For a verified row it is what all the others say of it."""
+    """What is believed of the labels, given the checks so far.
+
+    Attributes
+    ----------
+    by_class : P(true class), classes x rows. For a verified row it is what all the others say of it.
+    p_cause : the chance that an error has a shared cause, before its own labels are heard.
+    p_hidden : the chance that wrong labels follow a pattern which nothing has exposed.
+    test_trust : the chance that the test labels are careful, and expose wrong training labels.
+    test_label_doubt : P(label is wrong) for each label that a test row may have: classes x test rows.
+    """
 
     by_class: Array
     wrong_labels: WrongLabels
+    p_cause: float
+    p_hidden: float
+    test_trust: float
+    test_label_doubt: Array
 
 
-class _Likeness:
-    """The parts of the covariance between rows, in the order of a regime's `deviations`."""
+class Likeness:
+    """The parts of the covariance between rows, in the order of an account's `variances`."""
 
-    def __init__(self, estimate: FirstEstimate, log_odds: Array, shares: Array, sample: Array) -> None:
-        self._X, self._labels, self._shares, self._sample = estimate.X, estimate.observed, shares, sample
-        self._slopes = (log_odds - MIDDLING) / SPREAD
-        self._moves = (shares - np.eye(len(shares))[:, estimate.observed]) / np.sqrt(2)
+    def __init__(self, estimate: FirstEstimate, accounts: list[Account]) -> None:
+        noisy = [one for one in accounts if one.kind != CLEAN]
+        chances = normalised(np.array([one.chance for one in noisy]))
+        by_account = expit([one.log_odds for one in noisy])
+        self._X, self._labels, self._sample = estimate.X, estimate.observed, evenly(estimate.order, SAMPLE)
+        self._shares = _mixed_shares(noisy, chances, by_account)
+        p_wrong = chances @ by_account
+        # A change of slope turns about the point where it leaves the number of wrong labels as it is.
+        self._slopes = logit(p_wrong) - np.average(logit(p_wrong), weights=p_wrong * (1 - p_wrong))
+        self._moves = (self._shares - np.eye(len(self._shares))[:, estimate.observed]) / np.sqrt(2)
 
     def _distances(self, rows: Array, others: Array) -> Array:
         return squared_distances(self._X[rows].astype(float), self._X[others].astype(float)).clip(0)
@@ -83,63 +80,74 @@ class _Likeness:
         return np.array([np.ones(pair.shape), np.outer(self._slopes[rows], self._slopes[others]), pair, near])
 
 
-def revised(estimate: FirstEstimate, verified: Array, noise_rate: float | None, seed: int) -> Revision:
+def revised(estimate: FirstEstimate, verified: Array, noise_rate: float | None) -> Revision:
     """`verified` is the true class of each row where that is known, and -1 elsewhere."""
-    observed, n_rows = estimate.observed, len(verified)
-    shares = estimate.prior * (np.arange(len(estimate.prior))[:, None] != observed)
-    first = logit(shares.sum(axis=0))
-    shares /= shares.sum(axis=0)
+    accounts = accounts_of(estimate) if noise_rate is None else _with_rate(accounts_of(estimate), noise_rate)
+    observed, order, n_rows = estimate.observed, estimate.order, len(verified)
     is_open, is_wrong = verified < 0, (verified >= 0) & (verified != observed)
-    shuffled = np.random.default_rng(seed).permutation(n_rows)
-    heard, likeness = (
-        shuffled[~is_open[shuffled]][:MOST_VERIFIED],
-        _Likeness(estimate, first, shares, shuffled[:SAMPLE]),
-    )
+    heard, likeness = evenly(order[~is_open[order]], MOST_VERIFIED), Likeness(estimate, accounts)
+    before, means = np.array([one.chance for one in accounts]), np.array([one.log_odds for one in accounts])
+    variances = np.array([one.variances for one in accounts])
 
-    means, log_chances = _before_checks(first, estimate.dissent, noise_rate)
-    log_odds, posteriors = _after_checks(means, likeness, heard, is_wrong[heard])
-    chances = softmax(log_chances + ([posterior.log_evidence for posterior in posteriors] or 0))
-    by_regime = expit(log_odds.clip(-FURTHEST, FURTHEST))
-    p_wrong, rows = chances @ by_regime, shuffled[is_open[shuffled]][:SAMPLE]
+    log_odds, posteriors = _after_checks(means, variances, likeness, heard, is_wrong[heard])
+    with np.errstate(divide="ignore"):
+        chances = softmax(np.log(before) + ([posterior.log_evidence for posterior in posteriors] or 0))
+    by_account = expit(log_odds.clip(-FURTHEST, FURTHEST))
+    p_wrong, rows = chances @ by_account, evenly(order[is_open[order]], SAMPLE)
 
     if noise_rate is not None and 0 < (left := noise_rate * n_rows - is_wrong.sum()) < is_open.sum():
         p_wrong = _with_total(p_wrong, is_open, left)
         count = independent_wrong_labels(p_wrong[is_open])
     elif is_wrong.sum() == (~is_open).sum() >= LONGEST_RUN and is_open.any():
         # These are likely corrections alone, with the right labels left out. They say where errors lie, not how many.
-        foreseen = softmax(log_chances) @ expit(means)
+        foreseen = before @ expit(means)
         left = min(foreseen[is_open].sum() + (1 - foreseen[is_wrong]).sum(), p_wrong[is_open].sum())
         p_wrong = _with_total(p_wrong, is_open, left)
-        count = wrong_labels(np.ones(1), p_wrong[None, is_open], VARIANCES[:, 0].max(keepdims=True))
+        count = wrong_labels(np.ones(1), p_wrong[None, is_open], variances[:, 0].max(keepdims=True))
     else:
-        unsure = _rate_variances(likeness, by_regime[:, rows], rows, heard, posteriors)
-        count = wrong_labels(chances, by_regime[:, is_open], unsure)
+        unsure = _rate_variances(variances, likeness, by_account[:, rows], rows, heard, posteriors)
+        most = np.square([tuned.RATE_DEVIATIONS.get(one.kind, 0) for one in accounts])
+        count = wrong_labels(chances, by_account[:, is_open], np.minimum(unsure, most))
 
-    by_class = _by_found_pairs(shares, observed, verified, is_wrong) * p_wrong
+    by_class = _by_found_pairs(_mixed_shares(accounts, chances, by_account), observed, verified, is_wrong) * p_wrong
     by_class[observed, np.arange(n_rows)] = 1 - p_wrong
-    return Revision(by_class, count)
+    doubt = np.tensordot(chances, [one.reading.test_label_doubt for one in accounts], 1)
+    return Revision(
+        by_class,
+        count,
+        p_cause=float(chances @ [tuned.CAUSE.get(one.kind, 0) for one in accounts]),
+        p_hidden=float(chances @ [one.kind == HIDDEN for one in accounts]),
+        test_trust=float(chances @ [one.reading.trusts_test for one in accounts]),
+        test_label_doubt=USUAL_RATE + estimate.say[:, None] * (doubt - USUAL_RATE),
+    )
 
 
-def _before_checks(first: Array, dissent: Array, noise_rate: float | None) -> tuple[Array, Array]:
-    """Each regime's log-odds for the rows, and the logarithm of its chance. A known rate moves both."""
-    means = np.array([one.intercept + one.slope * first + one.dissent * dissent for one in REGIMES])
-    log_chances = np.log([one.chance for one in REGIMES])
-    if noise_rate is None:
-        return means, log_chances
-    shifts = np.array([shift_to(mean, noise_rate * len(first)) for mean in means])
-    return means + shifts[:, None], log_chances - (shifts**2 / VARIANCES[:, 0] + np.log(VARIANCES[:, 0])) / 2
+def _with_rate(accounts: list[Account], rate: float) -> list[Account]:
+    """Each account is moved to the known rate. The further it must move, the less likely it is."""
+    noisy = [one for one in accounts if one.kind != CLEAN]
+    shifts = np.array([shift_to(one.log_odds, rate * len(one.log_odds)) for one in noisy])
+    variances = np.array([one.variances[0] for one in noisy])
+    chances = softmax(np.log([one.chance for one in noisy]) - (shifts**2 / variances + np.log(variances)) / 2)
+    moved = zip(noisy, chances, shifts, strict=True)
+    return [replace(one, chance=chance, log_odds=one.log_odds + shift) for one, chance, shift in moved]
 
 
-def _after_checks(means: Array, likeness: _Likeness, heard: Array, outcomes: Array) -> tuple[Array, list[Posterior]]:
-    """Each regime's log-odds, once the rows that are `heard` were found wrong or right."""
+def _mixed_shares(accounts: list[Account], chances: Array, p_wrong: Array) -> Array:
+    """Given that a label is wrong, the chance of each other class."""
+    return normalised(np.einsum("a,ar,acr->cr", chances, p_wrong, [one.shares for one in accounts]))
+
+
+def _after_checks(
+    means: Array, variances: Array, likeness: Likeness, heard: Array, outcomes: Array
+) -> tuple[Array, list[Posterior]]:
+    """Each account's log-odds, once the rows that are `heard` were found wrong or right."""
     if not len(heard):
         return means, []
-    covariances = np.tensordot(VARIANCES, likeness.between(heard, heard), 1)
+    covariances = np.tensordot(variances, likeness.between(heard, heard), 1)
     posteriors = [Posterior(*own, outcomes) for own in zip(means[:, heard], covariances, strict=True)]
-    log_odds, n_rows = means.copy(), means.shape[1]
+    log_odds, n_rows, weights = means.copy(), means.shape[1], np.array([one.weights for one in posteriors])
     for rows in np.array_split(np.arange(n_rows), 1 + n_rows * len(heard) // CELLS_AT_ONCE):
-        covariances = np.tensordot(VARIANCES, likeness.between(rows, heard), 1)
-        log_odds[:, rows] += [own @ one.weights for own, one in zip(covariances, posteriors, strict=True)]
+        log_odds[:, rows] += np.einsum("ap,pra->ar", variances, likeness.between(rows, heard) @ weights.T)
     log_odds[:, heard] = [posterior.left_out for posterior in posteriors]
     return log_odds, posteriors
 
@@ -161,14 +169,14 @@ def shift_to(log_odds: Array, count: float) -> float:
 
 
 def _rate_variances(
-    likeness: _Likeness, p_wrong: Array, rows: Array, heard: Array, posteriors: list[Posterior]
+    variances: Array, likeness: Likeness, p_wrong: Array, rows: Array, heard: Array, posteriors: list[Posterior]
 ) -> Array:
-    """For each regime, the variance of the mean log-odds of `rows`, each weighted by how fast its chance moves."""
+    """For each account, the variance of the mean log-odds of `rows`, each weighted by how fast its chance moves."""
     if not len(rows):
-        return np.zeros(len(REGIMES))
+        return np.zeros(len(variances))
     speeds = p_wrong * (1 - p_wrong)
     speeds /= speeds.sum(axis=1, keepdims=True)
-    covariances = np.einsum("kp,pkr->kr", VARIANCES, speeds @ likeness.between(rows, np.append(rows, heard)))
+    covariances = np.einsum("kp,pkr->kr", variances, speeds @ likeness.between(rows, np.append(rows, heard)))
     unsure = (covariances[:, : len(rows)] * speeds).sum(axis=1)
     for k, posterior in enumerate(posteriors):
         unsure[k] -= posterior.explained(covariances[k, len(rows) :, None])[0]

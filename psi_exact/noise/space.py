@@ -11,11 +11,8 @@ from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.errors import Option, UnsupportedError
 from psi_exact.learners.inputs import as_pandas, count_rows, dense
 
-NARROW = 300  # columns, up to which a table is made dense and trees judge it too
+NARROW = 300  # columns, up to which a table is made dense
 NO_VARIANCE = 1e-12  # less than this is the round-off of equal rows
-BLOCK = 1000  # neighbours are looked for among at most this many rows
-GRID = 2**14  # steps per unit; sums of products of such whole numbers are exact, in whatever order they are added
-POWER_STEPS = 3  # towards a table's widest direction, which need not be found precisely
 
 
 def common_space(tables: list[Any], are_categories: bool) -> Any:
@@ -65,14 +62,17 @@ def _standardised(X: Array, n: int) -> Array:
     return X
 
 
-def duplicate_groups(X: Any) -> Array:
-    """A number for each row, which equal rows share."""
+def distinct_rows(X: Any) -> tuple[Array, Array]:
+    """The first row with each content, and each row's place among those. Their order follows the contents alone."""
+    keys = (X.sorted_indices() if sparse.issparse(X) else X) @ np.random.default_rng(0).random(X.shape[1])
     if sparse.issparse(X):
-        keys = X.sorted_indices() @ np.random.default_rng(0).random(X.shape[1])
-    else:
+        of_row = pd.factorize(keys)[0]
+    else:  # a dense product may round equal rows differently
         odd = np.random.default_rng(0).integers(2**62, size=X.shape[1]) * 2 + 1
-        keys = np.einsum("rc,c->r", np.ascontiguousarray(X + 0).view(np.int32), odd)
-    return np.asarray(pd.factorize(keys)[0])
+        of_row = pd.factorize(np.einsum("rc,c->r", np.ascontiguousarray(X + 0).view(np.int32), odd))[0]
+    firsts = np.unique(of_row, return_index=True)[1]
+    order = np.argsort(keys[firsts], kind="stable")
+    return firsts[order], np.argsort(order)[of_row]
 
 
 def squared_distances(A: Any, B: Any) -> Array:
@@ -81,34 +81,3 @@ def squared_distances(A: Any, B: Any) -> Array:
     distances += (A * A).sum(axis=1)[:, None]
     distances += (B * B).sum(axis=1)
     return distances
-
-
-def near_rows(X: Any, groups: Array, count: int, rng: np.random.Generator) -> Array:
-    """Rows x `count` near rows, never a row's own duplicates; -1 where there are too few.
-
-    A large table is halved along its widest direction until the parts are small, so these are near, not nearest.
-    Many rows are equally near, so all of this is done in whole numbers: round-off would choose among them by CPU.
-    """
-    X = np.rint(X.astype(float) * GRID)
-    near = np.full((X.shape[0], count), -1)
-    tie_breaks = np.random.default_rng(0).permutation(BLOCK)  # not by position, since tables are often sorted by class
-    blocks = [np.arange(X.shape[0])]
-    while blocks:
-        rows = blocks.pop()
-        part = X[rows]
-        if len(rows) > BLOCK:
-            along = rng.normal(size=len(rows))
-            for _ in range(POWER_STEPS):
-                along = part @ _on_grid(_on_grid(along - along.mean()) @ part)
-            blocks += np.array_split(rows[np.argsort(along, kind="stable")], 2)
-            continue
-        distances = squared_distances(part, part) * BLOCK + tie_breaks[: len(rows)]
-        distances[groups[rows, None] == groups[rows]] = np.inf
-        some = min(count, len(rows) - 1)
-        nearest = np.sort(np.argpartition(distances, some, axis=1)[:, :some], axis=1)
-        near[rows, :some] = np.where(np.take_along_axis(distances, nearest, axis=1) < np.inf, rows[nearest], -1)
-    return near
-
-
-def _on_grid(direction: Array) -> Array:
-    return np.asarray(np.rint(direction * GRID / (abs(direction).max() or 1)))

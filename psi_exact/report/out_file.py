@@ -53,6 +53,7 @@ def write_json(path: Path, findings: Findings) -> None:
     document = {
         "about": findings.about,
         "wrong_labels": asdict(findings.result.wrong_labels),
+        "test_trust": findings.result.test_trust,
         "outcome": _outcome(findings),
         "shared": _shared(findings),
         "groups": _records(findings.result.groups.rename_axis("group").reset_index()),

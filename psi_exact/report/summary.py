@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from psi_exact.analysis.reviewing.outcome import Gain, Outcome
 from psi_exact.analysis.reviewing.payoff import Payoff
 from psi_exact.base.errors import Option, some
+from psi_exact.noise.counting import WrongLabels
 from psi_exact.report import groups
 from psi_exact.report.findings import Findings
 from psi_exact.report.patterns import Shared
@@ -12,6 +13,7 @@ from psi_exact.report.wording import amount, chance, counted
 
 MOST_ROWS = 8  # that a sentence lists
 MOST_REASONS = 10  # for skipped rows; errors past the budget may each have their own
+SURE_ENOUGH = 0.8  # a chance that a sentence need not state
 
 
 def prospects(findings: Findings) -> list[str]:
@@ -19,18 +21,34 @@ def prospects(findings: Findings) -> list[str]:
     result, errors = findings.result, findings.errors
     found = []
     if n_unchecked := len(result.scored_labels) - len(result.verified):
-        wrong = result.wrong_labels
         among = counted(n_unchecked, "unchecked label" if len(result.verified) else "training label")
-        found.append(
-            f"Expect about {amount(wrong.expected)} of the {among} to be wrong (90% interval: {wrong.low:,.0f} to "
-            f"{wrong.high:,.0f})."
-        )
+        found.append(_how_many(result.wrong_labels, among))
+    if result.test_trust is not None:
+        found.append(_test_labels(result.test_trust))
     if len(errors) == 1:
         found.append(f"The chance that the true labels fix the error is {chance(errors['p_fixed'].iloc[0])}.")
     elif len(errors):
         fixable = amount(errors["p_fixed"].sum())
         found.append(f"The true labels should fix about {fixable} of the {len(errors):,} errors.")
     return found + groups.sentences(result)
+
+
+def _how_many(wrong: WrongLabels, among: str) -> str:
+    interval = f"{wrong.low:,.0f} to {wrong.high:,.0f}"
+    if wrong.spot_checks:
+        return (
+            f"The data cannot tell how many of the {among} are wrong: anything from {interval}. "
+            f"Checking about {counted(wrong.spot_checks, 'row')} at random would narrow that down."
+        )
+    return f"Expect about {amount(wrong.expected)} of the {among} to be wrong (90% interval: {interval})."
+
+
+def _test_labels(trust: float) -> str:
+    if trust > SURE_ENOUGH:
+        return "The test labels look more careful than the training labels, so they count as evidence."
+    if trust < 1 - SURE_ENOUGH:
+        return "The test labels look no more careful than the training labels, so they are not taken as the truth."
+    return f"The test labels may be more careful than the training labels ({chance(trust)}), so they count in part."
 
 
 def progress(findings: Findings) -> list[str]:

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.base.arrays import Array
+from psi_exact.noise.counting import spot_checks_for
 
 EVERY = 8  # one check in this many is a spot check
-MOST = 40  # which settle the rate to about a half of itself
+MOST = spot_checks_for(0.5)  # which bound any rate
 FEWEST_ROWS = 200  # a smaller table is as quickly checked from the top
 
 

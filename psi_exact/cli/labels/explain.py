@@ -68,7 +68,12 @@ def _score_options(add: Callable[..., object]) -> None:
     add("--prior", type=_prior, default="auto", metavar="auto|P", help="the chance that a label is wrong")
     add("--noise-rate", type=float, metavar="P", help="the share of wrong labels, if you know it")
     add("--trusted", type=Path, metavar="FILE", help="further rows whose labels are known to be right")
-    add("--trust-test", action="store_true", help="count the test rows as trusted")
+    add(
+        "--trust-test",
+        action=argparse.BooleanOptionalAction,
+        default="auto",
+        help="count the test rows as trusted, or not at all; by default the data decides",
+    )
     add("--verified", type=Path, action="append", default=[], metavar="FILE", help="training labels already checked")
     add(
         "--holdout",

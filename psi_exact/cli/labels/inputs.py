@@ -43,9 +43,9 @@ def require_compatible(options: Namespace) -> None:
     is_share = isinstance(options.holdout, float)
     clashes = {
         "--trusted and --trust-test inform --prior auto only": (
-            (options.trusted or options.trust_test) and options.prior != "auto"
+            (options.trusted or options.trust_test is True) and options.prior != "auto"
         ),
-        "--trust-test needs a TEST file": options.trust_test and not options.test,
+        "--trust-test needs a TEST file": options.trust_test is True and not options.test,
         "--samples is for --engine sampling": options.samples and options.engine != "sampling",
         "--suspects gives scores for refits, not for --exact-for gray-box": (
             options.suspects and options.exact_for == "gray-box"

@@ -13,6 +13,7 @@ import summaries
 import tree_peers
 from orders import best_first
 from sklearn.base import clone
+from sklearn.model_selection import StratifiedKFold
 from summaries import ABLATIONS, FLOOR, ONE_FILE, OURS, RIGHT, SAME_SOURCE, TRUSTED
 
 import psi_exact
@@ -29,8 +30,8 @@ def measured(run):
     results = {RIGHT: explained(run.test[1]), TRUSTED: explained(run.test[1], trusted=run.trusted)}
     if run.is_wrong.any():
         results[SAME_SOURCE] = explained(run.y_test)
-    as_many = run.rows[: len(run.y_test)].tolist()
-    results[ONE_FILE] = psi_exact.cross_explain(run.model, run.X, run.y, rows=as_many, random_state=run.seed)
+    _, tested = next(StratifiedKFold(5, shuffle=True, random_state=run.seed).split(run.X, run.y))  # one fold is enough
+    results[ONE_FILE] = psi_exact.cross_explain(run.model, run.X, run.y, rows=tested.tolist(), random_state=run.seed)
     for regime, result in results.items():
         found = [*verdicts(run, result), *counts(run, result)]
         if regime in (RIGHT, TRUSTED):
@@ -60,7 +61,7 @@ def counts(run, first):
     )
     if first.wrong_labels.spot_checks:
         findings = run.findings(np.random.default_rng(run.seed).permutation(run.rows)[: first.wrong_labels.spot_checks])
-        later = first.update(findings, rows=run.rows[:1].tolist() if first.is_one_table else [])
+        later = first.update(findings, rows=first.error_index[:1].tolist() if first.is_one_table else [])
         left = np.delete(run.is_wrong, list(findings)).sum()
         yield {"kind": "count", "stage": "after", "truth": left} | vars(later.wrong_labels)
 

@@ -7,10 +7,23 @@ import sys
 
 def orders(python, *arguments, **options):
     """For each error, its training rows from the first to check. The arguments are those of `explain`."""
-    problem = pickle.dumps((arguments, options))
-    return pickle.loads(
-        subprocess.run([python, "-P", __file__], input=problem, stdout=subprocess.PIPE, check=True).stdout
-    )
+    return _asked(python, "top", arguments, [options])[0]
+
+
+def rankings(python, arguments, each):
+    """The one order for all errors, under `each` set of options."""
+    return _asked(python, "ranking", arguments, each)
+
+
+def _asked(python, *question):
+    run = subprocess.run([python, "-P", __file__], input=pickle.dumps(question), stdout=subprocess.PIPE, check=True)
+    return pickle.loads(run.stdout)
+
+
+def _answer(result, wanted):
+    if wanted == "ranking":
+        return result.ranking.index.tolist()
+    return {row: listed["train_row"].tolist() for row, listed in result.top(len(result.prior)).groupby("test_row")}
 
 
 if __name__ == "__main__":
@@ -19,6 +32,5 @@ if __name__ == "__main__":
     import psi_exact
 
     warnings.simplefilter("ignore")
-    arguments, options = pickle.load(sys.stdin.buffer)
-    top = psi_exact.explain(*arguments, **options).top(len(arguments[2]))
-    pickle.dump({row: listed["train_row"].tolist() for row, listed in top.groupby("test_row")}, sys.stdout.buffer)
+    wanted, arguments, each = pickle.load(sys.stdin.buffer)
+    pickle.dump([_answer(psi_exact.explain(*arguments, **options), wanted) for options in each], sys.stdout.buffer)

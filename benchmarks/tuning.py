@@ -21,11 +21,11 @@ from sklearn.naive_bayes import BernoulliNB
 
 import psi_exact
 from psi_exact.noise import tuned
-from psi_exact.noise.accounts import CLEAN, EXPOSED, HIDDEN, RANDOM, accounts_of, log_ratio, standing_out
+from psi_exact.noise.accounts import CLEAN, EXPOSED, HIDDEN, RANDOM, accounts_of, log_ratio, shift_to, standing_out
 from psi_exact.noise.laplace import Posterior
 from psi_exact.noise.learning import Evidence, first_estimate
 from psi_exact.noise.local_cause import LocalCause, law_of_strength
-from psi_exact.noise.revising import Likeness, revised, shift_to
+from psi_exact.noise.revising import Likeness, revised
 from psi_exact.noise.smoothing import by_kernel, by_line
 from psi_exact.noise.space import common_space
 
@@ -98,6 +98,10 @@ def accounts(runs):
         by_row = np.repeat(weights[own], [len(is_wrong[k]) for k in own])
         tuned.WEIGHTS[kind] = logistic(np.hstack(signs).T, np.concatenate([is_wrong[k] for k in own]), by_row)
 
+    plain = np.array([expit(_account(one, RANDOM).log_odds).mean() for one in with_others])
+    hidden = (np.array(list(map(np.mean, is_wrong))) - plain) / (1 - plain)
+    tuned.HIDDEN_RATE = np.average(hidden, weights=weights * (kinds == HIDDEN))
+
     is_sure = is_noisy | ~np.isin(runs["table"], scenarios.HALVED)  # their reference labels have errors of their own
     tuned.STANDING_OUT = ratio([one.alone for one in with_others], is_noisy, weights * is_sure)
     differs = np.append(is_noisy, np.zeros_like(is_noisy))
@@ -114,7 +118,15 @@ def accounts(runs):
         tuned.RATE_DEVIATIONS[kind] = np.average(np.square(misses), weights=chances) ** 0.5
     return {
         name: getattr(tuned, name)
-        for name in ("WEIGHTS", "DEVIATIONS", "RATE_DEVIATIONS", "STANDING_OUT", "DIFFERING", "AT_RANDOM")
+        for name in (
+            "WEIGHTS",
+            "HIDDEN_RATE",
+            "DEVIATIONS",
+            "RATE_DEVIATIONS",
+            "STANDING_OUT",
+            "DIFFERING",
+            "AT_RANDOM",
+        )
     }
 
 

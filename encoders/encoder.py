@@ -86,18 +86,11 @@ class _Shared:
 
 
 class Encoder:
-    """Networks for several test rows. The work that they share is done once.
+    """Networks for several test rows. The work that they share is done once."""
 
-    `watched` is `queries` followed by other rows, for which the gray box's refits are to serve as well.
-    """
-
-    def __init__(
-        self, training: Training, queries: Queries, prior: Prior, options: Options, watched: Queries | None = None
-    ) -> None:
+    def __init__(self, training: Training, queries: Queries, prior: Prior, options: Options) -> None:
         self.training, self.queries, self.prior, self.options = training, queries, prior, options
-        self.gray = GrayEncoder(
-            training, watched or queries, prior, options.resolution, options.n_jobs, options.refit_progress
-        )
+        self.gray = GrayEncoder(training, queries, prior, options.resolution, options.n_jobs, options.refit_progress)
         self.alternatives: Alternatives = training
         self._refit_queries = Queries(training, queries.X, queries.expected, queries.predicted)
         self._shared = _Shared()

@@ -161,7 +161,7 @@ class Comparison(ScoreTables):
     @cached_property
     def ranking(self) -> pd.DataFrame:
         """The differences, by their `blame` added up over the errors."""
-        blame = self._scored[0].sums[0]
+        blame = self._scored[0].blame
         order = best_first(log(np.maximum(blame, np.finfo(float).smallest_subnormal)), len(blame))
         return self._differences.assign(blame=blame).iloc[order]
 

@@ -15,6 +15,7 @@ from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold
 from psi_exact.analysis.fold import Fold, chosen_rows, read_verified
 from psi_exact.analysis.groups import Grouping
 from psi_exact.analysis.settings import Settings
+from psi_exact.analysis.weighting import is_by_row
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, require_whole, some
 from psi_exact.base.notes import note
@@ -65,8 +66,8 @@ class CrossValidation:
         seed = self._settings.random_state
         return Training(self._model, self.X, self.given, self._weights, seed, self._fit_params)
 
-    def folds(self, findings: Any, rows: Any) -> list[Fold]:
-        """The folds that test a chosen row. A verified label is corrected wherever its row is."""
+    def folds(self, findings: Any, rows: Any, *, keeps_all: bool = False) -> list[Fold]:
+        """The folds that test a chosen row, or all. A verified label is corrected wherever its row is."""
         index = self.given.index
         verified = read_verified(findings, index, self._classes)
         labels = pd.Series(self._classes[np.where(verified < 0, self._observed, verified)], index)
@@ -74,7 +75,7 @@ class CrossValidation:
         folds = [
             self._fold(number, labels, labels.iloc[train[verified[train] >= 0]], index[test[is_chosen[test]]])
             for number, (train, test) in enumerate(self._splits)
-            if is_chosen[test].any()
+            if is_chosen[test].any() or (keeps_all and len(test))
         ]
         if not folds:
             raise InputError("No fold tests any of the chosen rows.")
@@ -84,8 +85,10 @@ class CrossValidation:
         if number in self._fitted:
             return self._fitted[number].with_findings(verified if len(verified) else None, rows, labels)
         train, test = self._splits[number]
+        test_weight = self._settings.test_weight
         settings = replace(
             self._settings,
+            test_weight=test_weight[test] if is_by_row(test_weight) else test_weight,
             prior=_prior_of_fold(self._settings.prior, train, self._classes[np.unique(self._observed[train])].tolist()),
             sample_weight=None if self._weights is None else self._weights[train],
             fit_params={name: inputs.take_entries(one, len(labels), train) for name, one in self._fit_params.items()},

@@ -1,9 +1,9 @@
 """The computation behind a result: the caller's data in folds, and the labels that have been verified so far."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,11 @@ from psi_exact.analysis.error_scores import Evidence, certainties
 from psi_exact.analysis.fold import Fold, read_verified
 from psi_exact.analysis.groups import Grouping
 from psi_exact.analysis.labelled import Labelled
-from psi_exact.analysis.reviewing.outcome import Holdout, Outcome, fit_before, outcome
+from psi_exact.analysis.reviewing.outcome import Gain, Holdout, Outcome, fit_before, outcome
+from psi_exact.analysis.reviewing.whole_table import WholeTable
 from psi_exact.analysis.scoring import FoldScores, scored_batch
 from psi_exact.analysis.settings import Settings
+from psi_exact.analysis.weighting import is_by_row, read_test_weight
 from psi_exact.base.errors import InputError, some
 from psi_exact.learners import inputs
 from psi_exact.learners.fingerprints import Verified, require_unmoved
@@ -24,13 +26,18 @@ from psi_exact.learners.training import Training
 Findings = dict[Hashable, Any]  # the true label by training row, in the order of the checks
 
 
+class Refold(Protocol):
+    def __call__(self, findings: Findings, rows: Any, *, keeps_all: bool = False) -> list[Fold]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Explainer:
     """A review goes in rounds, and each round has an explainer of its own. They share what no check changes.
 
     Attributes
     ----------
-    refold : gives the folds for other findings, and for some of the test rows or for None, which is all.
+    folds : those that test a chosen row.
+    refold : gives the folds for other findings, and for some of the chosen test rows or for None, which is all.
     whole : the model on all training rows as they were given. With one table it is only fitted for a `holdout`.
     """
 
@@ -38,7 +45,7 @@ class Explainer:
     settings: Settings
     findings: Findings
     folds: list[Fold]
-    refold: Callable[[Findings, Any], list[Fold]]
+    refold: Refold
     grouping: Grouping | None
     whole: Training | None
     holdout: Holdout | None
@@ -48,7 +55,8 @@ class Explainer:
     def with_test_rows(cls, model: Any, X: Any, y: Any, X_test: Any, y_test: Any, settings: Settings) -> Self:
         data = Labelled.read(model, X, y)
         settings = data.settings(replace(settings, prior=inputs.private_copy(settings.prior)))
-        X_test, y_test = data.other_rows(inputs.as_test_rows(X_test, y_test, X), "test")
+        X_test, y_test, test_weight = data.test_rows(*inputs.as_test_rows(X_test, y_test, X), settings.test_weight)
+        settings = replace(settings, test_weight=test_weight)
         fold = Fold.fitted(data.model, data.X, data.y, X_test, y_test, settings)
         holdout, findings = Holdout.read(settings, fold.given, [data.X, X_test]), _read(settings.verified, data.y)
         data, refold = replace(data, X=fold.given.X), partial(_only_fold, replace(fold))
@@ -57,7 +65,8 @@ class Explainer:
     @classmethod
     def cross_validated(cls, model: Any, X: Any, y: Any, cv: Any, fold_by: Any, settings: Settings) -> Self:
         data = Labelled.read(model, inputs.private_copy(X), y)
-        settings = data.settings(settings)
+        test_weight = data.entries(settings.test_weight) if is_by_row(settings.test_weight) else settings.test_weight
+        settings = replace(data.settings(settings), test_weight=read_test_weight(test_weight, data.X, data.y))
         table = CrossValidation(data.model, data.X, data.y, data.splits(cv), data.entries(fold_by), settings)
         whole = None if settings.holdout is None else table.fit_whole()
         holdout, findings = Holdout.read(settings, whole, [data.X]) if whole else None, _read(settings.verified, data.y)
@@ -113,18 +122,27 @@ class Explainer:
                 scored.append(FoldScores(fold, *scored_batch(fold, errors, evidence=evidence)))
         return scored if sum(len(one.solved) for one in scored) == len(test_rows) else None
 
+    @cached_property
+    def table(self) -> WholeTable:
+        """With every fold, so that what follows from it is the same whichever rows are explained."""
+        is_short = self.is_one_table and sum(len(fold.test_labels) for fold in self.folds) < len(self.data.y)
+        return WholeTable(self.refold(self.findings, None, keeps_all=True) if is_short else self.folds, self.labels)
+
     def outcome(self) -> Outcome:
-        gain = None
-        if self.holdout and self.whole:
-            if self.is_one_table:
-                before, after = self.whole, self.whole.relabelled(np.searchsorted(self.whole.classes, self.labels))
-            else:
-                before, after = fit_before(self.folds[0]), self.folds[0].tests.training
-            gain = self.holdout.gain(before, after)
-        return outcome(self.folds, self.verified, gain)
+        return outcome(WholeTable(self.folds, self.labels), self.verified, self.holdout_gain())
+
+    def holdout_gain(self, labels: pd.Series | None = None) -> Gain | None:
+        """From the labels as given to these, or else to the corrected ones."""
+        if not (self.holdout and self.whole):
+            return None
+        before = self.whole if self.is_one_table else fit_before(self.folds[0])
+        if not self.is_one_table and (labels is None or labels.equals(self.labels)):
+            return self.holdout.gain(before, self.folds[0].tests.training)
+        labels = self.labels if labels is None else labels
+        return self.holdout.gain(before, self.whole.relabelled(np.searchsorted(self.whole.classes, labels)))
 
 
-def _only_fold(first: Fold, findings: Findings, rows: Any) -> list[Fold]:
+def _only_fold(first: Fold, findings: Findings, rows: Any, *, keeps_all: bool = False) -> list[Fold]:
     return [first.with_findings(findings or None, rows)]
 
 

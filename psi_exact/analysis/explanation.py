@@ -17,13 +17,15 @@ from psi_exact.analysis.groups import no_groups
 from psi_exact.analysis.refitting.check import Check, check_error
 from psi_exact.analysis.refitting.jointly import JointScores, jointly
 from psi_exact.analysis.refitting.repair import Repairs, repair
-from psi_exact.analysis.reviewing.outcome import Outcome
-from psi_exact.analysis.reviewing.payoff import Payoff, payoff
-from psi_exact.analysis.reviewing.ranking import merged_ranking, ranking_of
+from psi_exact.analysis.reviewing.cleaning import cleaned_labels
+from psi_exact.analysis.reviewing.outcome import Gain, Outcome
+from psi_exact.analysis.reviewing.payoff import Payoff, expected_gain, payoff
+from psi_exact.analysis.reviewing.ranking import ranking_of
+from psi_exact.analysis.reviewing.whole_table import WholeTable
 from psi_exact.analysis.score_tables import ScoreTables
 from psi_exact.analysis.scoring import FoldScores, score_all
 from psi_exact.base.errors import InputError, require_whole
-from psi_exact.learners.inputs import take_rows
+from psi_exact.learners.inputs import private_copy, take_rows
 from psi_exact.noise.counting import WrongLabels, independent_wrong_labels
 
 SUSPECT_TEST_LABEL = 0.8  # the chance of being wrong past which a test label is flagged
@@ -114,7 +116,7 @@ class Explanation(ScoreTables):
         """Training rows x classes: P(true label)."""
         self._require_one_fit("prior")
         fold = self._scored[0].fold
-        return pd.DataFrame(fold.encoder.prior.by_class.T, self._row_index, fold.given.classes, copy=True)
+        return pd.DataFrame(fold.prior.by_class.T, self._row_index, fold.given.classes, copy=True)
 
     def top(self, n: int = 10) -> pd.DataFrame:
         """For each error, the `n` labels with the most blame. A label that cannot cause the error is left out."""
@@ -136,9 +138,14 @@ class Explanation(ScoreTables):
     def ranking(self) -> pd.DataFrame:
         """The unverified training rows, the one to check first on top. `random` marks the spot checks."""
         with self._computing("a ranking") as scored:
-            if self.is_one_table:
-                return merged_ranking([fold.ranking for fold in self.folds], self._row_index, scored[0])
-            return ranking_of(scored[0])
+            blame = np.zeros(len(self._row_index))
+            for one in scored:
+                blame[self._whole_table.rows_of(one.fold)] += one.blame
+            return ranking_of(self._whole_table, blame)
+
+    @cached_property
+    def _whole_table(self) -> WholeTable:
+        return self._explainer.table if self._explainer else WholeTable([self._scored[0].fold], self.scored_labels)
 
     @cached_property
     def wrong_labels(self) -> WrongLabels:
@@ -201,7 +208,32 @@ class Explanation(ScoreTables):
     @property
     def payoff(self) -> Payoff:
         """Whether it still pays to check labels."""
-        return payoff(self._errors, self.ranking, self.verified)
+        return payoff(self._errors, self.ranking, len(self.verified), self._next_gain)
+
+    @cached_property
+    def _next_gain(self) -> float | None:
+        with self._computing("a forecast"):
+            return expected_gain(self._whole_table, self.ranking) if len(self.verified) else None
+
+    def cleaned(self) -> tuple[Any, pd.Series]:
+        """The labelled training rows as `X, y`, with the checks carried over to the rows that nobody checked.
+
+        Verified labels are as they were verified. Others that are probably wrong have their likeliest class.
+        """
+        labels = self._cleaned_labels.copy()
+        return private_copy(self.training_data), labels
+
+    @cached_property
+    def _cleaned_labels(self) -> pd.Series:
+        with self._computing("cleaned labels"):
+            table, labels = self._whole_table, self.scored_labels.copy()
+            labels.iloc[:] = table.classes[cleaned_labels(table)]
+            return labels
+
+    @cached_property
+    def cleaned_gain(self) -> Gain | None:
+        """As `outcome.holdout`, for the labels of `cleaned`. They follow the test rows, which so cannot judge them."""
+        return self._asking("cleaned labels", lambda explainer: explainer.holdout_gain(self._cleaned_labels))
 
     def update(self, verified: Any, *, rows: Any = None) -> Self:
         """A new result, as from the same call with these findings added to the earlier ones.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -16,7 +17,7 @@ from psi_exact.analysis.refitting.trials import Trials
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.skipping import Skipped
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import InputError, Option, some
+from psi_exact.base.errors import InputError, Option, UnsupportedError, some
 from psi_exact.base.parallel import on_one_thread, spread
 from psi_exact.encoders.calibration.rounding import coarse_resolution
 from psi_exact.encoders.encoder import Encoder, explained_model
@@ -32,20 +33,24 @@ from psi_exact.noise.local_cause import KnownLabels
 from psi_exact.noise.revising import Revision, revised
 from psi_exact.noise.space import common_space
 
-FEWEST_CLOSE_CALLS, MOST_CLOSE_CALLS = 20, 400  # that are scored: enough to be a sample, and few enough to be quick
 MOST_BATCHES = 64  # enough to keep workers busy and a progress bar moving
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class TestRows:
-    """The test rows whose class some training row has. `skipped` has the chosen ones among the others."""
+    """The test rows whose class some training row has. `is_known` marks them among all.
+
+    The others have the labels `unknown`, and `skipped` has the chosen ones.
+    """
 
     X: Any
     expected: Array
     index: pd.Index
     is_chosen: Array
     skipped: list[Skipped]
+    is_known: Array
+    unknown: Array
 
     @classmethod
     def read(cls, X: Any, y: Any, classes: Array, rows: Any) -> Self:
@@ -57,7 +62,11 @@ class TestRows:
         if not is_known.all():
             X, index = inputs.take_rows(X, np.flatnonzero(is_known)), index[is_known]
         expected = inputs.class_codes(labels[is_known], classes, "y_test")
-        return cls(inputs.private_copy(X), expected, index, is_chosen[is_known], skipped)
+        return cls(inputs.private_copy(X), expected, index, is_chosen[is_known], skipped, is_known, labels[~is_known])
+
+    def in_order(self, by_row: Array) -> Array:
+        """Entries for all the rows, with those of the known ones first."""
+        return np.append(by_row[self.is_known], by_row[~self.is_known])
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,29 +133,29 @@ class Fold:
     @cached_property
     def error_rows(self) -> Array:
         """Among `tests`, the narrowest miss first: one label explains those most often, so they are scored first."""
-        return self._closest_first((self.tests.predicted != self.tests.expected) & self.test.is_chosen)
+        rows = np.flatnonzero((self.tests.predicted != self.tests.expected) & self.test.is_chosen)
+        if len(rows) < 2:
+            return rows
+        ordered = np.sort(class_scores(self.tests.training.classifier, self.tests.features), axis=1)[rows]
+        return rows[np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")]
 
     @property
     def error_index(self) -> pd.Index:
         return self.test.index[self.error_rows]
 
-    @cached_property
-    def close_calls(self) -> tuple[Array, int]:
-        """The right predictions that are nearest to being wrong, and how many such rows each stands for."""
-        is_right = (self.tests.expected == self.tests.predicted) & bool(len(self.error_rows))
-        closest = self._closest_first(is_right)[: max(len(self.error_rows), FEWEST_CLOSE_CALLS)]
-        stride = max(math.ceil(len(closest) / MOST_CLOSE_CALLS), 1)
-        return closest[::stride], stride
-
-    def _closest_first(self, is_wanted: Array) -> Array:
-        rows = np.flatnonzero(is_wanted)
-        return rows[np.argsort(self._margins[rows], kind="stable")] if len(rows) > 1 else rows
+    @property
+    def test_labels(self) -> Array:
+        """Of all the test rows, with those whose class no training row has last."""
+        return np.append(self.given.classes[self.test.expected].astype(object), self.test.unknown.astype(object))
 
     @cached_property
-    def _margins(self) -> Array:
-        """How far each prediction is ahead of the next class."""
-        ordered = np.sort(class_scores(self.tests.training.classifier, self.tests.features), axis=1)
-        return np.asarray(ordered[:, -1] - ordered[:, -2])
+    def numbers(self) -> Any:
+        """The training rows and then the test rows, on one scale. None if the classifier takes no table of numbers."""
+        if self.estimate:
+            return self.estimate.X
+        with suppress(InputError, UnsupportedError):
+            return _on_one_scale(self.given, [self.test.X])
+        return None
 
     @cached_property
     def _revised(self) -> tuple[Groups | None, Revision | None]:
@@ -175,18 +184,23 @@ class Fold:
         return KnownLabels(self.given.observed, self.verified, revision.by_class, revision.p_cause, revision.p_hidden)
 
     @cached_property
-    def encoder(self) -> Encoder:
-        """The maker of networks. It numbers the errors as `error_rows` does, and the close calls after them."""
-        training, options = self.training, self.settings.for_encoder()
+    def prior(self) -> Prior:
+        """With the verified labels certain."""
+        training = self.training
         if self.revision:
             prior = by_value(self.revision.by_class, training.observed)
-            resolution = options.resolution or coarse_resolution(self.revision.wrong_labels.expected)
-            options = replace(options, resolution=resolution)
         else:
             prior = training.read_prior(self.settings.prior)
         prior[:, self.is_verified] = np.eye(len(prior))[:, :1]
-        errors, watched = self.tests.take(self.error_rows), self.tests.take(np.r_[self.error_rows, self.close_calls[0]])
-        return Encoder(training, errors, Prior.for_one_prior(training.observed, prior), options, watched)
+        return Prior.for_one_prior(training.observed, prior)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """The maker of networks. It numbers the errors as `error_rows` does."""
+        options = self.settings.for_encoder()
+        if self.revision and not options.resolution:
+            options = replace(options, resolution=coarse_resolution(self.revision.wrong_labels.expected))
+        return Encoder(self.training, self.tests.take(self.error_rows), self.prior, options)
 
     @cached_property
     def trials(self) -> Trials:
@@ -212,13 +226,17 @@ def _first_estimate(training: Training, test: TestRows, settings: Settings) -> F
         predictions(training, inputs.take_rows(test.X, [0]))
     clean = [] if settings.trusted is None else [_read_trusted(settings.trusted, training)]
     parts = [(X, labels) for X, labels in [*clean, (test.X, test.expected)] if len(labels)]
-    with blamed_on_input("give the training and test rows as numbers, which ", Option("prior", "auto"), " needs"):
-        tables = [training.features, *(transformed(training.parts, X) for X, _ in parts)]
-        X = common_space(tables, isinstance(training.classifier, CategoricalNB))
+    X = _on_one_scale(training, [X for X, _ in parts])
     labels = np.concatenate([training.observed, *(labels for _, labels in parts)])
     sizes = len(training.observed), sum(len(labels) for _, labels in clean), len(training.classes)
     with on_one_thread():
         return first_estimate(Evidence(X, labels, *sizes, settings.trust_test))
+
+
+def _on_one_scale(training: Training, others: list[Any]) -> Any:
+    with blamed_on_input("give the training and test rows as numbers, which ", Option("prior", "auto"), " needs"):
+        tables = [training.features, *(transformed(training.parts, X) for X in others)]
+        return common_space(tables, isinstance(training.classifier, CategoricalNB))
 
 
 def chosen_rows(rows: Any, index: Any) -> Array:

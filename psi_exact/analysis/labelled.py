@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.settings import Settings
+from psi_exact.analysis.weighting import is_by_row, read_test_weight
 from psi_exact.base.arrays import Array
 from psi_exact.learners import inputs
 from psi_exact.learners.fingerprints import require_unmoved
@@ -42,6 +43,13 @@ class Labelled:
             return pair
         X, y = pair
         return only(X, y, labelled_rows(X, y, part, self.marks_gaps))
+
+    def test_rows(self, X: Any, y: Any, test_weight: Any) -> tuple[Any, Any, Any]:
+        """The labelled test rows, and `test_weight` for them."""
+        is_labelled = labelled_rows(X, y, "test", self.marks_gaps)
+        labelled = only(X, y, is_labelled)
+        test_weight = read_test_weight(test_weight, X, inputs.read_labels(*labelled, "test"), self.y)
+        return *labelled, test_weight[is_labelled] if is_by_row(test_weight) else test_weight
 
     def entries(self, value: Any) -> Any:
         """Whatever has an entry for each training row keeps those of the labelled ones."""

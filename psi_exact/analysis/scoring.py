@@ -13,7 +13,6 @@ from psi_exact.analysis.fold import Fold
 from psi_exact.analysis.skipping import Skipped, announce, or_refusal
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import Interrupted, PsiError
-from psi_exact.networks.priors import cells_by_value
 
 MOST_KEPT_SCORES = 3_000_000  # errors x rows over all folds, which is a few hundred MB
 LONG_WAIT = 5.0  # seconds still to go, past which the first answers are worth showing
@@ -28,19 +27,18 @@ class FoldScores:
     Attributes
     ----------
     found : each error's scores or its refusal, by its number in the fold.
-    sums : over those errors, each row's blame, and then its `p_cause` under each suggested class: 1 + classes x rows.
+    blame : each row's, summed over those errors.
     is_partial : whether the work was stopped.
     """
 
     fold: Fold
     found: dict[int, ErrorScores | PsiError]
-    sums: Array
+    blame: Array
     is_partial: bool = False
 
     @classmethod
     def nothing(cls, fold: Fold) -> Self:
-        n_classes, n_rows = fold.encoder.prior.by_value.shape
-        return cls(fold, {}, np.zeros((1 + n_classes, n_rows)))
+        return cls(fold, {}, np.zeros(len(fold.encoder.prior.observed)))
 
     @property
     def _in_test_order(self) -> list[int]:
@@ -73,20 +71,15 @@ def _picked(pick: Callable[[ErrorScores], T], fold: Fold, errors: Sequence[int])
 def scored_batch(
     fold: Fold, errors: Sequence[int], has_room: bool = True, evidence: Evidence | None = None
 ) -> tuple[dict[int, ErrorScores | PsiError], Array]:
-    """`FoldScores.found` and `sums` for these errors."""
-    names, observed = fold.encoder.alternatives.names, fold.encoder.prior.observed
+    """`FoldScores.found` and `blame` for these errors."""
     found: dict[int, ErrorScores | PsiError] = {}
-    sums, rows = np.zeros((1 + len(names), len(observed))), np.arange(len(observed))
-    cells_of_other = cells_by_value(observed, 2)[1]
+    blame = np.zeros(len(fold.encoder.prior.observed))
     for error in errors:
         found[error] = one = or_refusal(partial(solve, fold, evidence=evidence), error)
-        if isinstance(one, ErrorScores) and (scores := one.scores):
+        if isinstance(one, ErrorScores) and one.scores:
             found[error] = one if has_room else replace(one, scores=None, p_wrong=None)
-            sums[0] += scores.blame
-            # Of two classes only one can be suggested, and looking names up is slow.
-            cells = cells_of_other if len(names) == 2 else np.searchsorted(names, scores.suggested) * len(rows) + rows
-            np.add.at(sums[1:].ravel(), cells, scores.blame * scores.p_fixed)
-    return found, sums
+            blame += one.scores.blame
+    return found, blame
 
 
 def _in_steps(finished: list[FoldScores]) -> Iterator[list[FoldScores]]:
@@ -95,8 +88,8 @@ def _in_steps(finished: list[FoldScores]) -> Iterator[list[FoldScores]]:
     n_scores = sum(len(fold.error_rows) * len(fold.encoder.prior.observed) for fold in folds)
     work = partial(scored_batch, has_room=n_scores <= MOST_KEPT_SCORES)
     for k, fold in enumerate(folds):
-        for found, sums in fold.in_batches(work, range(len(fold.error_rows))):
-            finished[k] = FoldScores(fold, finished[k].found | found, finished[k].sums + sums)
+        for found, blame in fold.in_batches(work, range(len(fold.error_rows))):
+            finished[k] = FoldScores(fold, finished[k].found | found, finished[k].blame + blame)
             yield list(finished)
 
 

@@ -34,6 +34,7 @@ class Settings:
     suspects: int | None = None
     verified: Any = None
     holdout: tuple[Any, Any] | None = None
+    test_weight: Any = None
     trust_test: Trust = "auto"
     noise_rate: float | None = None
     groups: Any = None

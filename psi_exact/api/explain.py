@@ -33,6 +33,7 @@ def explain(
     suspects: int | None = None,
     verified: Any = None,
     holdout: tuple[Any, Any] | None = None,
+    test_weight: Any = None,
     trust_test: Trust = "auto",
     noise_rate: float | None = None,
     groups: Any = None,
@@ -65,6 +66,8 @@ def explain(
     verified : a dict or Series from training rows to the labels that a person has confirmed or corrected. The model
         is fitted with those labels, their rows leave the lists, and they inform `prior="auto"`.
     holdout : (X, y) of further test rows. They steer nothing, and measure the gain in `outcome.holdout`.
+    test_weight : which test rows matter to the ranking, the advice to stop and `cleaned`: a weight for each row, a dict
+        by class, or "balanced".
     trust_test : True counts the test rows as trusted, and False keeps their labels out of the prior. "auto" learns
         whether they were labelled with more care than the training rows.
     groups : each training row's annotator, batch or source, or the name of such a column of `X_train`. The result
@@ -90,6 +93,7 @@ def explain(
         suspects=suspects,
         verified=verified,
         holdout=holdout,
+        test_weight=test_weight,
         trust_test=trust_test,
         noise_rate=noise_rate,
         groups=groups,

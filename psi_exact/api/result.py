@@ -105,7 +105,7 @@ def load_result(path: str | PathLike[str]) -> Result:
     """A result from `result.save`. Opening it runs no code.
 
     It has the tables, the page and the plot. It has no model, so it cannot `update`, `repair` or `check`, give a
-    `network`, or answer `jointly`.
+    `network`, answer `jointly`, or give `cleaned` rows.
     """
     from psi_exact.api.saving import loaded_attributes
 

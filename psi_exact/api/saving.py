@@ -23,6 +23,11 @@ AS_THEY_ARE = (
     *("is_partial", "is_one_table", "has_outcome", "random_state"),
     *("labels", "scored_labels", "verified", "ranking", "groups", "group_ps"),
 )
+NOT_IN_VERSION_1 = {
+    "recall": pd.DataFrame(columns=["before", "after"]),
+    "weighted_before": None,
+    "weighted_after": None,
+}
 
 
 def save(result: Explanation, path: Path) -> None:
@@ -47,6 +52,7 @@ def _tables(result: Explanation, has_room: bool) -> dict[str, Any]:
         "skipped": {"rows": result.skipped.index, "reasons": result.skipped["reason"].tolist()},
         "wrong_labels": asdict(result.wrong_labels),
         "test_trust": result.test_trust,
+        "next_gain": result._next_gain,
         "listed": pd.DataFrame(listed | {"error": owners}),
     }
     if not result.is_one_table:
@@ -85,7 +91,8 @@ def loaded_attributes(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]
 def _attributes(document: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     X, outcome = document["training_rows"], document["outcome"]
     whole = _from_tables(document["tables"]) | {"about": document["about"], "training_data": X}
-    whole["outcome"] = Outcome(**outcome | {"holdout": outcome["holdout"] and Gain(**outcome["holdout"])})
+    holdout = outcome["holdout"] and Gain(**NOT_IN_VERSION_1 | outcome["holdout"])
+    whole["outcome"] = Outcome(**NOT_IN_VERSION_1 | outcome | {"holdout": holdout})
     if not whole["is_one_table"]:
         return whole | {"error_data": document["error_rows"]}, []
     folds, places = list(map(_from_tables, document["folds"])), whole["_row_index"].get_indexer
@@ -108,7 +115,8 @@ def _from_tables(tables: dict[str, Any]) -> dict[str, Any]:
         "errors": errors.copy(),
         "refusals": list(map(Skipped, skipped["rows"].tolist(), map(InputError, skipped["reasons"]))),
         "wrong_labels": WrongLabels(**tables["wrong_labels"]),
-        "test_trust": tables.get("test_trust"),  # version 1 has none
+        "test_trust": tables.get("test_trust"),  # version 1 has neither of these
+        "_next_gain": tables.get("next_gain"),
     }
     return attributes | {
         own: tables[name] for name, own in (("prior", "prior"), ("scores", "_scores")) if name in tables

@@ -261,15 +261,17 @@ def _has_rows(value: Any, n_rows: int) -> bool:
 
 
 def read_sample_weight(sample_weight: Any, X: Any) -> Array | None:
-    if sample_weight is None:
-        return None
-    require_same_index(X, sample_weight, "X_train and sample_weight")
+    return None if sample_weight is None else read_weights(sample_weight, X, "sample_weight", "X_train")
+
+
+def read_weights(given: Any, X: Any, name: str, of: str) -> Array:
+    require_same_index(X, given, f"{of} and {name}")
     try:
-        weights = np.array(sample_weight, dtype=float)
+        weights = np.array(given, dtype=float)
     except (TypeError, ValueError):
-        raise InputError("sample_weight must be made of numbers.") from None
+        raise InputError(f"{name} must be made of numbers.") from None
     if weights.shape != (count_rows(X),) or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError(f"sample_weight must be {count_rows(X):,} finite numbers, none of them negative.")
+        raise InputError(f"{name} must be {count_rows(X):,} finite numbers, none of them negative.")
     return weights
 
 

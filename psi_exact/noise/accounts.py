@@ -7,6 +7,7 @@ exposed: rows that were labelled with more care show them.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import expit, log_softmax, logit, logsumexp, softmax
 
 from psi_exact.base.arrays import TINY, Array
@@ -16,6 +17,7 @@ from psi_exact.noise.learning import FirstEstimate, Reading
 
 CLEAN, RANDOM, HIDDEN, EXPOSED = "clean", "random", "hidden", "exposed"
 FURTHEST = 14.0  # log-odds: no label is certainly right, or certainly wrong
+WIDEST_SHIFT = 2 * FURTHEST
 LEAST_CHANCE = 0.01  # of any account but the clean one: the fits are too rough to rule one out, which checks can do
 
 
@@ -71,6 +73,27 @@ def _account(estimate: FirstEstimate, kind: str, chance: float, reading: Reading
     shares = say * normalised((reading.true_classes + TINY) * is_other) + (1 - say) * normalised(is_other)
     if kind == CLEAN:
         return Account(kind, chance, np.full(len(say), -FURTHEST), shares, reading)
-    intercept, *weights = tuned.WEIGHTS[kind]
-    p_wrong = say * expit(intercept + np.dot(weights, reading.signs)) + (1 - say) * USUAL_RATE
+    log_odds = _by_signs(kind, reading)
+    if (
+        kind == HIDDEN
+    ):  # rules can be easier to learn than the truth, so the signs say where such labels lie, not how many
+        plain = expit(_by_signs(RANDOM, reading))
+        log_odds += shift_to(log_odds, (plain + tuned.HIDDEN_RATE * (1 - plain)).sum())
+    p_wrong = say * expit(log_odds) + (1 - say) * USUAL_RATE
     return Account(kind, chance, logit(p_wrong).clip(-FURTHEST, FURTHEST), shares, reading)
+
+
+def _by_signs(kind: str, reading: Reading) -> Array:
+    intercept, *weights = tuned.WEIGHTS[kind]
+    return np.asarray(intercept + np.dot(weights, reading.signs))
+
+
+def shift_to(log_odds: Array, count: float) -> float:
+    """What to add to all the log-odds, so that `count` labels are expected to be wrong."""
+
+    def excess(shift: float) -> float:
+        return float(expit(log_odds + shift).sum() - count)
+
+    if excess(-WIDEST_SHIFT) >= 0:
+        return -WIDEST_SHIFT
+    return float(brentq(excess, -WIDEST_SHIFT, WIDEST_SHIFT)) if excess(WIDEST_SHIFT) > 0 else WIDEST_SHIFT

@@ -32,7 +32,7 @@ class WrongLabels:
         is_bounded = self.high - self.low <= WIDEST_SHARE * n_rows or self.high <= WIDEST_RATIO * self.low
         if is_bounded:
             return self
-        needed = spot_checks_for((self.low + self.high) / 2 / n_rows)
+        needed = spot_checks_for(min(self.high / n_rows, 0.5))
         return replace(self, spot_checks=math.ceil(needed * n_rows / (needed + n_rows)))
 
 

@@ -11,8 +11,7 @@ import numpy as np
 from scipy.special import expit, logit, logsumexp, softmax
 
 from psi_exact.base.arrays import TINY, Array
-from psi_exact.noise.accounts import FURTHEST
-from psi_exact.noise.revising import shift_to
+from psi_exact.noise.accounts import FURTHEST, shift_to
 
 STEP = 0.1  # between the rates of the grid, in log-odds
 GOOD_SHIFTS = np.arange(-25, 11)  # in steps from the known rate, which the bad groups have raised

@@ -4,7 +4,7 @@ A model learns the wrong labels that follow a pattern, and then vouches for them
 care can expose those. So the table is **read** once by itself, and once more for each set of rows that may be careful.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -14,11 +14,11 @@ from scipy.special import logit, logsumexp
 from psi_exact.base.arrays import Array
 from psi_exact.noise import confusion, tuned
 from psi_exact.noise.pooling import Pool, Sample, pooled
-from psi_exact.noise.smoothing import BLOCK, by_kernel, by_line, evenly
+from psi_exact.noise.smoothing import by_kernel, by_line, evenly
 from psi_exact.noise.space import distinct_rows
 
 SUREST = 1e-3  # the least chance that a fit is believed to give a label, or all the others
-MOST_FOR_A_POOL, MOST_FOR_COVER = 4000, 400  # rows, which settle a few parameters, and a broad trend
+MOST_FOR_A_POOL, MOST_FOR_COVER = 4000, 600  # rows, which settle a few parameters, and a broad trend
 MOST_EVIDENCE = 1000  # rows' worth; with more, the smallest flaw of a fit would pass for wrong labels
 MOST_OTHERS = 1 / 3  # other teachers for each training row, so that the training labels' own pattern stays plain
 COVERED = 1.5  # a careful row counts in full until training rows are this much rarer around it than elsewhere
@@ -69,7 +69,7 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class FirstEstimate:
-    """The readings of the training rows `X`: by themselves, and against `careful` rows.
+    """The readings of the training rows: by themselves, and against `careful` rows. `X` has the test rows after them.
 
     `order` has the rows in an order of their contents. `say` is how far, from 0 to 1, the fits can speak for a label.
     """
@@ -101,10 +101,10 @@ class _Table:
         """The rows of at most so many distinct contents."""
         return rows[np.isin(self.of_row[rows], evenly(np.unique(self.of_row[rows]), most))]
 
-    def sample(self, rows: Array, most: int, weights: Array | None = None) -> Sample:
+    def sample(self, rows: Array, most: int) -> Sample:
         rows = self.in_order(self.some(rows, most))
         shares = 1 / np.bincount(self.of_row[rows])[self.of_row[rows]]
-        return Sample(rows, self.labels[rows], shares if weights is None else shares * weights[rows])
+        return Sample(rows, self.labels[rows], shares)
 
     def smoothed(self, fit: Any, targets: Array, teachers: Array, ridge: float, X: Any = None) -> Array:
         """Columns x rows, from `targets` of that shape. `X` stands in for the distinct rows' features."""
@@ -139,7 +139,8 @@ def first_estimate(evidence: Evidence) -> FirstEstimate:
     posterior = confusion.true_classes(own.believed[:, train], observed)
     alone = Reading(
         chance=1 - sum(reading.chance for reading in careful),
-        log_evidence=_capped(own.log_evidence - pooled(scores, sample).log_evidence, sample),
+        log_evidence=(own.log_evidence - pooled(scores, sample).log_evidence)
+        / max(sample.weights.sum() / MOST_EVIDENCE, 1),
         signs=np.array([_against(posterior, observed), *(_lead(one[:, train], observed) for one in scores)]),
         true_classes=posterior,
         test_label_doubt=_test_label_doubt(table, own.believed),
@@ -147,7 +148,12 @@ def first_estimate(evidence: Evidence) -> FirstEstimate:
     n_classes = evidence.n_classes
     sizes = np.bincount(np.unique(table.of_row[train] * n_classes + observed) % n_classes, minlength=n_classes)
     return FirstEstimate(
-        evidence.X[train], observed, table.in_order(train), np.interp(sizes, SMALL_CLASS, (0, 1)), alone, careful
+        evidence.X[np.append(train, test)],
+        observed,
+        table.in_order(train),
+        np.interp(sizes, SMALL_CLASS, (0, 1)),
+        alone,
+        careful,
     )
 
 
@@ -158,12 +164,15 @@ def _against_careful_rows(
 
     They may differ by region, or for rows that look alike to the fits, as when two classes are confused.
     """
-    train, n_classes, foreseen = table.train, len(table.shown), own.shown
-    teachers, misses = table.some(rows, BLOCK), table.shown - foreseen
+    train, n_classes = table.train, len(table.shown)
+    teachers, misses = table.some(rows, MOST_EVIDENCE), table.shown - own.shown
     by_region = table.smoothed(by_kernel, np.vstack([table.shown, misses]), teachers, tuned.KERNEL_RIDGE)
-    by_class = table.smoothed(by_kernel, misses, teachers, WIDE_RIDGE, foreseen.T[table.firsts])
-    sample = table.sample(teachers, BLOCK, _covered(table, teachers))
-    pool = pooled(np.array([*scores, by_region[:n_classes], by_region[n_classes:], by_class]), sample)
+    by_class = table.smoothed(by_kernel, misses, teachers, WIDE_RIDGE, own.shown.T[table.firsts])
+    scores = np.array([*scores, by_region[:n_classes], by_region[n_classes:], by_class])
+    # What these rows teach may be just as true of the training labels. It is then more data, and no difference.
+    own = pooled(scores, table.sample(train, MOST_FOR_A_POOL), is_noisy=True)
+    sample = _covered(table, table.sample(teachers, MOST_EVIDENCE))
+    pool, foreseen = pooled(scores, sample), own.shown
 
     believed, observed = pool.believed[:, train], table.labels[train]
     gap = abs(believed - foreseen[:, train]).sum(axis=0).mean() / 2
@@ -173,17 +182,22 @@ def _against_careful_rows(
         doubt = confusion.doubts(pool.believed[:, table.test], confusion.even_confusion(n_classes, CAREFUL_RATE))
     else:
         doubt = _test_label_doubt(table, pool.believed)
-    log_evidence = _capped(_against_likeness(pool, own, train, sample), sample)
+    # The training rows are a sample too, so a difference from few of them shows little.
+    n_train = len(np.unique(table.of_row[train]))
+    log_evidence = _against_likeness(pool, own, train, sample) * n_train / (n_train + sample.weights.sum())
     return Reading(chance, log_evidence, np.array(np.broadcast_arrays(*signs)), posterior, doubt, trusts_test)
 
 
-def _covered(table: _Table, rows: Array) -> Array:
-    """A weight for each row. Where there are few training rows, a surprising label says nothing about theirs."""
-    train = table.some(table.train, MOST_FOR_COVER)
-    rows, is_other = table.some(rows, MOST_FOR_COVER), np.arange(len(table.labels))[None] >= len(table.train)
-    n_train, n_others = (len(np.unique(table.of_row[part])) for part in (train, rows))
-    [share] = table.smoothed(by_kernel, is_other * 1.0, np.append(train, rows), WIDE_RIDGE).clip(SUREST, 1)
-    return np.asarray(np.minimum(COVERED * (1 - share) / share * n_others / n_train, 1))
+def _covered(table: _Table, sample: Sample) -> Sample:
+    """Where there are few training rows, a surprising label says nothing about theirs. So it weighs less."""
+    train = np.unique(table.of_row[table.some(table.train, MOST_FOR_COVER)])
+    own, places = np.unique(table.of_row[sample.rows], return_inverse=True)
+    is_own = np.arange(len(own) + len(train)) < len(own)
+    share = by_kernel(table.X[np.append(own, train)], is_own[:, None] * 1.0, np.ones_like(is_own), WIDE_RIDGE)
+    share = share[places, 0].clip(SUREST, 1 - SUREST)
+    return replace(
+        sample, weights=sample.weights * np.minimum(COVERED * (1 - share) / share * len(own) / len(train), 1)
+    )
 
 
 def _against_likeness(pool: Pool, own: Pool, train: Array, sample: Sample) -> float:
@@ -215,10 +229,6 @@ def _test_label_doubt(table: _Table, believed: Array) -> Array:
     """The test labels have rates of their own, since they may be worse than the training labels."""
     believed = believed[:, table.test]
     return confusion.doubts(believed, confusion.fitted_confusion(believed, table.labels[table.test]))
-
-
-def _capped(log_evidence: float, sample: Sample) -> float:
-    return float(log_evidence * MOST_EVIDENCE / max(sample.weights.sum(), MOST_EVIDENCE))
 
 
 def _against(chances: Array, labels: Array) -> Array:

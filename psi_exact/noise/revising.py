@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit, softmax
 
 from psi_exact.base.arrays import Array
 from psi_exact.noise import tuned
-from psi_exact.noise.accounts import CLEAN, FURTHEST, HIDDEN, Account, accounts_of
+from psi_exact.noise.accounts import CLEAN, FURTHEST, HIDDEN, Account, accounts_of, shift_to
 from psi_exact.noise.confusion import USUAL_RATE, normalised
 from psi_exact.noise.counting import WrongLabels, independent_wrong_labels, wrong_labels
 from psi_exact.noise.laplace import Posterior
@@ -27,7 +26,6 @@ CELLS_AT_ONCE = 2**21  # of a table of rows x verified rows
 NEAR_SHARE = 0.02  # of all pairs of rows, which count as near
 PAIR_PSEUDO_ROWS = 2.0  # behind the first estimate of which class a wrong label should have been
 LONGEST_RUN = 8  # of verified labels that are all wrong; a real review soon finds a right one
-WIDEST_SHIFT = 2 * FURTHEST
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,17 +153,6 @@ def _after_checks(
 def _with_total(p_wrong: Array, is_open: Array, total: float) -> Array:
     log_odds = logit(p_wrong)
     return np.asarray(expit((log_odds + shift_to(log_odds[is_open], total)).clip(-FURTHEST, FURTHEST)))
-
-
-def shift_to(log_odds: Array, count: float) -> float:
-    """What to add to all the log-odds, so that `count` labels are expected to be wrong."""
-
-    def excess(shift: float) -> float:
-        return float(expit(log_odds + shift).sum() - count)
-
-    if excess(-WIDEST_SHIFT) >= 0:
-        return -WIDEST_SHIFT
-    return float(brentq(excess, -WIDEST_SHIFT, WIDEST_SHIFT)) if excess(WIDEST_SHIFT) > 0 else WIDEST_SHIFT
 
 
 def _rate_variances(

@@ -14,6 +14,7 @@ from psi_exact.base.arrays import Array
 from psi_exact.noise.space import squared_distances
 
 BLOCK = 1400  # rows that the kernel takes together, at a cost that is cubic
+LARGE = 10_000  # rows, past which blocks of half that size teach about as well
 POWER_STEPS = 3  # towards a table's widest direction, which need not be found precisely
 FOLDS = 5
 MOST_FOR_LINEAR = 10_000  # rows, which keep that fit to about a second
@@ -48,10 +49,10 @@ def _kernel(A: Any, B: Any) -> Array:
 
 def _blocks(X: Any, teaches: Array) -> Iterator[Array]:
     """A table is halved along its widest direction until each part has few enough teachers."""
-    blocks = [np.arange(X.shape[0])]
+    blocks, most = [np.arange(X.shape[0])], BLOCK if teaches.sum() <= LARGE else BLOCK // 2
     while blocks:
         rows = blocks.pop()
-        if teaches[rows].sum() <= BLOCK:
+        if teaches[rows].sum() <= most:
             yield rows
             continue
         part, along = X[rows], np.linspace(-1, 1, len(rows))

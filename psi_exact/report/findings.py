@@ -89,6 +89,13 @@ class Findings:
             for name, row in zip(names, ranked.to_dict("records"), strict=True)
         ]
 
+    @cached_property
+    def cleaned_rows(self) -> pd.DataFrame:
+        """The rows whose `label` the program changes to a `cleaned_label`, and the chance that they are `wrong`."""
+        labels, cleaned = self.result.scored_labels, self.result.cleaned()[1]
+        changed = pd.DataFrame({"label": labels, "cleaned_label": cleaned})[labels != cleaned]
+        return changed.assign(wrong=self.ranking["prior"].loc[changed.index]).rename_axis("train_row")
+
     def why(self, listed: dict[str, Any]) -> list[Similarity]:
         """For a row of `top`."""
         return self.sources.why(listed["test_row"], listed["train_row"], listed["label"] == listed["expected"])

@@ -28,6 +28,14 @@ def write_csv(path: Path, findings: Findings) -> None:
     )
     table = pd.concat([part.set_axis(top.index) for part in (top, details, contents)], axis=1)
     table.insert(table.columns.get_loc("suggested") + 1, NEW_LABEL, "")
+    _write_table(path, table)
+
+
+def write_changes(path: Path, findings: Findings) -> None:
+    _write_table(path, findings.cleaned_rows.reset_index())
+
+
+def _write_table(path: Path, table: pd.DataFrame) -> None:
     table.astype(object).map(inert).to_csv(path, index=False, lineterminator="\r\n", compression=None)
 
 
@@ -85,6 +93,9 @@ def _change(change: Change) -> dict[str, Any]:
         "broken": change.broken.tolist(),
         "accuracy_before": change.accuracy_before,
         "accuracy_after": change.accuracy_after,
+        "weighted_before": change.weighted_before,
+        "weighted_after": change.weighted_after,
+        "recall": _records(change.recall.reset_index()),
     }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from psi_exact.analysis.reviewing.outcome import Gain, Outcome
+from psi_exact.analysis.reviewing.outcome import Change, Gain, Outcome
 from psi_exact.analysis.reviewing.payoff import Payoff
 from psi_exact.base.errors import Option, some
 from psi_exact.noise.counting import WrongLabels
@@ -73,7 +73,14 @@ def _checked(outcome: Outcome) -> str:
     checked = f"Verified: {counted(outcome.checked, 'label')}, {outcome.corrected:,} corrected."
     if not outcome.corrected:
         return checked
-    return f"{checked} That fixed {counted(len(outcome.fixed), 'test row')} and broke {len(outcome.broken):,}."
+    checked += f" That fixed {counted(len(outcome.fixed), 'test row')} and broke {len(outcome.broken):,}."
+    return checked + _weighted(outcome)
+
+
+def _weighted(change: Change) -> str:
+    if change.weighted_before is None or change.weighted_after is None:
+        return ""
+    return f" Weighted accuracy went from {change.weighted_before:.1%} to {change.weighted_after:.1%}."
 
 
 def _gain(holdout: Gain) -> str:
@@ -83,8 +90,18 @@ def _gain(holdout: Gain) -> str:
     return (
         f"On {counted(holdout.rows, 'held-out row')}, accuracy went from {holdout.accuracy_before:.1%} to "
         f"{holdout.accuracy_after:.1%}: {100 * holdout.gain:+.1f} points (95% interval: {100 * holdout.low:+.1f} to "
-        f"{100 * holdout.high:+.1f}), which is {moral}."
+        f"{100 * holdout.high:+.1f}), which is {moral}.{_weighted(holdout)}"
     )
+
+
+def cleaning(findings: Findings) -> list[str]:
+    """What the cleaned labels add to the corrected ones."""
+    if not (n_changed := len(findings.cleaned_rows)):
+        return ["Cleaned: no unchecked label is changed, since the evidence is too thin."]
+    changed, gain = f"Cleaned: {counted(n_changed, 'unchecked label')} changed too.", findings.result.cleaned_gain
+    if gain is None:
+        return [f"{changed} Only held-out rows can show what that gains: {findings.spell(Option('holdout'))}."]
+    return [f"{changed} {_gain(gain)}"]
 
 
 def whether_to_go_on(findings: Findings) -> list[str]:
@@ -96,10 +113,15 @@ def _payoff(payoff: Payoff) -> str:
         return "No label is left to check."
     if not payoff.open_errors:
         return "Checking has stopped paying: no error is left that wrong labels are likely to cause."
+    gain = payoff.next_gain
+    brings = (
+        ""
+        if gain is None
+        else f", and gain {f'about {100 * gain:.1f} points' if gain > 0 else 'nothing'} on the test rows"
+    )
     return (
-        f"Checking {'still pays' if payoff.pays else 'has stopped paying'}: the last "
-        f"{counted(payoff.last_checks, 'check')} found {counted(payoff.last_wrong, 'wrong label')}, and the next "
-        f"{payoff.next_checks:,} should find about {amount(payoff.next_wrong)}."
+        f"Checking {'still pays' if payoff.pays else 'has stopped paying'}: the next "
+        f"{counted(payoff.next_checks, 'check')} should find about {amount(payoff.next_wrong)} wrong{brings}."
     )
 
 

@@ -16,7 +16,7 @@ from psi_exact.tables.models.own_model import OwnModel
 from psi_exact.tables.reading import File, read_sheet
 from psi_exact.tables.sheet import Sheet
 from psi_exact.tables.spellings import matching_name, usual_spellings
-from psi_exact.tables.tables import Schema, Tables, column_kinds, filled_column, typed_tables
+from psi_exact.tables.tables import Schema, Tables, column_kinds, filled_column, typed_tables, weights_in
 from psi_exact.tables.unlabelled import labelled_rows
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
@@ -33,6 +33,7 @@ def read_tables(
     id: str | None = None,
     fold_by: str | None = None,
     group: str | None = None,
+    test_weight: str | None = None,
     ignore: str | Sequence[str] = (),
     types: Mapping[str, str] | None = None,
     as_typed: bool = False,
@@ -58,6 +59,7 @@ def read_tables(
     id : the column that names rows. Without it they go by position, from 0.
     fold_by : without `test`, the column whose rows must stay in one fold, such as a patient.
     group : the training file's column of annotators, batches or sources, which `explain` takes as `groups`.
+    test_weight : the test file's column that says how much each row matters; with one file, the training file's.
     ignore : columns that are no features.
     types : "number", "vector", "category" or "text", by column.
     as_typed : keep spellings such as Spam and spam apart.
@@ -83,6 +85,7 @@ def read_tables(
         id=None if id is None else str(id),
         fold_by=None if fold_by is None else str(fold_by),
         group=None if group is None else str(group),
+        test_weight=None if test_weight is None else str(test_weight),
         ignored=[ignore] if isinstance(ignore, str) else list(map(str, ignore)),
         types={str(name): kind for name, kind in (types or {}).items()},
         decimal=DECIMAL_MARKS.get(decimal or ""),
@@ -131,9 +134,12 @@ def _tables(sheets: dict[str, Sheet], schema: Schema, model: Any) -> Tables:
             part: own.adapted(table, sheets[part], part in ("train", "trusted", "old"))
             for part, table in tables.items()
         }
-    fold_by = None
+    fold_by, weights, tested = None, None, "test" if "test" in tables else "train"
+    if schema.test_weight is not None:
+        weights = weights_in(sheets[tested], schema.test_weight, schema).set_axis(tables[tested].y.index)
     if "test" in tables:
-        if len(extra := tables["test"].contents.columns.difference(tables["train"].contents.columns)):
+        expected = [*tables["train"].contents.columns, *([] if weights is None else [weights.name])]
+        if len(extra := tables["test"].contents.columns.difference(expected)):
             path = sheets["test"].path
             note(f"{path} has the columns {some(extra)}, which the training file lacks. They are no features.")
     elif schema.fold_by is None:
@@ -146,7 +152,8 @@ def _tables(sheets: dict[str, Sheet], schema: Schema, model: Any) -> Tables:
         if schema.group is None
         else _groups(train, schema.group, schema.as_typed).set_axis(tables["train"].y.index)
     )
-    return Tables(tables["train"], test, trusted, kinds, fold_by, model is not None, holdout, tables.get("old"), groups)
+    old = tables.get("old")
+    return Tables(tables["train"], test, trusted, kinds, fold_by, model is not None, holdout, old, groups, weights)
 
 
 def _groups(train: Sheet, name: str, as_typed: bool) -> Any:

@@ -1,5 +1,6 @@
 """Rows with names, labels and typed features."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -14,7 +15,7 @@ from psi_exact.learners.inputs import take_rows
 from psi_exact.tables.cells import StoredVector
 from psi_exact.tables.columns.classes import require_classes, require_known_classes, require_single_labels
 from psi_exact.tables.columns.guessing import kind_of
-from psi_exact.tables.columns.kinds import CATEGORY, FEATURES, FOLDS, GROUPS, IGNORED, NUMBER, SPARSE, VECTOR
+from psi_exact.tables.columns.kinds import CATEGORY, FEATURES, FOLDS, GROUPS, IGNORED, NUMBER, SPARSE, VECTOR, WEIGHTS
 from psi_exact.tables.columns.numerals import Numbers
 from psi_exact.tables.columns.sparse import require_entries
 from psi_exact.tables.columns.vectors import places, vector_columns
@@ -52,6 +53,7 @@ class Tables:
     kinds : for each column, "number", "vector", "category", "text" or "sparse", or else why it is left out.
     fold_by : each training row's value in that column, as `cross_explain` takes it.
     groups : the same for the column `group`, as `explain` takes it.
+    test_weight : each tested row's number in that column, under the row's name.
     """
 
     train: Table
@@ -63,6 +65,7 @@ class Tables:
     holdout: Table | None = None
     old: Table | None = None
     groups: Any = None
+    test_weight: Any = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ class Schema:
     id: str | None
     fold_by: str | None
     group: str | None
+    test_weight: str | None
     ignored: Sequence[str]
     types: Mapping[str, str]
     decimal: str | None
@@ -86,7 +90,8 @@ def column_kinds(train: Sheet, schema: Schema) -> dict[str, str]:
         if name is not None and train.column(name).name == label:
             raise InputError(Option(option), " and ", Option("label"), " name the same column.")
     ignored = [names for given in schema.ignored for names in ([given] if train.name(given) else given.split(","))]
-    roles = {FOLDS: schema.fold_by, GROUPS: schema.group}
+    weights = None if schema.test_weight is None else train.name(schema.test_weight)  # only the test file needs it
+    roles = {FOLDS: schema.fold_by, GROUPS: schema.group, WEIGHTS: weights}
     stated = {train.column(name).name: role for role, name in roles.items() if name is not None}
     stated |= {train.column(name).name: kind for name, kind in schema.types.items()}
     stated |= {train.column(name.strip()).name: IGNORED for name in ignored}
@@ -185,6 +190,16 @@ def filled_column(sheet: Sheet, name: str, what: str) -> Any:
         others = f", nor have {len(empty) - 1:,} more" if len(empty) > 1 else ""
         raise InputError(f"{sheet.place(empty[0])} has no {what}{others}. Fill it in, or delete the row.")
     return cells
+
+
+def weights_in(sheet: Sheet, name: str, schema: Schema) -> Any:
+    cells = filled_column(sheet, name, f"weight in {name!r}")
+    if cells.name == sheet.column(schema.label).name:
+        raise InputError(Option("test_weight"), " and ", Option("label"), " name the same column.")
+    weights = Numbers(sheet, [cells.name], schema.decimal).column(cells.name)
+    if len(bad := cells[~weights.between(0, math.inf, inclusive="left")]):
+        raise sheet.refusal(cells.name, bad.iloc[0], "which is no weight: a finite number that is not negative.")
+    return weights
 
 
 def _ids(sheet: Sheet, name: str) -> Any:

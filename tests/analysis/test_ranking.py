@@ -1,16 +1,21 @@
 """The order of labels, for one error and for all."""
 
-import itertools
-from unittest import mock
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from clouds import clouds
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
 import psi_exact
 from psi_exact import encoders
 from psi_exact.analysis.reviewing.spot_checks import with_spot_checks
+
+RIDGE = RidgeClassifier()
 
 
 def test_the_order_survives_blame_below_the_smallest_float():
@@ -20,39 +25,52 @@ def test_the_order_survives_blame_below_the_smallest_float():
     assert scores.log_blame[9000] > scores.log_blame[18000] > scores.log_blame[0] > -np.inf
 
 
-def test_the_ranking_weighs_breaks_and_passes_over_hopeless_errors():
-    # Under one neighbour, rows 0 and 1 each cause an error, but row 1 also gets three test rows right.
-    X, y = np.array([[0], [10], [20], [30]]), np.array([0, 0, 0, 1])
-    X_test, y_test = np.array([[0], [10], [10], [10], [10], [20], [20]]), np.array([1, 1, 0, 0, 0, 1, 1])
-    ranking = psi_exact.explain(KNeighborsClassifier(1), X, y, X_test, y_test, [0.2, 0.2, 1e-9, 0.2]).ranking
-    assert ranking.index.tolist() == [0, 3, 2, 1]
-    assert ranking.loc[1, ["fixes", "breaks"]].tolist() == pytest.approx([0.2, 3 * 0.2])
-    assert ranking["blame"].idxmax() == 2
+@pytest.mark.parametrize("model", [LogisticRegression(), RidgeClassifier(), KNeighborsClassifier(15)])
+def test_the_ranking_follows_what_each_correction_does_in_a_real_refit(model):
+    (X, true), (X_test, y_test) = clouds(120), clouds(200, seed=1)
+    y = true ^ ((true == 0) & (X[:, 5] > 0.5))
+    ranking = psi_exact.explain(model, X, y, X_test, y_test, 0.1, rows=[]).ranking.sort_index()
+
+    def loss(labels):
+        fitted = clone(model).fit(X, labels)
+        scores = fitted.predict_proba(X_test)[:, 1] if hasattr(fitted, "predict_proba") else None
+        return np.mean((y_test - (expit(2 * fitted.decision_function(X_test)) if scores is None else scores)) ** 2)
+
+    falls = [loss(y) - loss(y ^ (np.arange(120) == row)) for row in range(120)]
+    assert np.corrcoef(falls, ranking["fixes"] - ranking["breaks"])[0, 1] > 0.7
 
 
-def test_right_rows_are_counted_by_the_chosen_engine():
-    X, y = np.array([[0], [10]]), np.array([0, 1])
-
-    def breaks(**options):
-        return psi_exact.explain(KNeighborsClassifier(1), X, y, X, [1, 1], 0.2, **options).ranking["breaks"][1]
-
-    assert breaks(engine="diagram") == pytest.approx(0.2)
-    with mock.patch("psi_exact.analysis.error_scores.score", wraps=psi_exact.score) as score:
-        breaks(engine="diagram")
-    assert [call.args[2] for call in score.call_args_list] == ["diagram", "diagram"]
+def test_a_label_that_right_rows_rest_on_comes_after_one_that_only_hurts():
+    X, y = np.array([[0], [10], [20], [30]] * 3) + np.repeat([[0], [0.1], [0.2]], 4, axis=0), np.tile([0, 0, 0, 1], 3)
+    y[[8, 9]] = 1
+    X_test, y_test = np.array([[0], *[[10]] * 5]), np.array([1, 1, 0, 0, 0, 0])
+    ranking = psi_exact.explain(KNeighborsClassifier(3), X, y, X_test, y_test, 0.2).ranking
+    assert ranking.loc[0, "priority"] > ranking.loc[1, "priority"]
+    assert ranking.loc[1, "breaks"] > ranking.loc[1, "fixes"] > 0
 
 
-@pytest.mark.parametrize("sure", [0.3, 1.0])
-def test_breaks_is_what_a_correction_costs_the_right_rows(sure):
-    X, y, p_wrong = np.array([[0], [1], [2], [9]]), np.array([0, 0, 1, 1]), np.array([0.2, sure, 0.4, 0.1])
-    model = KNeighborsClassifier(3)
-    ranking = psi_exact.explain(model, X, y, [[1], [1]], [1, 0], p_wrong).ranking
-    expected = np.zeros(4)
-    for flips in map(np.array, itertools.product([0, 1], repeat=4)):
-        chance = np.where(flips, p_wrong, 1 - p_wrong).prod()
-        is_right = [model.fit(X, y ^ flips * (np.arange(4) != kept)).predict([[1]])[0] == 0 for kept in range(5)]
-        expected += chance * (np.array(is_right[:4], dtype=float) - is_right[4])
-    assert ranking["breaks"].sort_index().tolist() == pytest.approx(expected.tolist())
+def test_the_order_is_the_same_whichever_rows_are_explained():
+    (X, y), test = clouds(250), clouds(60, seed=1)
+    y[:30] ^= 1
+    for explained in (partial(psi_exact.explain, RIDGE, X, y, *test), partial(psi_exact.cross_explain, RIDGE, X, y)):
+        whole = explained(resolution=20)
+        one = explained(resolution=20, rows=whole.errors.index[:1])
+        for other in (one, whole.update({}, rows=whole.errors.index[-1:])):
+            pd.testing.assert_frame_equal(other.ranking.drop(columns="blame"), whole.ranking.drop(columns="blame"))
+        assert whole.ranking["blame"].sum() > one.ranking["blame"].sum() > 0
+
+
+def test_rows_that_are_no_numbers_are_ranked_by_their_blame():
+    class ByFirstLetter(ClassifierMixin, BaseEstimator):
+        def fit(self, X, y):
+            self.classes_, self.labels_ = np.unique(y), {text[0]: label for text, label in zip(X, y, strict=True)}
+            return self
+
+        def predict(self, X):
+            return np.array([self.labels_[text[0]] for text in X])
+
+    result = psi_exact.explain(ByFirstLetter(), ["ant", "bee", "cat"], [0, 1, 0], ["cow"], [1], 0.1, exact_for="refit")
+    assert result.ranking.index[0] == 2
 
 
 def test_spot_checks_come_up_in_a_review_that_reorders_after_each_answer():
@@ -63,5 +81,5 @@ def test_spot_checks_come_up_in_a_review_that_reorders_after_each_answer():
         left = left[left != first.name]
     whole = with_spot_checks(pd.DataFrame(index=range(500)), np.arange(500), 500, 0)
     assert asked == whole.index[whole["random"]][:3].tolist()
-    assert (sorted(whole.index), whole["random"].sum()) == (list(range(500)), 40)
+    assert (sorted(whole.index), whole["random"].sum()) == (list(range(500)), 500 // 8)
     assert whole.index[~whole["random"]].is_monotonic_increasing

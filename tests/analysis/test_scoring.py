@@ -25,7 +25,7 @@ def test_ctrl_c_keeps_the_narrowest_misses_with_their_final_scores():
     narrowest = np.sort(np.argsort(abs(RidgeClassifier().fit(X, Y).decision_function(X_TEST)))[:3])
     assert (part.is_partial, whole.is_partial, len(part.skipped)) == (True, False, 5)
     assert part.ps.equals(whole.ps[narrowest])
-    assert part.ranking["breaks"].isna().all()
+    assert part.ranking["priority"].equals(whole.ranking["priority"])
     assert "the work was stopped" in part.to_html()
 
 
@@ -33,7 +33,7 @@ def test_folds_that_were_not_reached_are_skipped():
     with pytest.raises(psi_exact.Interrupted) as stop:
         psi_exact.cross_explain(RidgeClassifier(), X, Y ^ (np.arange(60) < 12), prior=0.1, progress=stop_after_three)
     part = stop.value.result
-    assert (part.is_partial, len(part.errors), part.ranking["breaks"].count()) == (True, 3, 0)
+    assert (part.is_partial, len(part.errors), len(part.ranking)) == (True, 3, 60)
     assert len(part.skipped) > 5
 
 

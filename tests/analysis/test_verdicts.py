@@ -48,9 +48,9 @@ def test_a_few_checks_tell_a_cluster_from_a_hard_row(two_errors):
     true, result = two_errors
     p_fixed = []
     for error in (0, 1):
-        rows = result.top(10).query("test_row == @error")["train_row"]
+        rows = result.top(20).query("test_row == @error")["train_row"]
         p_fixed.append(result.update(dict(zip(rows, true[rows], strict=True))).errors["p_fixed"][error])
-    assert p_fixed[0] > 0.3 > 0.05 > p_fixed[1]
+    assert p_fixed[0] > 0.7 > 0.01 > p_fixed[1]
 
 
 def test_the_promised_number_of_checks_settles_an_error(two_errors):

@@ -65,7 +65,8 @@ def assert_same(loaded, result):
         )
     pd.testing.assert_frame_equal(loaded.top(200), result.top(200), check_exact=True)
     pd.testing.assert_series_equal(loaded.labels, result.labels)
-    assert (loaded.wrong_labels, loaded.payoff) == (result.wrong_labels, result.payoff)
+    for name in ("wrong_labels", "test_trust", "payoff"):
+        assert getattr(loaded, name) == getattr(result, name)
 
 
 @pytest.mark.parametrize("kind", RESULTS)
@@ -76,27 +77,35 @@ def test_a_loaded_result_has_the_same_tables_and_page(kind, tmp_path):
     for pair in zip((loaded, *loaded.folds), (result, *result.folds), strict=True):
         assert_same(*pair)
     assert (loaded.about, repr(loaded.outcome)) == (result.about, repr(result.outcome))
+    assert loaded.outcome.recall.to_dict() == result.outcome.recall.to_dict()
     assert loaded._repr_html_() == result._repr_html_()
     with mock.patch("psi_exact.report.findings.Findings.add_repairs"):
         assert page_data(loaded.to_html())["content"] == page_data(result.to_html())["content"]
 
 
-def test_the_first_version_of_the_format_opens():
-    loaded = psi_exact.load_result(ROOT / "tests" / "results_v1" / "review.psi")
+@pytest.mark.parametrize("folder", ["results_v1", "results_v2"])
+def test_each_version_of_the_format_opens(folder):
+    loaded = psi_exact.load_result(ROOT / "tests" / folder / "review.psi")
     assert loaded.verified.to_dict("index") == {
         3: {"label": Y[3], "verified_label": 1 - Y[3]},
         5: dict.fromkeys(loaded.verified, Y[5]),
     }
     assert (loaded.ps.shape, loaded.outcome.holdout.rows, len(loaded.groups)) == ((40, len(loaded.errors)), 9, 3)
     assert len(page_data(loaded.to_html())["content"]["errors"]) == len(loaded.errors) > 0
-    assert len(psi_exact.load_result(ROOT / "tests" / "results_v1" / "one_table.psi").folds[1].prior) == 20
+    assert len(psi_exact.load_result(ROOT / "tests" / folder / "one_table.psi").folds[1].prior) == 20
 
 
 def test_it_says_what_a_loaded_result_cannot_do(tmp_path, monkeypatch):
     monkeypatch.setattr(saving, "MOST_KEPT_SCORES", 0)
     (result := RESULTS["sparse"]()).save(tmp_path / "result")
     loaded, row = psi_exact.load_result(tmp_path / "result"), result.errors.index[0]
-    questions = [loaded.check, lambda: loaded.update({}), lambda: loaded.jointly([row]), lambda: loaded.ps]
+    questions = [
+        loaded.check,
+        loaded.cleaned,
+        lambda: loaded.update({}),
+        lambda: loaded.jointly([row]),
+        lambda: loaded.ps,
+    ]
     for ask in (*questions, lambda: loaded.repair(row), lambda: loaded.network(row)):
         with pytest.raises(psi_exact.InputError, match="holds tables and no model"):
             ask()
@@ -119,7 +128,7 @@ def test_a_file_with_a_pickle_damage_or_a_later_version_is_refused(tmp_path):
     for change, cause in [
         (lambda name, content: pickled.getvalue() if name.endswith(".npy") else content, "allow_pickle"),
         (lambda name, content: content[:20] if name.endswith(".parquet") else content, "not a whole result"),
-        (lambda name, content: content.replace(b'"version": 1,', b'"version": 99, "x": {"$kind": "new"},'), "Upgrade"),
+        (lambda name, content: content.replace(b'"version": 2,', b'"version": 99, "x": {"$kind": "new"},'), "Upgrade"),
     ]:
         result.save(path)
         rewritten(path, change)

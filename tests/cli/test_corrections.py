@@ -4,14 +4,13 @@ import json
 
 import pandas as pd
 import pytest
-from command import QUICK, SMALL, VOTES, explain, listed, refusal
+from command import QUICK, SMALL, VOTES, explain, listed, refusal, saved
 from sklearn.naive_bayes import CategoricalNB
 
-from psi_exact.analysis.reviewing.payoff import payoff
-from psi_exact.analysis.verdicts import FEW, UNLIKELY
 from psi_exact.tables.verified import fingerprint
 
 PLANTED = VOTES[0].with_name("planted.csv")
+CARS = [path.parents[1] / "cars" / path.name for path in VOTES]
 
 
 def test_the_corrected_file_and_the_gain_are_those_of_the_true_labels(tmp_path):
@@ -48,6 +47,9 @@ def test_held_out_rows_change_no_score(tmp_path):
         ([*SMALL, "--holdout", "0.999"], "no test row to explain"),
         ([SMALL[0], "--holdout", "0.5"], "needs a TEST file"),
         ([*SMALL, "--corrected", "new.csv"], "--verified"),
+        ([*SMALL, "--cleaned", SMALL[0]], "input file"),
+        ([*SMALL, "--cleaned", "new.csv", "--out", "new.changes.csv"], "the same file"),
+        ([*SMALL, "--test-weight", "label"], "the same column"),
         ([*SMALL, "--verified", PLANTED, "--corrected", SMALL[1]], "input file"),
     ],
 )
@@ -65,20 +67,53 @@ def test_a_fingerprint_follows_the_rows_contents_and_not_their_form(tmp_path):
     assert "other contents than when it was checked" in refusal(path, SMALL[1], *QUICK, "--verified", checked)
 
 
+def test_the_cleaned_file_is_another_file_and_its_changes_are_listed(tmp_path):
+    planted = pd.read_csv(CARS[0].with_name("planted.csv"), index_col="train_row")["true_label"]
+    train = pd.read_csv(CARS[0])
+    truth = planted.combine_first(train["label"])
+    truth[:60].rename("verified_label").to_csv(checked := tmp_path / "checked.csv", index_label="train_row")
+    files = ["--corrected", tmp_path / "corrected.csv", "--cleaned", tmp_path / "cleaned.csv"]
+    ran = explain(*CARS, "--model", "logistic", "--verified", checked, "--holdout", "0.5", "--rows", "0", *files)
+    corrected, cleaned = map(pd.read_csv, files[1::2])
+    changes = pd.read_csv(tmp_path / "cleaned.changes.csv", index_col="train_row")
+    assert corrected["label"].tolist() == [*truth[:60], *train["label"][60:]]
+    assert cleaned.equals(corrected.assign(label=changes["cleaned_label"].combine_first(corrected["label"])))
+    assert changes["label"].equals(train["label"][changes.index])
+    assert (changes.index.min() >= 60) & (changes["wrong"].min() > 0.5)
+    assert (cleaned["label"] != truth).sum() < (corrected["label"] != truth).sum() / 2
+    assert f"Cleaned: {len(changes)} unchecked labels changed too. On 16" in ran.words
+
+
+def test_a_column_of_weights_is_no_feature_and_weighs_the_outcome(tmp_path):
+    train, test = map(pd.read_csv, VOTES)
+    weights = 1.5 * (test.index % 3)
+    plain = listed(tmp_path, *VOTES, *QUICK, "--verified", PLANTED)
+    files = saved(tmp_path, train.assign(Cost=train.index), test.assign(cost=weights))
+    assert listed(tmp_path, *files, *QUICK, "--verified", PLANTED, "--test-weight", "cost")["ps"].equals(plain["ps"])
+    files = saved(tmp_path, train, test.assign(cost=weights))
+    ran = explain(*files, *QUICK, "--verified", PLANTED, "--test-weight", "cost", "--out", tmp_path / "out.json")
+    X, X_test = (table.drop(columns="label") == "y" for table in (train, test))
+    wanted = CategoricalNB().fit(X, train["label"]).score(X_test, test["label"], weights)
+    assert json.loads((tmp_path / "out.json").read_text())["outcome"]["weighted_before"] == pytest.approx(wanted)
+    assert f"Weighted accuracy went from {wanted:.1%}" in ran.words
+    assert "cost" not in ran.err
+
+
 @pytest.mark.parametrize(
-    ("last", "prior", "verdict", "pays"),
-    [
-        ("kkk", 0.01, FEW, True),
-        ("c" * 5 + "k" * 19 + "c", 0.01, FEW, False),
-        ("k" * 18 + "cc", 0.01, FEW, True),
-        ("k" * 20, 0.2, FEW, True),
-        ("c" * 20, 0.9, UNLIKELY, False),
-        ("c" * 20, 0.0, FEW, False),
-    ],
+    ("cell", "cause"), [("-1", "no weight"), ("", "has no weight"), ("much", "much"), ("0", "any weight")]
 )
-def test_checking_pays_until_both_the_forecast_and_the_last_checks_say_no(last, prior, verdict, pays):
-    verified = pd.DataFrame({"label": "k", "verified_label": list(last)})
-    assert payoff(pd.DataFrame({"verdict": [verdict]}), pd.DataFrame({"prior": [prior] * 30}), verified).pays == pays
+def test_weights_that_cannot_be_used_are_refused(tmp_path, cell, cause):
+    train, test = map(pd.read_csv, SMALL)
+    assert cause in refusal(*saved(tmp_path, train, test.assign(cost=cell)), *QUICK, "--test-weight", "cost")
+
+
+def test_the_first_lines_say_what_the_data_can_tell():
+    words = explain(*CARS, "--rows", "0").words
+    assert "Expect about" in words
+    assert "The test labels look more careful" in words
+    words = explain(*SMALL, "--no-trust-test", "--rows", "0").words
+    assert "cannot tell how many of the 20 training labels are wrong" in words
+    assert "test labels" not in words
 
 
 def test_fingerprints_stay_as_users_have_them_saved():

@@ -15,7 +15,7 @@ from psi_exact.engines.lifted.transform import interpolation, power_sums
 from psi_exact.engines.lifted.transform.changes import Changes
 from psi_exact.engines.lifted.transform.frequencies import frequencies_that_matter
 from psi_exact.engines.lifted.transform.roots import staircase_kernel
-from psi_exact.engines.lifted.untilted import UntiltedSum, gains_if_kept
+from psi_exact.engines.lifted.untilted import UntiltedSum
 from psi_exact.networks.reach import NEGLIGIBLE
 from psi_exact.networks.rules.staircase import Staircase
 from psi_exact.networks.tilting import UntiltedWindows, Window
@@ -126,17 +126,3 @@ def test_a_staircase_has_the_transform_of_its_cells(cuts):
     found = staircase_kernel(frequencies, Staircase(np.array(cuts), heights), Window(256, -100, 200), 0.25)
     cells = np.array([heights[sum(cut <= total for cut in cuts)] for total in range(-100, 156)]) - 0.25
     np.testing.assert_allclose(found, np.exp(2j * np.pi * np.outer(frequencies, range(256)) / 256) @ cells, atol=1e-10)
-
-
-@pytest.mark.parametrize("n_values", [2, 6])
-def test_what_keeping_a_label_gains(n_values):
-    weights, prior, need = case(some_at_even_odds, n_values, -1)
-    network = many_valued(weights, need, prior)
-    gains = gains_if_kept(network.rule, network.prior, Budget())
-
-    def p_fixed(rows):
-        sums, chances = distribution(weights[rows], prior[rows])
-        return float(chances[sums >= need].sum())
-
-    expected = np.array([p_fixed(np.arange(N_ROWS) != row) for row in ROWS]) - p_fixed(slice(None))
-    np.testing.assert_allclose(gains[ROWS], expected, atol=1e-12)

@@ -59,7 +59,6 @@ def test_the_rule_and_its_negation_in_every_world(seed):
     table = np.array([[fixed(world, offset) for offset in residual.offsets] for world in labels])
     for form in (rule, network.diagram()):
         np.testing.assert_allclose(form.p_fixed_given(worlds), table @ residual.chances, atol=1e-14)
-        np.testing.assert_allclose(form.negated().p_fixed_given(worlds), ~table @ residual.chances, atol=1e-14)
         for state, column in enumerate(table.T):
             assert form.outcomes(worlds, np.full((len(worlds), 1), state)).tolist() == column.tolist()
     assert rule.plain_threshold.outcomes(worlds).tolist() == [fixed(world, 0) for world in labels]

@@ -61,7 +61,7 @@ def test_a_known_rate_sets_the_count_and_needs_no_spot_checks(hidden):
     X, y, true, learnt = hidden
     result = psi_exact.explain(RidgeClassifier(), X, y, X[:0], y[:0], noise_rate=0.2)
     assert (result.wrong_labels.expected, result.ranking["prior"].mean()) == pytest.approx((120, 0.2), rel=1e-4)
-    assert (result.ranking["random"].sum(), learnt.ranking["random"].sum()) == (0, 40)
+    assert (result.ranking["random"].sum(), learnt.ranking["random"].sum()) == (0, 68)
     found = np.flatnonzero(y != true)[:10]
     assert result.update(dict.fromkeys(found, 0)).wrong_labels.expected == pytest.approx(110, rel=1e-4)
 
@@ -81,5 +81,13 @@ def test_a_list_of_corrections_alone_does_not_condemn_the_other_labels():
     X, true = clouds(600, 3)
     y = np.where(np.arange(600) < 60, (true + 1) % 3, true)
     result = psi_exact.explain(RidgeClassifier(), X, y, X[:0], y[:0], verified=dict(enumerate(true[:60])))
-    assert result.wrong_labels.expected < 60
+    assert result.wrong_labels.expected < psi_exact.explain(RidgeClassifier(), X, y, X[:0], y[:0]).wrong_labels.expected
     assert result.wrong_labels.low < 10
+
+
+def test_the_spot_checks_that_are_asked_for_bound_the_count(hidden):
+    _, y, true, result = hidden
+    rows = result.ranking.index[result.ranking["random"]][: result.wrong_labels.spot_checks]
+    before, after = result.wrong_labels, result.update(dict(zip(rows, true[rows], strict=True))).wrong_labels
+    assert len(rows) == before.spot_checks > after.spot_checks == 0
+    assert after.low <= np.delete(y != true, rows).sum() <= after.high

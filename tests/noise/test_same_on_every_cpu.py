@@ -10,7 +10,8 @@ from scipy import sparse
 
 from psi_exact.noise.learning import Evidence, first_estimate
 from psi_exact.noise.revising import revised
-from psi_exact.noise.space import BLOCK, common_space
+from psi_exact.noise.smoothing import BLOCK
+from psi_exact.noise.space import common_space
 
 
 def priors():
@@ -20,9 +21,9 @@ def priors():
         X = (rng.random((n_rows, n_columns)) < 0.4) * 1.0
         y = (X[:, :3].sum(axis=1) + rng.normal(0, 0.5, n_rows) > 1.2) * 1
         space = common_space([sparse.csr_array(X)], False)
-        estimate = first_estimate(Evidence(space, y, n_rows - n_trusted, 2), 0)
+        estimate = first_estimate(Evidence(space, y, n_rows - n_trusted, n_trusted, 2, "auto"))
         verified = np.where(np.arange(n_rows - n_trusted) < 20, 1, -1)
-        found.append(revised(estimate, verified, None, 0).by_class)
+        found.append(revised(estimate, verified, None).by_class)
     return np.hstack(found)
 
 

@@ -1,7 +1,6 @@
 """What the corrections did to the model, by real fits on the labels as given and as corrected."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.fold import Fold
+from psi_exact.analysis.reviewing.whole_table import WholeTable
 from psi_exact.analysis.settings import Settings
+from psi_exact.analysis.weighting import is_by_row, weights_of
 from psi_exact.base.arrays import Array
 from psi_exact.base.digests import digest
 from psi_exact.base.errors import InputError, Option
@@ -22,12 +23,18 @@ NORMAL_95 = 1.959963984540054  # standard deviations on each side of a 95% inter
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Change:
-    """Of `rows` rows, the model got `right_before` right. It now gets `fixed` right too, and `broken` wrong."""
+    """Of `rows` rows, the model got `right_before` right. It now gets `fixed` right too, and `broken` wrong.
+
+    `recall` has each class's `before` and `after`. The weighted accuracies are None unless `test_weight` weighs them.
+    """
 
     rows: int
     right_before: int
     fixed: pd.Index
     broken: pd.Index
+    recall: pd.DataFrame
+    weighted_before: float | None
+    weighted_after: float | None
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(self._parts())})"
@@ -88,6 +95,7 @@ class Holdout:
     X: Any
     labels: Array
     index: pd.Index
+    weights: Array | None
 
     @classmethod
     def read(cls, settings: Settings, training: Training, steering: list[Any]) -> "Holdout | None":
@@ -109,7 +117,9 @@ class Holdout:
                 " has the same rows as the training, test or trusted rows, which steer the review. It needs others.",
             )
         predictions(training, X, "held-out")
-        return cls(inputs.private_copy(X), labels, inputs.row_index(X, y))
+        is_by_class = settings.test_weight is not None and not is_by_row(settings.test_weight)
+        weights = weights_of(settings.test_weight, labels) if is_by_class else None
+        return cls(inputs.private_copy(X), labels, inputs.row_index(X, y), weights)
 
     def gain(self, before: Training, after: Training) -> Gain:
         labels = self.labels.astype(object)
@@ -118,7 +128,8 @@ class Holdout:
         )
         fixed, broken = self.index[is_right & ~was_right], self.index[was_right & ~is_right]
         low, high = (0.0, 0.0) if _are_alike(before, after) else paired_interval(len(fixed), len(broken), len(labels))
-        return Gain(len(labels), int(was_right.sum()), fixed, broken, low, high)
+        shares = _shares(labels, was_right, is_right, self.weights)
+        return Gain(len(labels), int(was_right.sum()), fixed, broken, *shares, low, high)
 
 
 def paired_interval(n_fixed: int, n_broken: int, n_rows: int) -> tuple[float, float]:
@@ -134,21 +145,33 @@ def fit_before(fold: Fold) -> Training:
     return given if fold.settings.for_encoder().exact_for == "refit" else given.as_drawn()
 
 
-def outcome(folds: Sequence[Fold], verified: pd.DataFrame, holdout: Gain | None) -> Outcome:
+def outcome(table: WholeTable, verified: pd.DataFrame, holdout: Gain | None) -> Outcome:
     """Compare the fits before and after. Both are held to the same test labels: with one table, the corrected ones."""
-    n_rows, n_right, fixed, broken = 0, 0, [], []
-    for fold in folds:
+    marks, fixed, broken = [], [], []
+    for fold in table.folds:
         tests, before = fold.tests, fit_before(fold)
         is_unchanged = _are_alike(before, tests.training) or not len(tests)
         was_right = (tests.predicted if is_unchanged else predictions(before, tests.X)) == tests.expected
         is_right = tests.predicted == tests.expected
-        n_rows, n_right = n_rows + len(tests) + len(fold.skipped), n_right + int(was_right.sum())
+        marks.append(np.pad([was_right, is_right], ((0, 0), (0, len(fold.test.unknown)))))
         fixed.append(fold.test.index[is_right & ~was_right])
         broken.append(fold.test.index[was_right & ~is_right])
-    n_corrected = int((verified["label"] != verified["verified_label"]).sum())
-    return Outcome(
-        n_rows, n_right, fixed[0].append(fixed[1:]), broken[0].append(broken[1:]), len(verified), n_corrected, holdout
-    )
+    (was_right, is_right), labels = np.hstack(marks), np.concatenate([fold.test_labels for fold in table.folds])
+    weights = None if table.folds[0].settings.test_weight is None else np.concatenate(table.test_weights)
+    flipped = fixed[0].append(fixed[1:]), broken[0].append(broken[1:])
+    counts = len(verified), int((verified["label"] != verified["verified_label"]).sum())
+    shares = _shares(labels, was_right, is_right, weights)
+    return Outcome(len(labels), int(was_right.sum()), *flipped, *shares, *counts, holdout)
+
+
+def _shares(
+    labels: Array, was_right: Array, is_right: Array, weights: Array | None
+) -> tuple[pd.DataFrame, float | None, float | None]:
+    """Each class's recall, and the weighted accuracy before and after."""
+    recall = pd.DataFrame({"before": was_right, "after": is_right}).groupby(labels).mean().rename_axis("class")
+    if weights is None or not len(weights):
+        return recall, None, None
+    return recall, float(np.average(was_right, weights=weights)), float(np.average(is_right, weights=weights))
 
 
 def _are_alike(before: Training, after: Training) -> bool:

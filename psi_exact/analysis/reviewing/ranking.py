@@ -1,119 +1,70 @@
-"""One order of the training labels for all test rows together."""
+"""One order of the training labels for all test rows together. It needs no error to be scored.
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+A label is worth the fall in the test rows' loss that its correction would bring. The loss is the user's model's. How a
+label spreads to the test rows is taken from two smooth fits, which serve any model about as well as its own influence.
+"""
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
+from sklearn.linear_model import Ridge
 
-from psi_exact.analysis.error_scores import scores_of
 from psi_exact.analysis.fold import Fold
 from psi_exact.analysis.reviewing.spot_checks import with_spot_checks
-from psi_exact.analysis.scoring import FoldScores
+from psi_exact.analysis.reviewing.whole_table import WholeTable
 from psi_exact.base.arrays import TINY, Array
-from psi_exact.base.budget import Budget
-from psi_exact.base.errors import TooLargeError, UnsupportedError
-from psi_exact.engines.choice import score
-from psi_exact.engines.lifted.marginals import MOST_ROWS_BY_DIAGRAM
-from psi_exact.engines.lifted.untilted import gains_if_kept
-from psi_exact.networks.causes.groups import Groups
-from psi_exact.networks.network import Network
-from psi_exact.networks.scores import Scores, best_first
+from psi_exact.base.parallel import on_one_thread
+from psi_exact.learners.predicting import class_scores
+from psi_exact.networks.scores import best_first
+from psi_exact.noise import tuned
+from psi_exact.noise.smoothing import TOLERANCE, by_kernel
 
-EVEN_SHARE = 0.3  # of the gain that the test rows show, which is spread over all labels by their prior
-WITH_A_BAD_GROUP = 5.0  # is added to that share: such a prior knows much that the test rows do not show
-SURELY_WRONG = 1 - 1e-6  # past this, too few worlds keep the label to measure anything by them
-MERGES = {"label": "first", "suggested": "first", "prior": "mean", "priority": "mean"}
+TIE_BREAK = 1e-9  # of a class's chance, by which its gain settles a tie
 
 
-def ranking_of(scored: FoldScores) -> pd.DataFrame:
-    """By `priority`: the errors that checking a label `fixes`, less the right rows that it `breaks`, and a little
-    for its prior. `blame` is summed over the errors.
-    """
-    fold, by_class = scored.fold, scored.sums[1:]
-    training, prior, fixes = fold.training, fold.encoder.prior, by_class.sum(axis=0)
-    rows = np.arange(len(fixes))
-    broken = np.full(len(rows), np.nan) if scored.is_partial else _breaks(fold)
-    others = np.where(fixes > 0, by_class, prior.by_class)
-    others[training.observed, rows] = -1
-    columns = {
-        "label": training.classes[training.observed],
-        "suggested": training.classes[others.argmax(axis=0)],
-        "prior": prior.p_wrong,
-        "blame": scored.sums[0],
-        "fixes": fixes,
-        "breaks": broken,
-        "priority": priority(prior.p_wrong, fixes - np.nan_to_num(broken), fold.groups),
-    }
-    order = best_first(columns["priority"] / (abs(columns["priority"]).max() or 1), len(rows))
-    order = order[~fold.is_verified[order]]
-    return with_spot_checks(pd.DataFrame(columns, training.index).iloc[order], order, len(rows), _spot_check_seed(fold))
+def ranking_of(table: WholeTable, blame: Array) -> pd.DataFrame:
+    """`blame` is each row's, summed over the errors. It orders only rows that cannot be read as numbers."""
+    rows, first = np.arange(len(table.index)), table.folds[0]
+    changes = table.by_class * (np.arange(len(table.classes))[:, None] != table.observed)
+    with on_one_thread():
+        on_errors, on_others = table.total(_gains)
+    p_wrong, gains = changes.sum(axis=0), on_errors + on_others
+    fixes, breaks = (changes * on_errors).sum(axis=0), -(changes * on_others).sum(axis=0)
+    # The test rows are only a sample. So a wrong label is also worth what one typically moves them, either way.
+    worth = (changes * abs(gains)).sum() / max(p_wrong.sum(), TINY)
+    priority = fixes - breaks + worth * p_wrong if worth else blame + p_wrong
+
+    likeliest = changes + TIE_BREAK * np.tanh(gains)
+    likeliest[table.observed, rows] = -1
+    columns = {"label": table.classes[table.observed], "suggested": table.classes[likeliest.argmax(axis=0)]}
+    columns |= {"prior": p_wrong, "blame": blame, "fixes": fixes, "breaks": breaks, "priority": priority}
+    order = best_first(np.where(p_wrong > 0, priority / (abs(priority).max() or 1), -2), len(rows))
+    order = order[table.is_open[order]]
+    # Where the rate of wrong labels is given, no spot check is needed.
+    seed = first.given.seed if first.estimate and first.settings.noise_rate is None else None
+    return with_spot_checks(pd.DataFrame(columns, table.index).iloc[order], order, len(rows), seed)
 
 
-def merged_ranking(rankings: Sequence[pd.DataFrame], index: pd.Index, first: FoldScores) -> pd.DataFrame:
-    """Over folds, numbers of test rows add up, the rest is averaged, and a row's best fold suggests its label."""
-    rows = _by_priority(pd.concat(rankings).drop(columns="random"))
-    merged = rows.groupby(index.get_indexer(rows.index), sort=False).agg(dict.fromkeys(rows.columns, "sum") | MERGES)
-    if first.is_partial:
-        merged["breaks"] = np.nan
-    positions = _by_priority(merged).index.to_numpy()
-    ranking = merged.loc[positions].set_axis(index[positions])
-    return with_spot_checks(ranking, positions, len(index), _spot_check_seed(first.fold))
+def _gains(fold: Fold, weights: Array) -> Array:
+    """The fall in the loss of the errors, and of the other test rows, if a row took each class: 2 x classes x rows."""
+    observed, n_classes = fold.training.observed, len(fold.given.classes)
+    if not len(weights) or (X := fold.numbers) is None:
+        return np.zeros((2, n_classes, len(observed)))
+    X, tests = X.astype(float), fold.tests
+    wanted, is_error = np.eye(n_classes)[tests.expected] - _chances(fold), tests.predicted != tests.expected
+    targets = np.hstack([wanted * (weights * marks)[:, None] for marks in (is_error, ~is_error)])
+    # A smooth fit is symmetric: a test row moves a training row's fit as much as that row's label moves its own.
+    targets = np.pad(targets, ((len(observed), 0), (0, 0)))
+    by_line = Ridge(tuned.LINEAR_RIDGE, tol=TOLERANCE).fit(X, targets).predict(X)
+    pulls = (by_line + by_kernel(X, targets, np.ones(len(targets), dtype=bool), tuned.KERNEL_RIDGE)) / 2
+    pulls = pulls[: len(observed)].T.reshape(2, n_classes, -1)
+    return np.asarray(pulls - pulls[:, observed, np.arange(len(observed))][:, None])
 
 
-def _by_priority(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.sort_values("priority", ascending=False, kind="stable")
-
-
-def _spot_check_seed(fold: Fold) -> int | None:
-    """The seed that draws the spot checks. None where the rate of wrong labels is given, so that none is needed."""
-    return fold.given.seed if fold.estimate and fold.settings.noise_rate is None else None
-
-
-def _breaks(fold: Fold) -> Array:
-    """For each label, how many of the close calls its correction is expected to break, less those that it secures."""
-    close_calls = range(len(fold.error_rows), len(fold.encoder.gray.queries))
-    return fold.close_calls[1] * sum(fold.in_batches(_breaking, close_calls), np.zeros(len(fold.verified)))
-
-
-def _breaking(fold: Fold, rows: Sequence[int]) -> Array:
-    total = np.zeros(len(fold.verified))
-    for row in rows:
-        with suppress(TooLargeError):
-            total += _loss(fold, fold.encoder.gray.network(row))
-    return total
-
-
-def _loss(fold: Fold, network: Network) -> Array:
-    """P(fixed(Y[i:=y])) - P(fixed(Y)). With independent labels, the first is P(fixed) given that label i is right."""
-    rule = None if network.rule.residuals else network.rule.plain_threshold
-    if rule and fold.settings.engine in ("auto", "lifted") and len(rule.rows) > MOST_ROWS_BY_DIAGRAM:
-        with suppress(TooLargeError):
-            return gains_if_kept(rule, network.prior, Budget.of(fold.settings.budget))
-    scores, p_wrong = _scored(fold, network), fold.encoder.prior.p_wrong
-    loss = scores.p_fixed * (p_wrong - scores.posterior) / (1 - np.minimum(p_wrong, SURELY_WRONG))
-    if (is_sure := p_wrong > SURELY_WRONG).any():
-        broken = _scored(fold, replace(network, rule=network.rule.negated()))
-        loss[is_sure] = (broken.blame * broken.p_fixed - scores.blame * scores.p_fixed)[is_sure]
-    return np.asarray(loss)
-
-
-def _scored(fold: Fold, network: Network) -> Scores:
-    """A right row may have a network that the chosen engine cannot count. Leaving it out would change the ranking."""
-    try:
-        return scores_of(fold, network)
-    except (TooLargeError, UnsupportedError):
-        if fold.settings.engine == "auto":
-            raise
-        return score(network, budget=fold.settings.budget)
-
-
-def priority(p_wrong: Array, gains: Array, groups: Groups | None) -> Array:
-    """The test rows that checking a label is expected to win.
-
-    They are only a sample, so a wrong label keeps some worth even if it touches none of them.
-    """
-    shown = float(gains.clip(0).sum()) or 1.0
-    share = EVEN_SHARE + (WITH_A_BAD_GROUP * groups.p_bad.max() if groups and groups.p_bad is not None else 0)
-    return np.asarray(gains + share * shown * p_wrong / max(float(p_wrong.sum()), TINY))
+def _chances(fold: Fold) -> Array:
+    """Test rows x classes. Scores that are no probabilities are put on the scale of their own spread."""
+    classifier = fold.tests.training.classifier
+    scores = class_scores(classifier, fold.tests.features)
+    if hasattr(classifier, "predict_proba"):
+        return np.nan_to_num(scores)
+    return np.asarray(softmax(scores / (scores.std() or 1), axis=1))

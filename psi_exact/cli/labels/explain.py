@@ -74,6 +74,7 @@ def _score_options(add: Callable[..., object]) -> None:
         default="auto",
         help="count the test rows as trusted, or not at all; by default the data decides",
     )
+    add("--test-weight", metavar="COLUMN|balanced", help="how much each test row matters, or every class alike")
     add("--verified", type=Path, action="append", default=[], metavar="FILE", help="training labels already checked")
     add(
         "--holdout",
@@ -109,6 +110,12 @@ def _explain_options(add: Callable[..., object]) -> None:
     add("--out", type=Path, metavar="FILE", help="write the listed labels of all errors as .csv or .json")
     add("--report", type=Path, metavar="FILE.html", help="write a page to read, and to mark rows in")
     add("--corrected", type=Path, metavar="FILE", help="write TRAIN again, with the verified labels corrected")
+    add(
+        "--cleaned",
+        type=Path,
+        metavar="FILE",
+        help="the same, with unchecked labels that are probably wrong changed too",
+    )
     add("--check", action="store_true", help="compare the scores of the errors shown with real refits")
     add("--worlds", type=whole(2), default=200, metavar="N", help="worlds that --check refits (default: 200)")
     add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")

@@ -15,20 +15,21 @@ from psi_exact.cli.stopping import flag_answers, until_answers_are_safe
 from psi_exact.cli.text import printable
 from psi_exact.cli.writing import atomic, require_outputs
 from psi_exact.report.findings import Findings
-from psi_exact.report.out_file import WRITERS
+from psi_exact.report.out_file import WRITERS, write_changes
 from psi_exact.report.page import render
-from psi_exact.tables.corrected.writing import require_correctable, write_corrected
+from psi_exact.tables.corrected.writing import beside_original, require_correctable, write_corrected
 
 ERRORS_IN_TERMINAL, ERRORS_IN_REPORT = 5, 20
-OUTPUTS = ("out", "report", "corrected")
+OUTPUTS = ("out", "report", "corrected", "cleaned", "changes")
 
 
 def explain_files(options: Namespace) -> None:
+    options.changes = options.cleaned and beside_original(options.cleaned, "changes", ".csv")
     _require_compatible(options)
     _require_outputs(options)
     inputs = read_inputs(options)
-    if options.corrected:
-        require_correctable(inputs.tables.train.origin, options.corrected)
+    for path in filter(None, (options.corrected, options.cleaned)):
+        require_correctable(inputs.tables.train.origin, path)
     with scoring.on_cluster(options.scheduler), Bar(options.quiet) as bar:
         bar.start("scoring")
         if options.dry_run:
@@ -78,7 +79,7 @@ def _present(findings: Findings, inputs: Inputs, options: Namespace, bar: Bar) -
     """Writes the output files, and returns the lines for the terminal."""
     bar.start("ranking")
     stated = facts.of_run(findings.result, inputs, options)
-    lines = terminal.describe(findings, options.show or ERRORS_IN_TERMINAL, stated)
+    lines = terminal.describe(findings, options.show or ERRORS_IN_TERMINAL, stated, bool(options.cleaned))
     _write(inputs, findings, stated, options)
     if options.rows and not len(findings.errors):
         note(f"The model gets the chosen rows right: {some(inputs.rows)}.")
@@ -98,13 +99,16 @@ def _look_into(findings: Findings, options: Namespace, bar: Bar) -> None:
 def _require_compatible(options: Namespace) -> None:
     require_compatible(options)
     if options.dry_run and (options.check or any(getattr(options, name) for name in OUTPUTS)):
-        raise InputError("--dry-run scores nothing, so it goes with none of --out, --report, --corrected and --check.")
+        raise InputError(
+            "--dry-run scores nothing, so it goes with none of --out, --report, --corrected, --cleaned and --check."
+        )
     if options.corrected and not options.verified:
         raise InputError("--corrected writes the labels that --verified corrects, so it needs that.")
 
 
 def _require_outputs(options: Namespace) -> None:
-    require_outputs({name: getattr(options, name) for name in OUTPUTS}, [*input_files(options), *options.verified])
+    outputs = {"cleaned's list of changes" if name == "changes" else name: getattr(options, name) for name in OUTPUTS}
+    require_outputs(outputs, [*input_files(options), *options.verified])
     for option, suffixes in (("out", tuple(WRITERS)), ("report", (".html", ".htm"))):
         if (path := getattr(options, option)) and path.suffix.lower() not in suffixes:
             raise InputError(f"--{option} {path}: the name must end in {' or '.join(suffixes)}.")
@@ -121,3 +125,6 @@ def _write(inputs: Inputs, findings: Findings, stated: list[str], options: Names
             files.enter_context(atomic(options.report)).write_text(page, encoding="utf-8", errors="backslashreplace")
         if options.corrected:
             write_corrected(inputs.tables.train, findings.result.labels, options.corrected)
+        if options.cleaned:
+            write_changes(files.enter_context(atomic(options.changes)), findings)
+            write_corrected(inputs.tables.train, findings.result.cleaned()[1], options.cleaned)

@@ -53,7 +53,7 @@ def of_run(result: Any, inputs: Inputs, options: Namespace) -> list[str]:
 
 def about(inputs: Inputs, options: Namespace) -> dict[str, Any]:
     """As `result.about`, but with the command's options, and the digests of its files."""
-    given = {name: value for name, value in vars(options).items() if name not in ("run", "seed")}
+    given = {name: value for name, value in vars(options).items() if name not in ("run", "seed", "changes")}
     paths = [path for path in (*input_files(options), *options.verified) if path.is_file()]  # a pipe is read once
     model = inputs.model if options.model_file else inputs.model["classifier"]
     return {

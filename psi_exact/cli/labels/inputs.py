@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from psi_exact.analysis.weighting import BALANCED
 from psi_exact.base.errors import InputError, some
 from psi_exact.learners.copies import originals
 from psi_exact.learners.fingerprints import require_unmoved
@@ -90,9 +91,9 @@ def read_files(options: Namespace, train: Path, **more: Any) -> tuple[Any, Table
 
 def read_inputs(options: Namespace) -> Inputs:
     holdout = options.holdout if isinstance(options.holdout, Path) else None
-    own, tables = read_files(
-        options, options.train, trusted=options.trusted, holdout=holdout, fold_by=options.fold_by, group=options.group
-    )
+    columns = {"fold_by": options.fold_by, "group": options.group}
+    columns["test_weight"] = None if options.test_weight == BALANCED else options.test_weight
+    own, tables = read_files(options, options.train, trusted=options.trusted, holdout=holdout, **columns)
     model = named_model(options.model or DEFAULT_MODEL, tables, **dict(options.param)) if own is None else own
     if own is not None:
         model, tables = _without_marked_rows(own, tables)

@@ -23,6 +23,7 @@ def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False,
     if tables.test and not options.model_file:
         model, tables = preprocessed(model, tables)
     train, test, trusted, holdout = tables.train, tables.test, tables.trusted, tables.holdout
+    weights = tables.test_weight
     settings = {
         "prior": options.prior,
         "trusted": (trusted.X, trusted.y) if trusted else None,
@@ -36,6 +37,7 @@ def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False,
         "suspects": options.suspects,
         "verified": inputs.verified or None,
         "holdout": (holdout.X, holdout.y) if holdout else None,
+        "test_weight": options.test_weight if weights is None else weights.loc[inputs.tested.y.index],
         "trust_test": options.trust_test,
         "noise_rate": options.noise_rate,
         "groups": tables.groups,

@@ -19,8 +19,8 @@ FIRST_ANSWERS = 3
 NAMES = ["train_row", "label", "suggested"]
 
 
-def describe(findings: Findings, n_errors: int, facts: Sequence[str]) -> list[str]:
-    return _lines(_blocks(findings, n_errors, facts))
+def describe(findings: Findings, n_errors: int, facts: Sequence[str], is_cleaned: bool) -> list[str]:
+    return _lines(_blocks(findings, n_errors, facts, is_cleaned))
 
 
 def describe_first(findings: Findings) -> list[str]:
@@ -47,13 +47,12 @@ def describe_plans(plans: Any) -> Iterator[str]:
         yield f"The errors of one fit share {wording.counted(n_refits, 'refit')} of the model."
 
 
-def _blocks(findings: Findings, n_errors: int, facts: Sequence[str]) -> Iterator[list[Any]]:
+def _blocks(findings: Findings, n_errors: int, facts: Sequence[str], is_cleaned: bool) -> Iterator[list[Any]]:
     """What to check comes first, and how that was worked out last."""
     cases = findings.clearest(n_errors)
     yield [_text(facts[0]), *_paragraph(summary.prospects(findings))]
-    yield list(
-        map(_text, summary.progress(findings) + summary.flipped_rows(findings) + summary.whether_to_go_on(findings))
-    )
+    gains = summary.progress(findings) + (summary.cleaning(findings) if is_cleaned else [])
+    yield list(map(_text, gains + summary.flipped_rows(findings) + summary.whether_to_go_on(findings)))
     yield from ([_text(warning)] for warning in summary.warnings(findings))
     if len(findings.errors) > 1 and (ranked := findings.ranked(findings.n_listed)):
         yield _section(f"Check these first, for all {len(findings.errors):,} errors:", [_ranked(ranked)])

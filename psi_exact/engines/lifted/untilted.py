@@ -139,17 +139,6 @@ def is_clear_of(joint: Joint, size: float, tally: UntiltedSum, prior: Array) -> 
     return min(joint.fixed, joint.unfixed) >= least and not (is_rare & tally.helps.any(axis=0)).any()
 
 
-def gains_if_kept(rule: Threshold, prior: Array, budget: Budget) -> Array:
-    """P(fixed(Y[i:=y])) - P(fixed(Y)) for each training row, if they are independent. A difference needs no tilt."""
-    gains, rule = np.zeros(prior.shape[1]), rule.simplified(prior)
-    if len(rule.rows):
-        tally = UntiltedSum(rule.weights)
-        merged = tally.merged(columns(prior, rule.rows))
-        total, tails, error = tally.tails(merged, tally.windows.under(merged), rule.staircase, budget)
-        gains[rule.rows] = (tails[0] - total) * (abs(tails[0] - total) > 2 * error)
-    return gains
-
-
 def gaps_of(tails: Array, helps: Array, error: Array | float) -> Array:
     """What each change adds to the tail. A gap within its round-off of 0 is taken as 0."""
     gaps = tails[1:] - tails[0]

@@ -99,11 +99,6 @@ class Diagram(BaseRule):
         rows, layers = np.repeat(self.rows, list(map(len, parts))), [layer for part in parts for layer in part]
         return reduced(rows, drained(layers), np.array([False, True])), np.hstack(coins)
 
-    def negated(self) -> "Diagram":
-        if not self.layers:
-            return replace(self, root=1 - self.root)
-        return replace(self, layers=(*self.layers[:-1], 1 - self.layers[-1]))
-
     def simplified(self, prior: Array | None = None) -> "Diagram":
         return self
 

@@ -38,10 +38,6 @@ class BaseRule(ABC):
         return self.outcomes(worlds).astype(float)
 
     @abstractmethod
-    def negated(self) -> Self:
-        """The rule that holds wherever this one does not."""
-
-    @abstractmethod
     def simplified(self, prior: Array | None = None) -> Self:
         """The same function in the form that is cheapest to count. Rows that `prior` trusts may be left out."""
 

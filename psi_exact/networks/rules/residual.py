@@ -42,9 +42,6 @@ class Residual:
         chances = np.array([Fraction(str(chance)) for chance in self.chances], dtype=object)
         return np.asarray(chances / chances.sum())
 
-    def negated(self) -> "Residual":
-        return Residual(-self.offsets[::-1], self.chances[::-1])
-
 
 def residual_names(residuals: Sequence[Residual]) -> dict[int, str]:
     """Each residual's name in other tools, by the negative number that stands for it among a diagram's rows."""

@@ -85,9 +85,6 @@ class ResidualThreshold(BaseRule):
         is_changed = worlds[:, self.rows].any(axis=1)
         return np.where(is_changed, self.plain.sums(worlds) >= self.cuts[states[:, 0]], self.fixed_as_observed)
 
-    def negated(self) -> ResidualThreshold:
-        return ResidualThreshold(self.plain.negated(), self.residual.negated())
-
     def simplified(self, prior: Array | None = None) -> ResidualThreshold:
         if prior is None:
             return self

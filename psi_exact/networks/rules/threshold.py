@@ -49,9 +49,6 @@ class Threshold(BaseRule):
     def outcomes(self, worlds: Array, states: Array | None = None) -> Array:
         return np.asarray(self.sums(worlds) >= self.threshold, dtype=bool)
 
-    def negated(self) -> "Threshold":
-        return Threshold(self.rows, -self.weights, 1 - self.threshold)
-
     def on_all(self, n_rows: int) -> "Threshold":
         """With a column for every training row. Those that it did not have weigh nothing."""
         if is_every_row(self.rows, n_rows):

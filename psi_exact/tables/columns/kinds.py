@@ -5,6 +5,6 @@ SPARSE = "sparse"  # svmlight's pairs of index and value
 FEATURES = (*TYPES, SPARSE)
 
 ID, DATE, EMPTY, IGNORED = ("looks like an id", "dates", "empty", "ignored")
-FOLDS, GROUPS = ("sets the folds", "sets the groups")
+FOLDS, GROUPS, WEIGHTS = ("sets the folds", "sets the groups", "weighs the test rows")
 BYTES, NESTED, STRAY = ("binary data", "lists or objects", "stray cells")
 BOOKKEEPING = "bookkeeping"

@@ -10,8 +10,10 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parent.parent / "benchmarks"
 # The arguments, and something that a finished run prints.
 TINY = {
-    "checking": ("--part tuning --tables cancer --noises clustered --models logistic --seeds 1 --scale 0.4", "removed"),
-    "summaries": (str(FOLDER / "results" / "checking.csv.gz"), "removed"),
+    "checking": ("--part tuning --tables cancer --noises clustered --models logistic --seeds 1 --scale 0.4", "refit"),
+    "gain": ("--part tuning --tables cancer --noises uniform --models logistic --seeds 1 --scale 0.4", "carried over"),
+    "tuning": ("accounts --tables cancer --seeds 1 --scale 0.3", "DIFFERING"),
+    "summaries": (str(FOLDER / "results" / "checking.csv.gz"), "refit"),
     "fidelity": ("--models ridge --tables votes --rows 100 --worlds 20", "gap in"),
     "fidelity_with_cause": ("--models ridge --tables cancer --scale 0.4 --errors 1 --worlds 10", "mean gap"),
     "solved_refits": ("--tables embeddings --scale 0.04 --worlds 2 --errors 2", "embeddings"),

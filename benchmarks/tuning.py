@@ -22,8 +22,9 @@ from sklearn.naive_bayes import BernoulliNB
 import psi_exact
 from psi_exact.noise import tuned
 from psi_exact.noise.accounts import CLEAN, EXPOSED, HIDDEN, RANDOM, accounts_of, log_ratio, shift_to, standing_out
+from psi_exact.noise.joined import Evidence
 from psi_exact.noise.laplace import Posterior
-from psi_exact.noise.learning import Evidence, first_estimate
+from psi_exact.noise.learning import first_estimate
 from psi_exact.noise.local_cause import LocalCause, law_of_strength
 from psi_exact.noise.revising import Likeness, revised
 from psi_exact.noise.smoothing import by_kernel, by_line

@@ -28,7 +28,8 @@ from psi_exact.learners.queries import Queries, predictions
 from psi_exact.learners.training import Training, blamed_on_input
 from psi_exact.networks.causes.groups import Groups
 from psi_exact.networks.priors import by_value
-from psi_exact.noise.learning import Evidence, FirstEstimate, first_estimate
+from psi_exact.noise.joined import Evidence
+from psi_exact.noise.learning import FirstEstimate, first_estimate
 from psi_exact.noise.local_cause import KnownLabels
 from psi_exact.noise.revising import Revision, revised
 from psi_exact.noise.space import common_space

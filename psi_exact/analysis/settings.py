@@ -12,7 +12,7 @@ from sklearn import config_context, get_config
 from psi_exact.base.errors import InputError, Option, require_choice, require_whole
 from psi_exact.encoders.encoder import Options
 from psi_exact.networks.plans import ENGINES
-from psi_exact.noise.learning import Trust
+from psi_exact.noise.joined import Trust
 
 
 @dataclass(frozen=True, eq=False)

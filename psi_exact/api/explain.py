@@ -9,7 +9,7 @@ from psi_exact.analysis.explainer import Explainer
 from psi_exact.analysis.planning import plan_table
 from psi_exact.analysis.settings import Settings
 from psi_exact.api.result import Result
-from psi_exact.noise.learning import Trust
+from psi_exact.noise.joined import Trust
 
 
 def explain(
@@ -57,7 +57,7 @@ def explain(
     resolution : a gray box's units per standard deviation of its margin; by default up to 4,000.
     budget : a multiple of the standard allowance of about a minute and 4 GB for each error.
     n_jobs : processes to spread errors and refits over, as in scikit-learn.
-    random_state : the seed for `prior="auto"`, and for each `random_state` of None in the model.
+    random_state : the seed of the refits and the spot checks, and of each `random_state` of None in the model.
     sample_weight : the weights that the classifier is fitted with.
     fit_params : further keyword arguments of the model's `fit`.
     rows : the test rows to explain, by their index; all by default.
@@ -125,7 +125,7 @@ def cross_explain(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = Non
     cv : a number of folds, which are stratified and shuffled by `random_state`; or a scikit-learn splitter, or a
         list of splits, that tests no row twice.
     fold_by : a group for each row, or the name of a column of `X`. A group's rows stay in one fold.
-    options : those of `explain`, but for `trust_test`. Those with an entry for each row cover the whole table.
+    options : those of `explain`, but for `trust_test=True`. Those with an entry for each row cover the whole table.
     """
     settings = Settings(**options)
     return Result.of(Explainer.cross_validated(model, X, y, cv, fold_by, settings))

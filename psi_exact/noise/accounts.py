@@ -13,7 +13,8 @@ from scipy.special import expit, log_softmax, logit, logsumexp, softmax
 from psi_exact.base.arrays import TINY, Array
 from psi_exact.noise import tuned
 from psi_exact.noise.confusion import USUAL_RATE, normalised
-from psi_exact.noise.learning import FirstEstimate, Reading
+from psi_exact.noise.learning import FirstEstimate
+from psi_exact.noise.reading import Reading
 
 CLEAN, RANDOM, HIDDEN, EXPOSED = "clean", "random", "hidden", "exposed"
 FURTHEST = 14.0  # log-odds: no label is certainly right, or certainly wrong

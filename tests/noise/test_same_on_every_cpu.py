@@ -8,7 +8,8 @@ import sys
 import numpy as np
 from scipy import sparse
 
-from psi_exact.noise.learning import Evidence, first_estimate
+from psi_exact.noise.joined import Evidence
+from psi_exact.noise.learning import first_estimate
 from psi_exact.noise.revising import revised
 from psi_exact.noise.smoothing import BLOCK
 from psi_exact.noise.space import common_space

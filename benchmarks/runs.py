@@ -24,6 +24,7 @@ MODELS = {
     "forest": RandomForestClassifier(25, min_samples_leaf=2, random_state=0),
     "LightGBM": LGBMClassifier(n_estimators=25, learning_rate=0.3, n_jobs=1, verbose=-1),
 }
+SLOW = ("forest", "LightGBM")  # these get only the first seed
 QUICK_FOR_LIGHTGBM = ("adult", "spam")  # with many classes or features, one run takes minutes
 
 
@@ -101,6 +102,7 @@ def measure_all(measured, options):
         for model in options.models
         for table, noise in scenarios.cases(options.part, options.folder)
         if table in (options.tables or [table]) and noise in (options.noises or [noise])
+        if seed == 0 or model not in SLOW
         if model != "LightGBM" or table in QUICK_FOR_LIGHTGBM
     ]
     cached = Memory(options.cache, verbose=0).cache(_one, ignore=["measured"])

@@ -21,7 +21,17 @@ from sklearn.naive_bayes import BernoulliNB
 
 import psi_exact
 from psi_exact.noise import tuned
-from psi_exact.noise.accounts import CLEAN, EXPOSED, HIDDEN, RANDOM, accounts_of, log_ratio, shift_to, standing_out
+from psi_exact.noise.accounts import (
+    CLEAN,
+    EXPOSED,
+    HIDDEN,
+    RANDOM,
+    accounts_of,
+    form_of,
+    log_ratio,
+    shift_to,
+    standing_out,
+)
 from psi_exact.noise.joined import Evidence
 from psi_exact.noise.laplace import Posterior
 from psi_exact.noise.learning import first_estimate
@@ -103,8 +113,9 @@ def accounts(runs):
     hidden = (np.array(list(map(np.mean, is_wrong))) - plain) / (1 - plain)
     tuned.HIDDEN_RATE = np.average(hidden, weights=weights * (kinds == HIDDEN))
 
-    is_sure = is_noisy | ~np.isin(runs["table"], scenarios.HALVED)  # their reference labels have errors of their own
-    tuned.STANDING_OUT = ratio([one.alone for one in with_others], is_noisy, weights * is_sure)
+    forms = np.array(list(map(form_of, with_others)))
+    for form in set(forms):
+        tuned.STANDING_OUT[form] = ratio([one.alone for one in with_others], is_noisy, weights * (forms == form))
     differs = np.append(is_noisy, np.zeros_like(is_noisy))
     tuned.DIFFERING = ratio([one.careful[0] for one in with_right + with_others], differs, np.tile(weights, 2))
     evidence = np.array([standing_out(one.alone) for one in with_others])
@@ -180,7 +191,7 @@ def error_run(scenario, noise, seed):
                 encoded = fold.encoder.gray_box(error, False)
                 cause = LocalCause(known, encoded.network, encoded.effects)
                 likelihoods = np.exp(cause.log_likelihoods - cause.log_likelihoods.max())
-                parts = chances, likelihoods, np.maximum.accumulate(cause.tally.p_fixed())
+                parts = chances, likelihoods, (1 - known.in_clean_state) * np.maximum.accumulate(cause.tally.p_fixed())
                 found.append((regime, stage, cause.is_tested, if_true[row] == y_test[row], *parts))
     return found
 

@@ -182,7 +182,7 @@ class Fold:
         """What each error's shared cause is learnt from. Under a prior of the caller's own there is no such cause."""
         if (revision := self.revision) is None:
             return None
-        return KnownLabels(self.given.observed, self.verified, revision.by_class, revision.p_cause, revision.p_hidden)
+        return KnownLabels(self.given.observed, self.verified, revision.by_class, revision.p_clean, revision.p_cause)
 
     @cached_property
     def prior(self) -> Prior:

@@ -7,6 +7,7 @@ exposed: rows that were labelled with more care show them.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import brentq
 from scipy.special import expit, log_softmax, logit, logsumexp, softmax
 
@@ -40,7 +41,7 @@ class Account:
 def accounts_of(estimate: FirstEstimate) -> list[Account]:
     alone, careful = estimate.alone, estimate.careful
     noisy, random = (
-        log_ratio(alone.log_evidence, *tuned.STANDING_OUT),
+        log_ratio(alone.log_evidence, *tuned.STANDING_OUT[form_of(estimate)]),
         np.dot(tuned.AT_RANDOM, [1, standing_out(alone)]),
     )
     if_noisy = [*(log_softmax([random, 0]) + np.log(alone.chance)), *_if_exposed(careful)]
@@ -62,6 +63,11 @@ def _if_exposed(careful: list[Reading]) -> Array:
 def log_ratio(log_evidence: Array | float, unseen: float, intercept: float, slope: float) -> Array:
     """The fits are rough, so their evidence counts for less than its face value. And a few wrong labels go `unseen`."""
     return np.asarray(np.logaddexp(unseen, intercept + slope * log_evidence))
+
+
+def form_of(estimate: FirstEstimate) -> str:
+    """A few words can mislead a fit entirely, so on text even right labels stand out."""
+    return "sparse" if sparse.issparse(estimate.X) else "dense"
 
 
 def standing_out(reading: Reading) -> float:

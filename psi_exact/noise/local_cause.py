@@ -21,6 +21,7 @@ from psi_exact.noise.pushes import moment_terms, pooled, priors_if, pushes_of, t
 N_BETWEEN = 60  # strengths, between none and a sweeping one
 STRENGTHS = np.append(0, np.geomspace(0.03, 3000, N_BETWEEN + 1))
 SWEEPING = 1 / 3  # the share of causes with the last strength; the tuning tables are foreseen as well with any share
+LEAST_STATE = 0.01  # the chance of a clean table that is worth a state
 REFUTED = 0.1  # the share of its chance that a strength keeps once checks have spoken against it
 
 STAGES = np.array([0, 0.5, 0.99])  # how far each state takes P(fixed), from no cause to the strongest
@@ -34,14 +35,30 @@ class KnownLabels:
     """`given` has the labels before any correction, and `verified` the true ones, or -1.
 
     `by_class` is P(true class), classes x rows; for a verified row, as the other rows alone would have it.
-    `p_cause` and `p_hidden` are as in a `Revision`.
+    `p_clean` and `p_cause` are as in a `Revision`.
     """
 
     given: Array
     verified: Array
     by_class: Array
+    p_clean: float
     p_cause: float
-    p_hidden: float
+
+    @cached_property
+    def in_clean_state(self) -> float:
+        """The chance of the root's state in which no label is wrong. It is 0 where that state is not worth counting."""
+        return min(self.p_clean, 1 - LEAST_STATE) if self.p_clean >= LEAST_STATE else 0.0
+
+    def if_noisy(self, prior: Array) -> Array:
+        """A prior by value, in the other states."""
+        if not self.in_clean_state:
+            return prior
+        changes = prior[1:] / np.maximum(1 - self.in_clean_state, prior[1:].sum(axis=0) / (1 - LEAST_STATE))
+        return np.where(prior[0] > 0, np.vstack([1 - changes.sum(axis=0), changes]), prior)
+
+    @cached_property
+    def by_value(self) -> Array:
+        return self.if_noisy(self.by_class.take(self.cells))
 
     @cached_property
     def rows(self) -> Array:
@@ -55,7 +72,7 @@ class KnownLabels:
     @cached_property
     def plausibility(self) -> Array:
         """A cause favours the changes that the prior finds likely, but far less than the prior does."""
-        return np.sqrt(self.by_class.take(self.cells[1:]))
+        return np.sqrt(self.by_value[1:])
 
 
 class LocalCause:
@@ -64,30 +81,35 @@ class LocalCause:
     def __init__(self, known: KnownLabels, network: Network, effects: Array) -> None:
         gains = effects.take(known.cells[1:]) - effects.take(known.cells[0])
         self._pushes, self._if_taken = pushes_of(gains, known.plausibility)
-        self._before, self._may_be_hidden = law_of_strength(known.p_cause), known.p_hidden > REFUTED
+        self._known, self._clean = known, known.in_clean_state
+        self._before = law_of_strength(known.p_cause)
         self.log_likelihoods = self._of_checks(known)
         self._chances = _normalised(np.log(self._before) + self.log_likelihoods)
         self._pushes[known.rows] = 0
-        self.tally = Tally(network.rule, network.prior, self._if_taken, self._pushes)
+        self.tally = Tally(network.rule, known.if_noisy(network.prior), self._if_taken, self._pushes)
 
     def _of_checks(self, known: KnownLabels) -> Array:
         """Under each strength."""
         rows, true = known.rows, known.verified[known.rows]
-        is_true = class_table(known.given[rows], len(known.by_class))[1:] == true
-        by_cause, shares = (self._if_taken[:, rows] * is_true).sum(axis=0), _shares(self._pushes[rows])
-        seen = (1 - shares) * known.by_class[true, rows, None] + shares * by_cause[:, None]
+        is_true = class_table(known.given[rows], len(known.by_class)) == true
+        by_cause, shares = (self._if_taken[:, rows] * is_true[1:]).sum(axis=0), _shares(self._pushes[rows])
+        seen = (1 - shares) * (known.by_value[:, rows] * is_true).sum(axis=0)[:, None] + shares * by_cause[:, None]
         return np.asarray(np.log(seen + TINY).sum(axis=0))
 
     @property
     def is_tested(self) -> bool:
-        """Whether checks have spoken against a sweeping cause, or the data against any hidden pattern."""
+        """Whether checks have spoken against a sweeping cause, or for a clean table."""
         return bool(self._is_tested(self._chances))
 
     def _is_tested(self, chances: Array) -> Array:
-        return np.asarray((chances[..., -1] < REFUTED * self._before[-1]) | (not self._may_be_hidden))
+        return np.asarray((chances[..., -1] < REFUTED * self._before[-1]) | (self._clean == 1 - LEAST_STATE))
 
     def added_to(self, network: Network) -> Network:
-        """With the cause as a root of three states: none, just enough to decide this error, and typically ample."""
+        """With the cause as a root of three states: none, just enough to decide this error, and typically ample.
+
+        A fourth says that no label is wrong at all. Spread over the labels as a small doubt in each, that possibility
+        would average out, and the doubt would add up to a sure fix.
+        """
         p_fixed = np.maximum.accumulate(self.tally.p_fixed())
         rise = p_fixed - p_fixed[0]
         progress = rise / rise[-1] if rise[-1] > LEAST_RISE else np.linspace(0, 1, len(STRENGTHS))
@@ -96,8 +118,12 @@ class LocalCause:
         strengths, below = np.interp(STAGES[1:], progress, STRENGTHS), shares[-1].cumsum()
         strengths[-1] = max(strengths[-1], STRENGTHS[np.searchsorted(below, below[-1] / 2)])
         pushes = self._pushes if network.covered.all() else self._pushes * network.covered.all(axis=0)
-        priors = priors_if(network.prior, self._if_taken, taken(strengths[:, None] * pushes))
-        cause = SharedCause(shares.sum(axis=1), priors)
+        prior, chances = self._known.if_noisy(network.prior), shares.sum(axis=1)
+        priors = priors_if(prior, self._if_taken, taken(strengths[:, None] * pushes))
+        if self._clean:
+            as_observed = np.where(prior[0] > 0, np.eye(len(prior))[:, :1], prior)
+            priors, chances = np.vstack([priors, [as_observed]]), np.append((1 - self._clean) * chances, self._clean)
+        cause = SharedCause(chances, priors)
         return replace(network, prior=cause.prior, cause=cause)
 
     def if_found_right(self, rows: Array) -> tuple[Array, Array]:

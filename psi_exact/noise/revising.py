@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from psi_exact.base.arrays import Array
+from psi_exact.base.arrays import TINY, Array
 from psi_exact.noise import tuned
-from psi_exact.noise.accounts import CLEAN, FURTHEST, HIDDEN, Account, accounts_of, shift_to
+from psi_exact.noise.accounts import CLEAN, FURTHEST, Account, accounts_of, shift_to
 from psi_exact.noise.confusion import USUAL_RATE, normalised
 from psi_exact.noise.counting import WrongLabels, independent_wrong_labels, wrong_labels
 from psi_exact.noise.laplace import Posterior
@@ -35,16 +35,16 @@ class Revision:
     Attributes
     ----------
     by_class : P(true class), classes x rows. For a verified row it is what all the others say of it.
-    p_cause : the chance that an error has a shared cause, before its own labels are heard.
-    p_hidden : the chance that wrong labels follow a pattern which nothing has exposed.
+    p_clean : the chance that no label is wrong.
+    p_cause : if some are, the chance that an error has a shared cause, before its own labels are heard.
     test_trust : the chance that the test labels are careful, and expose wrong training labels.
     test_label_doubt : P(label is wrong) for each label that a test row may have: classes x test rows.
     """
 
     by_class: Array
     wrong_labels: WrongLabels
+    p_clean: float
     p_cause: float
-    p_hidden: float
     test_trust: float
     test_label_doubt: Array
 
@@ -110,11 +110,14 @@ def revised(estimate: FirstEstimate, verified: Array, noise_rate: float | None) 
     by_class = _by_found_pairs(_mixed_shares(accounts, chances, by_account), observed, verified, is_wrong) * p_wrong
     by_class[observed, np.arange(n_rows)] = 1 - p_wrong
     doubt = np.tensordot(chances, [one.reading.test_label_doubt for one in accounts], 1)
+    is_clean = np.array([one.kind == CLEAN for one in accounts])
     return Revision(
         by_class,
         count,
-        p_cause=float(chances @ [tuned.CAUSE.get(one.kind, 0) for one in accounts]),
-        p_hidden=float(chances @ [one.kind == HIDDEN for one in accounts]),
+        p_clean=float(chances @ is_clean),
+        p_cause=float(
+            np.average([tuned.CAUSE.get(one.kind, 0) for one in accounts], weights=(chances + TINY) * ~is_clean)
+        ),
         test_trust=float(chances @ [one.reading.trusts_test for one in accounts]),
         test_label_doubt=USUAL_RATE + estimate.say[:, None] * (doubt - USUAL_RATE),
     )

@@ -22,19 +22,22 @@ DEVIATIONS = {
 RATE_DEVIATIONS = {
     "random": 0.89,
     "exposed": 0.89,
-    "hidden": 1.32,
+    "hidden": 1.39,
 }
 # The constants of `accounts.log_ratio`: for the evidence that wrong labels stand out, and that careful rows differ.
-STANDING_OUT = (-0.87, -2.32, 1.0)
+STANDING_OUT = {
+    "dense": (-0.61, -2.38, 1.0),
+    "sparse": (-0.33, -10.0, 0.55),
+}
 DIFFERING = (-2.77, -0.37, 1.0)
 # The log-odds that wrong labels are random and not hidden: an intercept, and a weight for how they stand out.
 AT_RANDOM = (-1.9, 0.97)
 
 # Under each kind of account, the chance that an error has a shared cause.
 CAUSE = {
-    "random": 0.02,
-    "hidden": 0.63,
+    "random": 0.06,
+    "hidden": 0.76,
     "exposed": 0.2,
 }
 # Between these values of `p_fixed`, an error is undecided.
-OPEN = (0.1, 0.71)
+OPEN = (0.15, 0.68)

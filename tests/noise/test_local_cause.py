@@ -26,8 +26,19 @@ def test_default_scores_are_those_of_real_refits_under_the_shared_cause():
     assert result.ps[0].tolist() == pytest.approx(
         (chances * is_fixed) @ ~if_kept / ((chances * is_fixed) @ worlds), abs=1e-12
     )
-    assert cause.priors[0, 0] == pytest.approx(result.prior.to_numpy()[np.arange(7), y])
-    assert (cause.priors[-1, 1] - cause.priors[0, 1]).max() > 0.1
+    none, _, ample, clean = cause.priors
+    without_cause = np.average([none[0], clean[0]], 0, [1 - cause.chances[-1], cause.chances[-1]])
+    assert without_cause == pytest.approx(result.prior.to_numpy()[np.arange(7), y])
+    assert (ample[1] - none[1]).max() > 0.1
+    assert not clean[1].any()
+
+
+def test_no_error_is_blamed_on_the_labels_of_a_table_that_may_well_be_clean():
+    X, y = clouds(2000)
+    X, y = X[(y == 0) | (np.arange(2000) % 8 == 1)], y[(y == 0) | (np.arange(2000) % 8 == 1)]
+    result = psi_exact.explain(GaussianNB(), X, y, *clouds(300, seed=1), trust_test=False, resolution=20)
+    assert len(result.errors) > 10
+    assert result.errors["p_fixed"].max() < 0.5
 
 
 def test_a_callers_prior_keeps_the_labels_independent():

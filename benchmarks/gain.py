@@ -133,7 +133,7 @@ def plot(found, path):
     axes = Figure(figsize=(8, 4.5), layout="constrained").subplots()
     for name in [CLEANED, OURS, *means[PEERS].mean().sort_values(ascending=False).index]:
         style = {"linewidth": 3} if name in (CLEANED, OURS) else {"linewidth": 1.2, "linestyle": "--"}
-        axes.plot([0, *100 * means.index], [0, *means[name]], label=name, **style)
+        axes.plot(100 * means.index, means[name], label=name, **style)
     axes.axhline(rows[EVERY_LABEL].mean(), color="gray", linestyle=":", label=EVERY_LABEL)
     axes.set(
         xlabel="labels checked (%)", ylabel="held-out accuracy gained (points)", xlim=(0, 100 * SHARES[-1]), ylim=0

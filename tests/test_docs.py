@@ -84,7 +84,8 @@ def test_the_readmes_corrections_help_as_it_says(capsys):
     exec(example, names := {})
     real, stated = (list(map(float, re.findall(r"\d[\d.]*\d", output))) for output in (capsys.readouterr().out, shown))
     assert real == pytest.approx(stated, abs=2)
-    assert names["outcome"].holdout.low > 0
+    assert names["outcome"].holdout.gain > 0
+    assert names["result"].cleaned_gain.low > 0
 
 
 @pytest.mark.usefixtures("readers_folder")

@@ -10,7 +10,10 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parent.parent / "benchmarks"
 # The arguments, and something that a finished run prints.
 TINY = {
-    "checking": ("--part tuning --tables cancer --noises clustered --models logistic --seeds 1 --scale 0.4", "refit"),
+    "checking": (
+        "--part tuning --tables cars --noises uniform --models logistic --seeds 1 --scale 0.2 --errors 1",
+        "refit",
+    ),
     "gain": ("--part tuning --tables cancer --noises uniform --models logistic --seeds 1 --scale 0.4", "carried over"),
     "tuning": ("accounts --tables cancer --seeds 1 --scale 0.3", "DIFFERING"),
     "summaries": (str(FOLDER / "results" / "checking.csv.gz"), "refit"),

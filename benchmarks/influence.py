@@ -7,7 +7,7 @@ share of their leaves that two rows have in common.
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import BernoulliNB
+from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
 FREE_INTERCEPT = 30.0  # a constant feature this large is hardly penalised
 
@@ -17,7 +17,8 @@ def influence(model, X, y, X_test, y_test):
     chances = model.predict_proba(X_test)
     classes = np.eye(chances.shape[1])
     contrasts = classes[y_test] - classes[np.where(classes[y_test], -1, chances).argmax(axis=1)]
-    by_kind = {LogisticRegression: _logistic, BernoulliNB: _naive_bayes}.get(type(model), _leaves)
+    by_kind = {LogisticRegression: _logistic, BernoulliNB: _naive_bayes, MultinomialNB: _counts}
+    by_kind = by_kind.get(type(model), _leaves)
     gains = by_kind(model, X, y, X_test, contrasts)
     return gains - gains[:, y, np.arange(len(y))][:, None]
 
@@ -49,6 +50,13 @@ def _naive_bayes(model, X, y, X_test, contrasts):
             change = change + (own[:, None] * ratios) @ theirs.T
         gains += step * change * is_moved
     return gains * contrasts[:, :, None]
+
+
+def _counts(model, X, y, X_test, contrasts):
+    """To first order, a row's words raise those of the class that it joins, at the cost of all the others."""
+    X, X_test, counts = _dense(X), _dense(X_test), model.feature_count_ + model.alpha
+    pulls = [X_test @ (X / own).T - np.outer(X_test.sum(axis=1), X.sum(axis=1)) / own.sum() for own in counts]
+    return np.stack(pulls, axis=1) * contrasts[:, :, None]
 
 
 def _leaves(model, X, y, X_test, contrasts):

@@ -201,7 +201,7 @@ def _chances_of_kinds(fold):
     kept, chances = tuned.CAUSE, []
     for kind in kept:
         tuned.CAUSE = {kind: 1}
-        chances.append(revised(fold.estimate, fold.verified, None).p_cause)
+        chances.append(revised(fold.estimate, fold.verified, fold.test_checks, None).p_cause)
     tuned.CAUSE = kept
     return chances
 

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from psi_exact.base.answers import DROP
 from psi_exact.base.errors import InputError, Interrupted, PsiError, TooLargeError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from psi_exact.validation.validating import assert_valid, validate
 
 __all__ = [
+    "DROP",
     "Case",
     "Circuit",
     "Comparison",

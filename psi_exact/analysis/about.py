@@ -12,7 +12,7 @@ from psi_exact.analysis.explainer import Explainer
 from psi_exact.learners.fingerprints import row_fingerprints
 from psi_exact.learners.inputs import count_rows
 
-UNRECORDED = ("progress", "refit_progress", "first_answers", "random_state", "verified")
+UNRECORDED = ("progress", "refit_progress", "first_answers", "random_state", "verified", "contents")
 MOST_CHARACTERS = 10_000  # of the model's description
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.error_scores import LISTED_SCORES, network_of
-from psi_exact.analysis.fold import Fold, TestRows
+from psi_exact.analysis.fold import Fold, TestRows, chosen_rows
 from psi_exact.analysis.refitting.covering import Search, grown
 from psi_exact.analysis.refitting.trials import Trials
 from psi_exact.analysis.score_tables import ScoreTables
@@ -68,7 +68,9 @@ class ComparedFold(Fold):
     def of(cls, undoing: Undoing, X: Any, y: Any, settings: Settings) -> Self:
         training = undoing.training
         X, y = inputs.as_test_rows(X, y, training.X)
-        test = TestRows.read(*only(X, y, labelled_rows(X, y, "test")), training.classes, settings.rows)
+        X, y = only(X, y, labelled_rows(X, y, "test"))
+        labels = pd.Series(inputs.read_labels(X, y, "test"), inputs.row_index(X, y))
+        test = TestRows.of(inputs.private_copy(X), labels, training.classes, chosen_rows(settings.rows, labels.index))
         if test.skipped and not len(test.expected):
             raise test.skipped[0].refusal
         return cls(settings, training, test, np.full(len(training.observed), -1), undoing=undoing)
@@ -129,6 +131,7 @@ class Comparison(ScoreTables):
 
     Attributes
     ----------
+    errors : DataFrame with a row for each regression that was scored.
     improved : the test rows that only the new version gets right.
     differences : DataFrame by training row: the `change`, `old_label`, `new_label`, and the edited `columns`.
     """

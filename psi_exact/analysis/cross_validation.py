@@ -12,10 +12,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
-from psi_exact.analysis.fold import Fold, chosen_rows, read_verified
+from psi_exact.analysis.fold import Fold, chosen_rows
 from psi_exact.analysis.groups import Grouping
+from psi_exact.analysis.refolding import Refolding
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.weighting import is_by_row
+from psi_exact.base.answers import Findings, Tested
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, require_whole, some
 from psi_exact.base.notes import note
@@ -52,7 +54,7 @@ class CrossValidation:
         self.grouping = Grouping.read(settings.groups, X, index)
         kept_together = Grouping.read(fold_by, X, index, Option("fold_by"))
         self._splits = _splits(X, labels, cv, kept_together.of_row if kept_together else None, settings.random_state)
-        self._fitted: dict[int, Fold] = {}
+        self._fitted: dict[int, Refolding] = {}
 
     def _read_prior(self, prior: Any) -> Any:
         if isinstance(prior, str):
@@ -66,43 +68,34 @@ class CrossValidation:
         seed = self._settings.random_state
         return Training(self._model, self.X, self.given, self._weights, seed, self._fit_params)
 
-    def folds(self, findings: Any, rows: Any, *, keeps_all: bool = False) -> list[Fold]:
-        """The folds that test a chosen row, or all. A verified label is corrected wherever its row is."""
-        index = self.given.index
-        verified = read_verified(findings, index, self._classes)
-        labels = pd.Series(self._classes[np.where(verified < 0, self._observed, verified)], index)
+    def folds(self, findings: Findings, rows: Any, *, keeps_all: bool = False) -> list[Fold]:
+        """The folds that test a chosen row, or all. An answer holds wherever its row trains or is tested."""
+        index, folds = self.given.index, []
         is_chosen = self._is_chosen & chosen_rows(rows, index)
-        folds = [
-            self._fold(number, labels, labels.iloc[train[verified[train] >= 0]], index[test[is_chosen[test]]])
-            for number, (train, test) in enumerate(self._splits)
-            if is_chosen[test].any() or (keeps_all and len(test))
-        ]
+        for number, (train, test) in enumerate(self._splits):
+            if is_chosen[test].any() or (keeps_all and len(test)):
+                trained, tested = index[train], index[test]
+                own = {row: answer for row, answer in findings.items() if row in trained}
+                own |= {Tested(row): answer for row, answer in findings.items() if row in tested}
+                folds += self._refolding(number).folds(own, tested[is_chosen[test]])
         if not folds:
             raise InputError("No fold tests any of the chosen rows.")
         return folds
 
-    def _fold(self, number: int, labels: pd.Series, verified: pd.Series, rows: pd.Index) -> Fold:
+    def _refolding(self, number: int) -> Refolding:
         if number in self._fitted:
-            return self._fitted[number].with_findings(verified if len(verified) else None, rows, labels)
-        train, test = self._splits[number]
-        test_weight = self._settings.test_weight
+            return self._fitted[number]
+        (train, test), n_rows, test_weight = self._splits[number], len(self.given), self._settings.test_weight
         settings = replace(
             self._settings,
             test_weight=test_weight[test] if is_by_row(test_weight) else test_weight,
             prior=_prior_of_fold(self._settings.prior, train, self._classes[np.unique(self._observed[train])].tolist()),
             sample_weight=None if self._weights is None else self._weights[train],
-            fit_params={name: inputs.take_entries(one, len(labels), train) for name, one in self._fit_params.items()},
-            verified=verified if len(verified) else None,
-            rows=rows,
+            fit_params={name: inputs.take_entries(one, n_rows, train) for name, one in self._fit_params.items()},
             groups=self.grouping.of_rows(train) if self.grouping else None,
         )
-        X_train, X_test = inputs.take_rows(self.X, train), inputs.take_rows(self.X, test)
-        if len(np.unique(self._observed[train])) < len(self._classes):
-            # In a fold that lacks a class, a corrected label can change which test rows are scored at all.
-            return Fold.fitted(self._model, X_train, self.given.iloc[train], X_test, labels.iloc[test], settings)
-        given = self.given.iloc[train], X_test, self.given.iloc[test]
-        self._fitted[number] = Fold.fitted(self._model, X_train, *given, settings)
-        return self._fold(number, labels, verified, rows)
+        X, y, X_test, y_test = (inputs.take_rows(part, rows) for rows in (train, test) for part in (self.X, self.given))
+        return self._fitted.setdefault(number, Refolding(self._model, X, y, X_test, y_test, settings))
 
 
 def _prior_of_fold(prior: Any, rows: Array, classes: list[Any]) -> Any:

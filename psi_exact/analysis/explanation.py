@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.about import about
+from psi_exact.analysis.answers import positions_in, verified_table
+from psi_exact.analysis.diagnosis.causes import Case, Cause, cause_of, in_brief, root_causes
+from psi_exact.analysis.diagnosis.rows import ShownRows
 from psi_exact.analysis.error_scores import LISTED_SCORES, ErrorScores
-from psi_exact.analysis.explainer import Explainer, Findings
+from psi_exact.analysis.explainer import Explainer
 from psi_exact.analysis.fold import Fold
 from psi_exact.analysis.groups import no_groups
 from psi_exact.analysis.refitting.check import Check, check_error
@@ -24,6 +27,7 @@ from psi_exact.analysis.reviewing.ranking import ranking_of
 from psi_exact.analysis.reviewing.whole_table import WholeTable
 from psi_exact.analysis.score_tables import ScoreTables
 from psi_exact.analysis.scoring import FoldScores, score_all
+from psi_exact.base.answers import Findings, of_test_rows, of_training_rows, with_answers
 from psi_exact.base.errors import InputError, require_whole
 from psi_exact.learners.inputs import private_copy, take_rows
 from psi_exact.noise.counting import WrongLabels, independent_wrong_labels
@@ -34,29 +38,36 @@ T = TypeVar("T")
 
 
 class Explanation(ScoreTables):
-    """The training labels behind a model's errors. A fold of another result has no `explainer` of its own.
+    """The training labels behind a model's errors. One fold of another result `is_part` of its `explainer`.
 
     Attributes
     ----------
-    labels : Series of every training row's label, with the verified ones corrected.
-    scored_labels, training_data : the labels and the rows, without the rows that have no label.
-    verified : DataFrame of the rows that were checked, in that order, with their `label` and `verified_label`.
+    labels, test_labels : Series of every row's label, with the verified ones corrected, and DROP for a dropped row.
+    scored_labels, training_data : the labelled training rows. Here a dropped row has the label that it was given.
+    verified, verified_test : DataFrames of the rows that were checked, in that order: `label` and `verified_label`.
     has_outcome : whether `outcome` has anything to tell, since labels were verified or rows held out.
     random_state : the seed that stood in for each `random_state` of None.
     """
 
-    def __init__(self, scored: Sequence[FoldScores], explainer: Explainer | None = None) -> None:
-        training, self._explainer = scored[0].fold.training, explainer
-        if explainer:
-            self.scored_labels, self.training_data = explainer.labels, explainer.data.X
-            self.labels, self.verified = explainer.data.with_unlabelled(explainer.labels), explainer.verified
-        else:
+    def __init__(self, scored: Sequence[FoldScores], explainer: Explainer, *, is_part: bool = False) -> None:
+        fold, self._of_all, self._explainer = scored[0].fold, explainer, None if is_part else explainer
+        if is_part:
+            training = fold.training
             self.labels = pd.Series(training.classes[training.observed], training.index)
             self.scored_labels, self.training_data = self.labels.copy(), training.X
-            self.verified = pd.DataFrame({"label": self.labels[:0], "verified_label": self.labels[:0]})
-        self.is_one_table = bool(explainer and explainer.is_one_table)
-        self.has_outcome = bool(explainer and (explainer.findings or explainer.holdout))
-        self.random_state = training.seed
+            self.test_labels = pd.Series(training.classes[fold.test.expected], fold.test.index)
+            self.verified = self.verified_test = verified_table(self.labels, {})
+        else:
+            data, findings = explainer.data, explainer.findings
+            labels = with_answers(data.y, of_training_rows(findings))
+            self.scored_labels, self.training_data, self.labels = explainer.labels, data.X, data.with_unlabelled(labels)
+            self.test_labels = (
+                labels if explainer.is_one_table else with_answers(explainer.rows.labels[1], of_test_rows(findings))
+            )
+            self.verified, self.verified_test = explainer.verified, explainer.verified_test
+        self.is_one_table = explainer.is_one_table and not is_part
+        self.has_outcome = bool(explainer.findings or explainer.holdout) and not is_part
+        self.random_state = fold.given.seed
         super().__init__(scored, self.scored_labels.index)
 
     @classmethod
@@ -69,12 +80,58 @@ class Explanation(ScoreTables):
         return f"{type(self).__name__}({len(self._errors):,} errors, {skipped}{len(self._row_index):,} training rows)"
 
     def _error_table(self, scored: FoldScores) -> pd.DataFrame:
-        errors, fold = super()._error_table(scored), scored.fold
-        doubt = fold.test_label_doubt[list(scored.solved)]
-        if self.is_one_table:
-            doubt[errors.index.isin(self.verified.index)] = 0
-        by_chance = np.array([_by_chance(fold, *numbered) for numbered in scored.solved.items()], dtype=float)
-        return errors.assign(by_chance=by_chance, test_label_doubt=doubt, test_label_suspect=doubt > SUSPECT_TEST_LABEL)
+        by_chance = [_by_chance(scored.fold, *numbered) for numbered in scored.solved.items()]
+        return super()._error_table(scored).assign(by_chance=np.array(by_chance, dtype=float))
+
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        """A row for each error that was scored, under the caller's index. The caller may sort or cut it."""
+        return self._diagnosed.copy()
+
+    @cached_property
+    def _diagnosed(self) -> pd.DataFrame:
+        kinds = pd.Series([case.reason.kind for case in self._cases], dtype=str).array
+        doubt = np.array([case.reason.doubt for case in self._cases], dtype=float)
+        errors = self._errors.assign(test_label_doubt=doubt, test_label_suspect=doubt > SUSPECT_TEST_LABEL)
+        errors.insert(2, "kind", kinds)
+        return errors
+
+    @cached_property
+    def _cases(self) -> list[Case]:
+        cases = []
+        with self._computing("the kinds of its errors") as scored:
+            for one in scored:
+                p_fixed = np.array([scores.summary["p_fixed"] for scores in one.solved.values()])
+                reasons = self._of_all.diagnosis.reasons(one.fold, list(one.solved), p_fixed)
+                cases += [
+                    Case(one.fold, *error, reason) for error, reason in zip(one.solved.items(), reasons, strict=True)
+                ]
+        return cases
+
+    @cached_property
+    def root_causes(self) -> pd.DataFrame:
+        """The causes that errors share: `kind`, `description`, `train_rows`, `test_rows` and their number, `errors`."""
+        return root_causes(self._of_all.diagnosis, self._cases, self._errors.index.tolist())
+
+    def cause_of(self, test_row: Hashable, rows: Iterable[Hashable] | None = None) -> Cause:
+        """What caused an error, and what to do next. `rows` scores a set of training rows of your own."""
+        position = self._position(test_row)
+        if rows is None and position in self._causes:
+            return self._causes[position]
+        with self._computing("that cause"):
+            diagnosis = self._of_all.diagnosis
+            chosen = None if rows is None else positions_in(diagnosis.table.index, rows)
+            cause = cause_of(diagnosis, self._cases[position], chosen)
+        return cause if rows is not None else self._causes.setdefault(position, cause)
+
+    @cached_property
+    def _briefs(self) -> list[str]:
+        """For each error, a description that names no set."""
+        return list(map(in_brief, self._cases))
+
+    @cached_property
+    def _causes(self) -> dict[int, Cause]:
+        return {}
 
     def _asking(self, wanted: str, question: Callable[[Explainer], T]) -> T:
         with self._computing(wanted):
@@ -92,7 +149,7 @@ class Explanation(ScoreTables):
         if not self.is_one_table:
             return (self,)
         with self._computing("its folds") as scored:
-            return tuple(type(self)([one]) for one in scored)
+            return tuple(type(self)([one], self._of_all, is_part=True) for one in scored)
 
     @cached_property
     def about(self) -> dict[str, Any]:
@@ -100,12 +157,19 @@ class Explanation(ScoreTables):
         return self._asking("that", about)
 
     @cached_property
-    def error_data(self) -> Any:
-        """The misclassified test rows, in the form that they were given in."""
-        if self.is_one_table:
-            return take_rows(self.training_data, self._row_index.get_indexer(self.error_index))
-        [scored] = self._scored
-        return take_rows(scored.fold.test.X, scored.fold.error_rows[list(scored.solved)])
+    def _shown_test_rows(self) -> ShownRows:
+        """The errors, and the other test rows that were checked. With one table they are among the training rows."""
+        rows, diagnosis = self._of_all.rows, self._of_all.diagnosis
+        start, index = rows.n_rows - len(rows.labels[-1]), rows.labels[-1].index
+        errors = [diagnosis.tested(one.fold)[one.fold.error_rows[list(one.solved)]] - start for one in self._scored]
+        checked = np.flatnonzero(index.isin(self.verified_test.index))
+        return rows.shown(-1, pd.unique(np.concatenate([*errors, checked])))
+
+    @cached_property
+    def _training_contents(self) -> pd.DataFrame | None:
+        if (contents := self._of_all.rows.contents) is None:
+            return None
+        return contents[0] if self._explainer else contents[0].loc[self._row_index]
 
     def _table(self, name: str) -> pd.DataFrame:
         self._require_one_fit(name)
@@ -113,10 +177,12 @@ class Explanation(ScoreTables):
 
     @cached_property
     def prior(self) -> pd.DataFrame:
-        """Training rows x classes: P(true label)."""
+        """Training rows x classes: P(true label). A dropped row has none."""
         self._require_one_fit("prior")
         fold = self._scored[0].fold
-        return pd.DataFrame(fold.prior.by_class.T, self._row_index, fold.given.classes, copy=True)
+        prior = np.full((len(self._row_index), len(fold.given.classes)), np.nan)
+        prior[self._places(fold)] = fold.prior.by_class.T
+        return pd.DataFrame(prior, self._row_index, fold.given.classes)
 
     def top(self, n: int = 10) -> pd.DataFrame:
         """For each error, the `n` labels with the most blame. A label that cannot cause the error is left out."""
@@ -181,7 +247,7 @@ class Explanation(ScoreTables):
         nobody has verified; and the number of `errors` that the group is expected to account for.
         """
         tables = [_groups_of(one) for one in self._scored]
-        grouping = self._explainer and self._explainer.grouping
+        grouping = self._explainer and self._explainer.rows.grouping
         return grouping.merged(tables) if grouping and self.is_one_table else tables[0]
 
     @cached_property
@@ -190,7 +256,7 @@ class Explanation(ScoreTables):
 
         A group that has no training row in an error's fold scores 0.
         """
-        grouping = (self._explainer or self._scored[0].fold).grouping
+        grouping = (self._explainer.rows if self._explainer else self._scored[0].fold).grouping
         names, lines = grouping.names if grouping else no_groups().index, []
         for one in self._scored:
             own = one.fold.grouping.names if one.fold.grouping else names
@@ -219,9 +285,12 @@ class Explanation(ScoreTables):
         """The labelled training rows as `X, y`, with the checks carried over to the rows that nobody checked.
 
         Verified labels are as they were verified. Others that are probably wrong have their likeliest class.
+        Dropped rows are left out.
         """
-        labels = self._cleaned_labels.copy()
-        return private_copy(self.training_data), labels
+        labels = self._cleaned_labels
+        kept = np.flatnonzero(self._explainer.is_kept) if self._explainer else np.arange(len(labels))
+        X = self.training_data if len(kept) == len(labels) else take_rows(self.training_data, kept)
+        return private_copy(X), labels.iloc[kept].copy()
 
     @cached_property
     def _cleaned_labels(self) -> pd.Series:
@@ -235,20 +304,22 @@ class Explanation(ScoreTables):
         """As `outcome.holdout`, for the labels of `cleaned`. They follow the test rows, which so cannot judge them."""
         return self._asking("cleaned labels", lambda explainer: explainer.holdout_gain(self._cleaned_labels))
 
-    def update(self, verified: Any, *, rows: Any = None) -> Self:
+    def update(self, verified: Any = None, *, test: Any = None, rows: Any = None) -> Self:
         """A new result, as from the same call with these findings added to the earlier ones.
 
         Parameters
         ----------
-        verified : a dict or Series from training rows to their true labels. None withdraws an earlier finding.
+        verified : a dict or Series from training rows to their true labels. DROP leaves a row out, and None withdraws
+            an earlier finding.
+        test : the same for test rows, whose labels it confirms or corrects.
         rows : explain only these of the first call's test rows this time, which is quicker.
         """
-        return self._asking("an update", lambda explainer: self.of(explainer.updated(verified, rows)))
+        return self._asking("an update", lambda explainer: self.of(explainer.updated(verified, test, rows)))
 
     def under_evidence(self, findings: Findings, rows: list[Hashable]) -> Self | None:
         """For the live review: only these errors, from their networks alone. None where those cannot answer."""
         scored = self._asking("an update", lambda explainer: explainer.under_evidence(findings, rows))
-        return type(self)(scored, self._explainer) if scored else None
+        return type(self)(scored, self._of_all) if scored else None
 
     def outcome_with(self, verified: Any) -> tuple[Outcome, list[Hashable]]:
         """For the live review: what `update` would give as its outcome and its errors, by one fit and no scoring."""

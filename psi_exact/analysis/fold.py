@@ -1,7 +1,7 @@
 """One fit of the model and the rows that it is tested on. Two tables make one fold, and one table several."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +16,7 @@ from psi_exact.analysis.groups import Grouping
 from psi_exact.analysis.refitting.trials import Trials
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.skipping import Skipped
+from psi_exact.base.answers import Findings
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, UnsupportedError, some
 from psi_exact.base.parallel import on_one_thread, spread
@@ -29,9 +30,10 @@ from psi_exact.learners.training import Training, blamed_on_input
 from psi_exact.networks.causes.groups import Groups
 from psi_exact.networks.priors import by_value
 from psi_exact.noise.joined import Evidence
-from psi_exact.noise.learning import FirstEstimate, first_estimate
+from psi_exact.noise.learning import FirstEstimate, first_estimate, foresight_of
 from psi_exact.noise.local_cause import KnownLabels
-from psi_exact.noise.revising import Revision, revised
+from psi_exact.noise.pooling import Pool
+from psi_exact.noise.revising import CheckedTests, Revision, revised
 from psi_exact.noise.space import common_space
 
 MOST_BATCHES = 64  # enough to keep workers busy and a progress bar moving
@@ -42,11 +44,14 @@ T = TypeVar("T")
 class TestRows:
     """The test rows whose class some training row has. `is_known` marks them among all.
 
-    The others have the labels `unknown`, and `skipped` has the chosen ones.
+    The others have the labels `unknown`, and `skipped` has the chosen ones. `given` is `expected` before any
+    correction, with -1 for a class that no training row has.
     """
 
     X: Any
     expected: Array
+    given: Array
+    is_verified: Array
     index: pd.Index
     is_chosen: Array
     skipped: list[Skipped]
@@ -54,16 +59,18 @@ class TestRows:
     unknown: Array
 
     @classmethod
-    def read(cls, X: Any, y: Any, classes: Array, rows: Any) -> Self:
-        labels, index = inputs.read_labels(X, y, "test"), inputs.row_index(X, y)
-        is_chosen, known = chosen_rows(rows, index), set(classes.tolist())
+    def of(cls, X: Any, y: pd.Series, classes: Array, is_chosen: Array) -> Self:
+        """With none verified."""
+        labels, index, known = y.to_numpy(), y.index, set(classes.tolist())
         is_known = np.array([label in known for label in labels.tolist()], dtype=bool)
         unknown = zip(index[is_chosen & ~is_known].tolist(), labels[is_chosen & ~is_known].tolist(), strict=True)
         skipped = [Skipped(row, inputs.unknown_classes([label], classes, "y_test")) for row, label in unknown]
         if not is_known.all():
             X, index = inputs.take_rows(X, np.flatnonzero(is_known)), index[is_known]
         expected = inputs.class_codes(labels[is_known], classes, "y_test")
-        return cls(inputs.private_copy(X), expected, index, is_chosen[is_known], skipped, is_known, labels[~is_known])
+        return cls(
+            X, expected, expected, expected < 0, index, is_chosen[is_known], skipped, is_known, labels[~is_known]
+        )
 
     def in_order(self, by_row: Array) -> Array:
         """Entries for all the rows, with those of the known ones first."""
@@ -72,13 +79,14 @@ class TestRows:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """The fields are the dear part, which no check changes. The rest follows from them when it is first needed.
+    """The fields are the dear part, which few checks change. The rest follows from them when it is first needed.
 
     Attributes
     ----------
-    given : the model on the labels as they were given.
+    given : the model on the labels as they were given, without the rows that were dropped.
     verified : each training row's verified class, or -1.
     estimate : the part of the learnt prior that no check changes. None under a prior of the caller's own.
+    whole : the model before any row was dropped.
     """
 
     settings: Settings
@@ -87,23 +95,7 @@ class Fold:
     verified: Array
     estimate: FirstEstimate | None = None
     grouping: Grouping | None = None
-
-    @classmethod
-    def fitted(cls, model: Any, X: Any, y: Any, X_test: Any, y_test: Any, settings: Settings) -> Self:
-        given = Training(model, X, y, settings.sample_weight, settings.random_state, settings.fit_params, X_test)
-        test = TestRows.read(X_test, y_test, given.classes, settings.rows)
-        verified = read_verified(settings.verified, given.index, given.classes)
-        grouping = Grouping.read(settings.groups, X, given.index)
-        estimate = _first_estimate(given, test, settings) if isinstance(settings.prior, str) else None
-        return cls(settings, given, test, verified, estimate, grouping)
-
-    def with_findings(self, verified: Any, rows: Any = None, y_test: Any = None) -> Self:
-        """`rows` keeps only some of the chosen test rows. `y_test` is a Series of corrected test labels."""
-        test = replace(self.test, is_chosen=self.test.is_chosen & chosen_rows(rows, self.test.index))
-        if y_test is not None:
-            corrected = pd.Index(self.given.classes).get_indexer(y_test.reindex(test.index))
-            test = replace(test, expected=np.where(corrected < 0, test.expected, corrected))
-        return replace(self, test=test, verified=read_verified(verified, self.given.index, self.given.classes))
+    whole: Training | None = None
 
     @property
     def is_verified(self) -> Array:
@@ -112,7 +104,7 @@ class Fold:
     @property
     def may_lack_errors(self) -> bool:
         """Whether it is an answer, and no fault, that only skipped rows are left."""
-        return bool(self.is_verified.any())
+        return bool(self.is_verified.any() or self.test.is_verified.any()) or self.given is not self.whole
 
     @property
     def skipped(self) -> list[Skipped]:
@@ -158,12 +150,18 @@ class Fold:
             return _on_one_scale(self.given, [self.test.X])
         return None
 
+    @property
+    def test_checks(self) -> CheckedTests:
+        test = self.test
+        rows = np.flatnonzero(test.is_verified & (test.given >= 0))
+        return CheckedTests(rows, test.given[rows], (test.given != test.expected)[rows])
+
     @cached_property
     def _revised(self) -> tuple[Groups | None, Revision | None]:
         revision = None
         if self.estimate:
             with on_one_thread():
-                revision = revised(self.estimate, self.verified, self.settings.noise_rate)
+                revision = revised(self.estimate, self.verified, self.test_checks, self.settings.noise_rate)
         if self.grouping:
             return self.grouping.with_doubt(revision, self.given.observed, self.verified)
         return None, revision
@@ -209,12 +207,14 @@ class Fold:
         is_right = self.tests.predicted == self.tests.expected
         return Trials(self.training, self.tests, is_right if self.tests.training is self.training else None)
 
-    @property
-    def test_label_doubt(self) -> Array:
-        """For each error, the chance that its own label is wrong."""
-        if self.revision is None or self.settings.trust_test is True:
-            return np.full(len(self.error_rows), np.nan if self.revision is None else 0.0)
-        return np.asarray(self.revision.test_label_doubt[self.test.expected[self.error_rows], self.error_rows])
+    @cached_property
+    def foresight(self) -> Pool | None:
+        """What smooth fits expect of the rows of `numbers`, each without its own label."""
+        if self.estimate or self.numbers is None:
+            return self.estimate.foresight if self.estimate else None
+        labels, n_train = np.append(self.given.observed, self.test.expected), len(self.verified)
+        with on_one_thread():
+            return foresight_of(Evidence(self.numbers, labels, n_train, 0, len(self.given.classes), False))
 
     def in_batches(self, work: Callable[["Fold", Sequence[int]], T], errors: Sequence[int]) -> Iterator[T]:
         """`work` over `errors`, in order. The batches do not depend on `n_jobs`, so neither do sums."""
@@ -222,7 +222,9 @@ class Fold:
         return spread(work, self, [errors[start:end] for start, end in pairwise(edges)], self.settings.n_jobs)
 
 
-def _first_estimate(training: Training, test: TestRows, settings: Settings) -> FirstEstimate:
+def estimate_of(training: Training, test: TestRows, settings: Settings) -> FirstEstimate | None:
+    if not isinstance(settings.prior, str):
+        return None
     if len(test.expected):  # the model itself says best what is wrong with rows that it cannot take
         predictions(training, inputs.take_rows(test.X, [0]))
     clean = [] if settings.trusted is None else [_read_trusted(settings.trusted, training)]
@@ -251,22 +253,12 @@ def chosen_rows(rows: Any, index: Any) -> Array:
     return np.asarray(index.isin(rows))
 
 
-def read_verified(verified: Any, index: Any, classes: Array) -> Array:
-    """Each training row's verified class, or -1."""
-    known = np.full(len(index), -1)
-    if verified is None:
-        return known
-    if not isinstance(verified, Mapping | pd.Series):
-        raise InputError("verified must be a dict or a Series, from training rows to their true labels.")
-    names, labels = list(verified.keys()), np.array([label for _, label in verified.items()], dtype=object)
-    if not index.is_unique:
-        raise InputError("verified needs training rows with an index that names each row once.")
-    rows = index.get_indexer(names)
-    if unknown := [name for name, row in zip(names, rows, strict=True) if row < 0]:
-        raise InputError(f"verified names {some(unknown)}, which the training rows' index does not have.")
-    known[rows] = codes = inputs.class_codes(labels, classes, "verified")
-    if (clashes := known[rows] != codes).any():
-        raise InputError(f"verified gives row {names[clashes.argmax()]!r} two different labels.")
+def verified_classes(findings: Findings, training: Training) -> Array:
+    """Each training row's verified class, or -1. Findings on other rows are passed over."""
+    known = np.full(len(training.index), -1)
+    if own := {row: label for row, label in findings.items() if row in training.index}:
+        labels = np.array(list(own.values()), dtype=object)
+        known[training.index.get_indexer(list(own))] = inputs.class_codes(labels, training.classes, "verified")
     return known
 
 

@@ -9,9 +9,10 @@ import pandas as pd
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.weighting import is_by_row, read_test_weight
 from psi_exact.base.arrays import Array
+from psi_exact.base.errors import InputError
 from psi_exact.learners import inputs
-from psi_exact.learners.fingerprints import require_unmoved
-from psi_exact.learners.unlabelled import labelled_rows, only, training_rows
+from psi_exact.learners.contents import read_contents
+from psi_exact.learners.unlabelled import is_gap, labelled_rows, only, training_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,21 @@ class Labelled:
         test_weight = read_test_weight(test_weight, X, inputs.read_labels(*labelled, "test"), self.y)
         return *labelled, test_weight[is_labelled] if is_by_row(test_weight) else test_weight
 
+    def contents(self, given: Any, *test: Any) -> list[pd.DataFrame] | None:
+        """A table for the labelled training rows, and one for the labelled rows of `test`, which is X and y."""
+        if given is None:
+            return None
+        if not test:
+            return [read_contents(given, self.all_labels.index, "the table")[self.is_labelled]]
+        if not isinstance(given, tuple | list) or len(given) != 2:
+            raise InputError("contents must be a pair: those of the training rows, and those of the test rows.")
+        X, y = test
+        is_labelled = ~is_gap(inputs.label_cells(X, y, "test"), self.marks_gaps)
+        return [
+            read_contents(given[0], self.all_labels.index, "the training rows")[self.is_labelled],
+            read_contents(given[1], inputs.row_index(X, y), "the test rows")[is_labelled],
+        ]
+
     def entries(self, value: Any) -> Any:
         """Whatever has an entry for each training row keeps those of the labelled ones."""
         if self.is_labelled.all():
@@ -65,7 +81,6 @@ class Labelled:
         return [tuple(places[part][places[part] >= 0] for part in split) for split in cv]
 
     def settings(self, given: Settings) -> Settings:
-        require_unmoved(given.verified, self.X, self.y.index)
         by_row = {name: self.entries(getattr(given, name)) for name in ("prior", "sample_weight", "groups")}
         pairs = {name: self.other_rows(getattr(given, name), name) for name in ("trusted", "holdout")}
         if isinstance(given.fit_params, dict):
@@ -75,6 +90,6 @@ class Labelled:
     def with_unlabelled(self, labels: pd.Series) -> pd.Series:
         if self.is_labelled.all():
             return labels
-        whole = self.all_labels.copy()
+        whole = self.all_labels.astype(object) if labels.dtype == object else self.all_labels.copy()
         whole.iloc[np.flatnonzero(self.is_labelled)] = labels.to_numpy()
         return whole

@@ -36,7 +36,6 @@ class ScoreTables:
 
     Attributes
     ----------
-    errors : DataFrame with a row for each error that was scored, under the caller's index.
     skipped : DataFrame of the test rows that could not be scored, with the `reason`.
     refusals : those reasons as exceptions.
     is_partial : whether the work was stopped before all errors were scored. The others are then among `skipped`.
@@ -47,7 +46,6 @@ class ScoreTables:
         self._scored, self._row_index, self.is_partial = scored, row_index, scored[0].is_partial
         self.refusals = [refusal for one in scored for refusal in one.refusals]
         self._errors = joined(list(map(self._error_table, scored)))
-        self.errors = self._errors.copy()  # the caller may sort or cut theirs
 
     def _error_table(self, scored: FoldScores) -> pd.DataFrame:
         fold = scored.fold
@@ -106,10 +104,11 @@ class ScoreTables:
     def _scores(self) -> dict[str, Array]:
         """Each of the five as errors x rows."""
         with self._computing("the scores of all labels, which were too many to save unasked") as (scored,):
-            tables = {name: np.empty((len(self._errors), len(self._row_index))) for name in SCORES}
+            tables = {name: np.zeros((len(self._errors), len(self._row_index))) for name in SCORES}
+            rows = self._places(scored.fold)
             for place, lines in scored.from_each(_five_scores):
                 for name, line in zip(SCORES, lines, strict=True):
-                    tables[name][place] = line
+                    tables[name][place, rows] = line
         return tables
 
     def _table(self, name: str) -> pd.DataFrame:
@@ -127,11 +126,13 @@ class ScoreTables:
         return [listed for one in self._scored for listed in self._placed(one, [e.listed for e in one.solved.values()])]
 
     def _placed(self, scored: FoldScores, lists: list[dict[str, Array]]) -> list[dict[str, Array]]:
-        own = scored.fold.encoder.alternatives.index
-        if len(own) == len(self._row_index):
-            return lists
-        places = self._row_index.get_indexer(own)
+        places = self._places(scored.fold)
         return [listed | {"row": places[listed["row"]]} for listed in lists]
+
+    def _places(self, fold: Fold) -> Array:
+        """Where a fold's rows are among all. Only where it has them all may the index repeat a name."""
+        own = fold.encoder.alternatives.index
+        return np.arange(len(own)) if len(own) == len(self._row_index) else np.asarray(self._row_index.get_indexer(own))
 
     def _top(self, n: int) -> tuple[Array, dict[str, Array]]:
         """Each error's first `n` labels, one error after another: the position of the error, and the lists' columns."""

@@ -38,6 +38,7 @@ class Settings:
     trust_test: Trust = "auto"
     noise_rate: float | None = None
     groups: Any = None
+    contents: Any = None
     samples: int | None = None
     progress: Callable[[int, int], object] | None = None
     refit_progress: Callable[[int, int], object] | None = None

@@ -12,12 +12,14 @@ import pyarrow as pa
 from pyarrow import parquet
 from scipy import sparse
 
+from psi_exact.base.answers import DROP
+
 DOCUMENT = "result.json"
 KIND = "$kind"  # the key that marks a place in the document where a file, or a tuple, stands
 
 
 def write_archive(file: Any, document: dict[str, Any]) -> None:
-    """`document` holds what JSON does, and tuples, DataFrames, Series, indexes, arrays and sparse matrices."""
+    """`document` holds what JSON does, and DROP, tuples, DataFrames, Series, indexes, arrays and sparse matrices."""
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(DOCUMENT, json.dumps(_packed(document, archive), indent=1))
 
@@ -54,6 +56,8 @@ def _packed(value: Any, archive: zipfile.ZipFile) -> Any:
         with _new_member(archive, ".npy") as file:
             np.save(file, value, allow_pickle=False)
         return {KIND: "array", "file": archive.namelist()[-1]}
+    if value is DROP:
+        return {KIND: "drop"}
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or value is pd.NA:
         return None
@@ -88,6 +92,8 @@ def _unpacked(entry: dict[str, Any], archive: zipfile.ZipFile) -> Any:
     match entry.get(KIND):
         case "tuple":
             return tuple(entry["items"])
+        case "drop":
+            return DROP
         case "table":
             table = pd.DataFrame(dict(enumerate(entry["cells"])), range(len(entry["index"])))
             return table.set_axis(entry["index"]).set_axis(entry["columns"], axis=1)

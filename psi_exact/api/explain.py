@@ -37,6 +37,7 @@ def explain(
     trust_test: Trust = "auto",
     noise_rate: float | None = None,
     groups: Any = None,
+    contents: Any = None,
     samples: int | None = None,
     progress: Callable[[int, int], object] | None = None,
     refit_progress: Callable[[int, int], object] | None = None,
@@ -64,7 +65,8 @@ def explain(
     suspects : for each error, shortlist this many labels by the gray box, and score them exactly for refits with
         all other labels held as observed.
     verified : a dict or Series from training rows to the labels that a person has confirmed or corrected. The model
-        is fitted with those labels, their rows leave the lists, and they inform `prior="auto"`.
+        is fitted with those labels, their rows leave the lists, and they inform `prior="auto"`. `DROP` in place of a
+        label leaves the row out.
     holdout : (X, y) of further test rows. They steer nothing, and measure the gain in `outcome.holdout`.
     test_weight : which test rows matter to the ranking, the advice to stop and `cleaned`: a weight for each row, a dict
         by class, or "balanced".
@@ -73,6 +75,8 @@ def explain(
     groups : each training row's annotator, batch or source, or the name of such a column of `X_train`. The result
         then has `groups` and `group_ps`, and under `prior="auto"` a group that looks bad raises the doubt in its rows.
     noise_rate : the share of the labels, as given, that are wrong, if you know it. It informs `prior="auto"`.
+    contents : (training, test), each a table or a list of texts with a row for each row. They are shown in place of
+        `X`, and root causes are described by them too. The model never gets them.
     samples : the worlds that `engine="sampling"` draws for each error.
     progress : called with the number of errors scored so far, and the number of errors.
     refit_progress : the same for the real refits that a gray box is held to.
@@ -97,6 +101,7 @@ def explain(
         trust_test=trust_test,
         noise_rate=noise_rate,
         groups=groups,
+        contents=contents,
         samples=samples,
         progress=progress,
         refit_progress=refit_progress,
@@ -125,7 +130,8 @@ def cross_explain(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = Non
     cv : a number of folds, which are stratified and shuffled by `random_state`; or a scikit-learn splitter, or a
         list of splits, that tests no row twice.
     fold_by : a group for each row, or the name of a column of `X`. A group's rows stay in one fold.
-    options : those of `explain`, but for `trust_test=True`. Those with an entry for each row cover the whole table.
+    options : those of `explain`, but for `trust_test=True`. Those with an entry for each row cover the whole table,
+        and `contents` is one table or list.
     """
     settings = Settings(**options)
     return Result.of(Explainer.cross_validated(model, X, y, cv, fold_by, settings))

@@ -11,10 +11,11 @@ import pandas as pd
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.refitting.repair import Repairs
 from psi_exact.base.errors import InputError, require_whole
+from psi_exact.base.figures import counted
 from psi_exact.base.saving import atomic
+from psi_exact.learners.contents import as_table
 from psi_exact.learners.inputs import take_rows
-from psi_exact.report import notebook, wording
-from psi_exact.report.contents import as_table
+from psi_exact.report import notebook
 from psi_exact.report.findings import Findings
 from psi_exact.report.sources import Sources
 
@@ -32,15 +33,14 @@ class Result(Explanation):
         Parameters
         ----------
         top : labels to list for each error.
-        errors : errors that get repairs, which take refits: the clearest. All errors are listed.
+        errors : errors whose set of labels is named, which takes a refit: the clearest. All errors are listed.
         checked : what `check()` returned, to show each gray box's agreement with refits.
         """
         from psi_exact.report.page import render
 
         require_whole("errors", errors, 1)
         findings = Findings(self, self._sources, top, pd.DataFrame() if checked is None else checked)
-        if self._scored:  # a loaded result has no model to refit
-            findings.add_repairs(findings.clearest(errors))
+        findings.add_causes(findings.clearest(errors))
         page = render(findings, errors, [self._headline])
         if path is not None:
             with atomic(Path(path)) as partial:
@@ -77,7 +77,7 @@ class Result(Explanation):
 
     @property
     def _headline(self) -> str:
-        n_errors, n_rows = wording.counted(len(self.errors), "error"), wording.counted(len(self.scored_labels), "row")
+        n_errors, n_rows = counted(len(self.errors), "error"), counted(len(self.scored_labels), "row")
         return f"{n_errors} of a model {'cross-validated' if self.is_one_table else 'trained'} on {n_rows}."
 
     def _repr_html_(self) -> str:
@@ -105,7 +105,7 @@ def load_result(path: str | PathLike[str]) -> Result:
     """A result from `result.save`. Opening it runs no code.
 
     It has the tables, the page and the plot. It has no model, so it cannot `update`, `repair` or `check`, give a
-    `network`, answer `jointly`, or give `cleaned` rows.
+    `network`, answer `jointly`, or give `cleaned` rows. `cause_of` knows the errors that it was asked about before.
     """
     from psi_exact.api.saving import loaded_attributes
 

@@ -14,6 +14,7 @@ import psutil
 
 VERIFIED_COLUMNS = ("train_row", "label", "verified_label", "fingerprint")
 WITHDRAWN = "withdrawn"  # a further column, in a file that takes an earlier answer back
+TEST_ROW = "test_row"  # another, in a file that answers test rows. Their lines have no train_row.
 
 _FORMULA = re.compile(r"\s*[=+\-@']|[\t\r]")
 _NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?")

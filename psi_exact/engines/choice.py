@@ -1,8 +1,12 @@
 """Scoring a network with the engine that suits it."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from psi_exact.base.arrays import Array, log_ratio
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, Option, TooLargeError, UnsupportedError, require_choice
 from psi_exact.engines.diagrams.marginals import counts_in_arrays
@@ -18,6 +22,7 @@ from psi_exact.networks.causes.steps import StepCounter
 from psi_exact.networks.network import Network
 from psi_exact.networks.plans import ENGINES, chosen_engine
 from psi_exact.networks.rules.residual_threshold import ResidualThreshold
+from psi_exact.networks.rules.rule import SumRule
 from psi_exact.networks.scores import Joint, Scores, joint_scores
 
 
@@ -92,17 +97,42 @@ def _in_arrays(network: Network, law: Law, budget: Budget) -> Joint:
 
 
 def _lifted(network: Network, law: Law, budget: Budget) -> Joint:
-    threshold, residuals = network.rule.plain_threshold, network.rule.residuals
-    assert threshold
-    with_residual, joint = ResidualThreshold(threshold, *residuals) if residuals else None, None
+    rule, joint = _sum_rule(network), None
     if isinstance(law, SharedCause):
-        joint = residual_joint(with_residual, law, budget) if with_residual else lifted_joint(threshold, law, budget)
+        joint = (
+            residual_joint(rule, law, budget)
+            if isinstance(rule, ResidualThreshold)
+            else lifted_joint(rule, law, budget)
+        )
         if not network.groups:
             return joint
+    if grouped := _in_groups(network, law, budget, with_rows=not joint):
+        return replace(joint, groups=grouped.groups) if joint else grouped
+    return _in_arrays(network, law, budget)
+
+
+def _in_groups(network: Network, law: Law, budget: Budget, with_rows: bool) -> Joint | None:
     from psi_exact.engines.lifted.grouped.joint import grouped_joint  # Numba takes most of a second to load
 
     assert network.groups
     with suppress(TooLargeError):
-        if grouped := grouped_joint(with_residual or threshold, GroupedLaw.of(law, network.groups), budget, joint):
-            return grouped
-    return _in_arrays(network, law, budget)
+        return grouped_joint(_sum_rule(network), GroupedLaw.of(law, network.groups), budget, with_rows)
+    return None
+
+
+def _sum_rule(network: Network) -> SumRule:
+    threshold, residuals = network.rule.plain_threshold, network.rule.residuals
+    assert threshold
+    return ResidualThreshold(threshold, *residuals) if residuals else threshold
+
+
+def score_groups(network: Network, engine: str, budget: float | None) -> tuple[Array, Array]:
+    """Each group's `ps` and `p_cause`. Where it can, it spares the work for the rows' own scores."""
+    law = network.law()
+    is_lifted = chosen_engine(network.rule, law, engine, has_parents=True) == "lifted"
+    if is_lifted and (joint := _in_groups(network, law, Budget.of(budget), with_rows=False)) and joint.groups:
+        return np.exp(log_ratio(*joint.groups)), np.exp(joint.groups[0])
+    scores = score(network, None, engine, budget=budget)
+    assert scores.group_ps is not None
+    assert scores.group_blame is not None
+    return scores.group_ps, scores.group_blame * scores.p_fixed

@@ -27,7 +27,7 @@ MANY_ROWS = 20  # that are not all repeated equally often by chance
 def originals(X: Any) -> Array:
     """For each row, the position of the first row that it is a copy of, or else its own."""
     table = sparse.csr_array(X).sorted_indices() if sparse.issparse(X) else as_frame(X)
-    kinds = pd.factorize(_row_keys(table))[0]
+    kinds = pd.factorize(row_keys(table))[0]
     _, firsts, counts = np.unique(kinds, return_index=True, return_counts=True)
     rows = np.arange(len(kinds))
     if counts.max() == 1:
@@ -42,7 +42,7 @@ def originals(X: Any) -> Array:
     return np.asarray(pd.Series(rows).groupby([kinds, np.where(is_copied[kinds], 0, turn)]).transform("min"))
 
 
-def _row_keys(table: Any) -> Array:
+def row_keys(table: Any) -> Array:
     if sparse.issparse(table):
         return np.asarray(table @ np.random.default_rng(0).random(table.shape[1]))
     keys = np.zeros(len(table), dtype=np.uint64)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from psi_exact.base.answers import of_test_rows, of_training_rows
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, some
 from psi_exact.base.notes import note
@@ -17,7 +18,7 @@ PREFIX = "x"  # those of a file's rows start with r
 
 
 class Verified(dict[Hashable, Any]):
-    """The true label by training row, with what else its file said.
+    """The answer by training row, or by `Tested` row, with what else its file said.
 
     Attributes
     ----------
@@ -59,10 +60,11 @@ def _spelt(cells: list[Any]) -> bytes:
     return "\n".join(map(str, cells)).encode(errors="replace")
 
 
-def require_unmoved(verified: Any, X: Any, index: pd.Index) -> None:
+def require_unmoved(verified: Any, X: Any, index: pd.Index, *, of_test: bool = False) -> None:
     """A fingerprint that no row has may only mean other features. One that another row has means another order."""
-    saved = verified.fingerprints if isinstance(verified, Verified) and index.is_unique else {}
-    if not (rows := [row for row in saved if row in verified and row in index]):
+    marks = verified.fingerprints if isinstance(verified, Verified) and index.is_unique else {}
+    saved = (of_test_rows if of_test else of_training_rows)({key: marks[key] for key in marks if key in verified})
+    if not (rows := [row for row in saved if row in index]):
         return
     now = row_fingerprints(X, index.get_indexer(rows))
     if not (changed := [row for row, mark in zip(rows, now, strict=True) if mark != saved[row]]):
@@ -70,7 +72,7 @@ def require_unmoved(verified: Any, X: Any, index: pd.Index) -> None:
     anywhere = set(row_fingerprints(X, np.arange(len(index))))
     if moved := [row for row in changed if saved[row] in anywhere]:
         raise InputError(
-            f"The rows that were checked as {some(moved)} now stand elsewhere in the training data, so their labels "
+            f"The rows that were checked as {some(moved)} now stand elsewhere in their table, so their labels "
             "would go to other rows. Put the rows back in their order, or keep their index when you sort them."
         )
     note(f"The verified rows {some(changed)} have other features than when they were checked. Are they the same rows?")

@@ -169,15 +169,26 @@ class Training(Alternatives):
         """The same model, fitted on other classes for the rows."""
         if np.array_equal(labels, self.observed):
             return self
-        if emptied := np.setdiff1d(self.classes, self.classes[labels]).tolist():
-            raise InputError(f"The verified labels leave class {some(emptied)} with no training row.")
+        return copy.copy(self)._fitted_anew(labels, "verified labels")
+
+    def of_rows(self, rows: Array) -> "Training":
+        """The same model, with its preprocessing, fitted on these rows alone."""
+        if len(rows) == len(self.observed):
+            return self
         other = copy.copy(self)
-        vars(other).pop("_preprocessed", None)
-        other.observed, other.drawn = labels, None
-        with blamed_on_input("be fitted on the verified labels"):
-            other.fitted = other._fit(libraries.fresh_copy(self.template))
-        other.parts = models.take_apart(other.fitted)
-        return other
+        other.X, other.index = inputs.take_rows(self.X, rows), self.index[rows]
+        other._arguments = self._arguments.of_rows(len(self.observed), rows)
+        return other._fitted_anew(self.observed[rows], "rows that are not dropped")
+
+    def _fitted_anew(self, labels: Array, on: str) -> "Training":
+        if emptied := np.setdiff1d(self.classes, self.classes[labels]).tolist():
+            raise InputError(f"The {on} leave class {some(emptied)} with no training row.")
+        vars(self).pop("_preprocessed", None)
+        self.observed, self.drawn = labels, None
+        with blamed_on_input(f"be fitted on the {on}"):
+            self.fitted = self._fit(libraries.fresh_copy(self.template))
+        self.parts = models.take_apart(self.fitted)
+        return self
 
     def fit_rows(self, model: Any, rows: Array, labels: Array) -> Any:
         """A fresh copy of `model`, fitted on these rows alone. It is for a training with no arguments of `fit`."""

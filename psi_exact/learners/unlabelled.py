@@ -33,14 +33,17 @@ def training_rows(model: Any, X: Any, y: Any) -> tuple[Any, Array, bool]:
 
 
 def labelled_rows(X: Any, y: Any, part: str, marks_gaps: bool = False, is_used: bool = False) -> Array:
-    cells = inputs.label_cells(X, y, part)
-    is_gap = pd.isna(cells) | (_is_marked(cells) & marks_gaps)
-    if is_gap.any():
-        if is_gap.all():
+    gaps = is_gap(inputs.label_cells(X, y, part), marks_gaps)
+    if gaps.any():
+        if gaps.all():
             raise InputError(f"y_{part} has no label in any row.")
         fate = "The model learns from them, but they are not scored." if is_used else "They are left out."
-        note(f"The {part} rows {some(inputs.row_index(X, y)[is_gap].tolist())} have no label. {fate}")
-    return np.asarray(~is_gap)
+        note(f"The {part} rows {some(inputs.row_index(X, y)[gaps].tolist())} have no label. {fate}")
+    return ~gaps
+
+
+def is_gap(cells: Array, marks_gaps: bool) -> Array:
+    return np.asarray(pd.isna(cells) | (_is_marked(cells) & marks_gaps))
 
 
 def only(X: Any, y: Any, is_labelled: Array) -> tuple[Any, Any]:

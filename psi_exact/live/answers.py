@@ -9,28 +9,29 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from psi_exact.base.answers import Tested, of_training_rows
 from psi_exact.base.errors import InputError, Option, some
-from psi_exact.base.saving import VERIFIED_COLUMNS, WITHDRAWN, inert, write_durably
-from psi_exact.learners.fingerprints import require_unmoved
+from psi_exact.base.saving import TEST_ROW, VERIFIED_COLUMNS, WITHDRAWN, inert, write_durably
 from psi_exact.tables.formats.grid import STANDARD
 from psi_exact.tables.reading import read_sheet
-from psi_exact.tables.tables import Table
-from psi_exact.tables.verified import ROW, fingerprint, read_findings, read_unanswered
+from psi_exact.tables.tables import Tables
+from psi_exact.tables.verified import ROW, Part, fingerprint, read_findings, read_unanswered, require_in_place
 
 
 class Answers:
-    """`findings` has the true label by row, oldest first. They start from the `earlier` ones and then the file's.
+    """`findings` has the answer by row, oldest first. They start from the `earlier` ones and then the file's.
 
     An earlier finding that is undone keeps a line that says so, which overrules the earlier file from then on.
     """
 
-    def __init__(self, path: Path, train: Table, earlier: Mapping[Hashable, Any]) -> None:
-        self.path, self._train, self._earlier = path, train, set(earlier)
-        self._lines: dict[tuple[Hashable, Any], str] = {}
+    def __init__(self, path: Path, tables: Tables, earlier: Mapping[Hashable, Any]) -> None:
+        train, test = tables.train, tables.test
+        self.path, self._train, self._test, self._earlier = path, train, test or train, set(earlier)
+        self._lines: dict[tuple[Hashable, Any, int], str] = {}
         self._answers: dict[Hashable, Any] = dict(earlier)
         if path.exists():
             sheet = read_sheet(path, STANDARD, ROW)
-            ours = list(map(sheet.name, (*VERIFIED_COLUMNS, WITHDRAWN)))
+            ours = list(map(sheet.name, (*VERIFIED_COLUMNS, WITHDRAWN, TEST_ROW)))
             if others := [name for name in sheet.cells.columns if name not in ours]:
                 raise InputError(
                     f"{path} has the columns {some(others)}, which saving answers there would lose. Pass it to ",
@@ -39,9 +40,9 @@ class Answers:
                     Option("answers"),
                     ".",
                 )
-            found = read_findings(sheet, train.y, train.contents)
-            require_unmoved(found, train.values, train.y.index)
-            own = dict.fromkeys(read_unanswered(sheet, train.y)) | found
+            parts = Part.both(train.y, train.contents, test and test.y, test and test.contents)
+            require_in_place(found := read_findings(sheet, parts), tables)
+            own = dict.fromkeys(read_unanswered(sheet, parts)) | found
             self._answers = {row: label for row, label in earlier.items() if row not in own} | own
 
     @property
@@ -54,26 +55,27 @@ class Answers:
         if label is not None or row in self._earlier:
             answers[row] = label
         self._require_every_class(answers)
-        has_withdrawn = None in answers.values()
-        lines = [_line([*VERIFIED_COLUMNS, *[WITHDRAWN] * has_withdrawn])]
-        for answer in answers.items():
-            lines.append(self._line_of(*answer) + (",yes" if answer[1] is None else "," * has_withdrawn))
-        write_durably(
-            self.path, "\r\n".join([*lines, ""]).encode("utf-8-sig")
-        )  # the mark tells Excel that this is UTF-8
+        # A further column is only written where it, or one after it, is needed.
+        n_further = 2 if any(isinstance(key, Tested) for key in answers) else int(None in answers.values())
+        lines = [_line([*VERIFIED_COLUMNS, *(WITHDRAWN, TEST_ROW)[:n_further]])]
+        lines += (self._line_of(key, answer, n_further) for key, answer in answers.items())
+        write_durably(self.path, "\r\n".join([*lines, ""]).encode("utf-8-sig"))  # Excel takes UTF-8 by its mark
         self._answers = answers
 
     def _require_every_class(self, answers: dict[Hashable, Any]) -> None:
         given = self._train.y
-        found = {row: label for row, label in answers.items() if label is not None}
+        found = {row: label for row, label in of_training_rows(answers).items() if label is not None}
         if emptied := set(given.unique()) - set(given.drop(list(found)).unique()) - set(found.values()):
             raise InputError(f"It would leave class {some(emptied)} with no training row, and the model needs one.")
 
-    def _line_of(self, row: Hashable, label: Any) -> str:
-        if (row, label) not in self._lines:
-            cells = [row, self._train.y.loc[row], "" if label is None else label]
-            self._lines[row, label] = _line([*map(str, cells), fingerprint(self._train.contents.loc[row].to_dict())])
-        return self._lines[row, label]
+    def _line_of(self, key: Hashable, label: Any, n_further: int) -> str:
+        if (key, label, n_further) not in self._lines:
+            table, row = (self._test, key.row) if isinstance(key, Tested) else (self._train, key)
+            train_row, test_row = ("", row) if isinstance(key, Tested) else (row, "")
+            answer, withdrawn = ("", "yes") if label is None else (label, "")
+            cells = [train_row, table.y.loc[row], answer, fingerprint(table.contents.loc[row].to_dict())]
+            self._lines[key, label, n_further] = _line(map(str, [*cells, *(withdrawn, test_row)[:n_further]]))
+        return self._lines[key, label, n_further]
 
 
 def _line(cells: Any) -> str:

@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import cloudpickle
 
+from psi_exact.base.answers import Tested, of_test_rows
 from psi_exact.base.errors import InputError, PsiError
 from psi_exact.live.answers import Answers
 from psi_exact.live.scorer import Scorer
@@ -19,15 +21,18 @@ class Review:
 
     They change places after each round, so that the errors in view are scored from the newest networks.
 
-    `conclude` is given the corrected labels when the person finishes, and writes them to `corrected`.
+    `conclude` is given the findings when the person finishes, and writes the `corrected` files: that of the training
+    rows, and any that corrected test labels would go to.
     """
 
-    def __init__(self, scorer: Scorer, answers: Answers, corrected: Path, conclude: Callable[[Any], list[str]]) -> None:
+    def __init__(
+        self, scorer: Scorer, answers: Answers, corrected: list[Path], conclude: Callable[[Any], list[str]]
+    ) -> None:
         self._corrected = corrected
         self._answered_in: dict[Hashable, int] = {}  # the version of each row's latest answer
         self.spell, self._sources, self._answers, self._conclude = scorer.spell, scorer.sources, answers, conclude
         self._test_rows = {str(name): name for name in self._sources.test.contents.index}
-        self._classes = {name: k for k, name in enumerate(self._sources.classes)}
+        self._classes = {name: k for k, name in enumerate(self._sources.choices)}
         self._changed = threading.Condition()
         self._version = self._tried = 0
         self._round: Data = {"scored": 0, "content": scorer.content()}
@@ -56,8 +61,13 @@ class Review:
     def status(self) -> Data:
         with self._changed:
             failure = self._failure if self._tried == self._version else ""
-            corrected = {"path": str(self._corrected), "exists": self._corrected.exists()}
+            corrected = {"path": " and ".join(map(str, self._outputs)), "exists": any(map(Path.exists, self._outputs))}
             return {"version": self._version, "scored": self._round["scored"], "failure": failure, "file": corrected}
+
+    @property
+    def _outputs(self) -> list[Path]:
+        of_test, labels = of_test_rows(self._answers.findings), self._sources.test_labels
+        return self._corrected[: 1 + any(labels.loc[row] != label for row, label in of_test.items())]
 
     def round(self) -> Data:
         """The page's `content`, and the version of the answers that it was `scored` for."""
@@ -65,9 +75,9 @@ class Review:
 
     def answers(self) -> Data:
         with self._changed:
-            findings = self._answers.findings
-            positions = self._sources.labels.index.get_indexer(list(findings)).tolist()
-            marks = [[row, self._classes[label]] for row, label in zip(positions, findings.values(), strict=True)]
+            marks = [
+                [self._sources.mark_of(key), self._classes[label]] for key, label in self._answers.findings.items()
+            ]
             return {"version": self._version, "marks": marks}
 
     def answer(self, position: Any, choice: Any, undoing: Any = None) -> Data:
@@ -75,8 +85,10 @@ class Review:
 
         `undoing` is the version of an answer that this one takes back. If the row has a later one, that stands.
         """
-        row = _one_of(self._sources.labels.index, position, "training row")
-        label = None if choice is None else _one_of(self._sources.classes, choice, "class")
+        sources = self._sources
+        is_of_test = type(position) is int and position >= len(sources.labels) and position in self._tested
+        row = self._tested[position] if is_of_test else _one_of(sources.labels.index, position, "training row")
+        label = None if choice is None else _one_of(sources.classes if is_of_test else sources.choices, choice, "class")
         with self._changed:
             if self._is_finished:
                 raise InputError("The corrected file is already written. Run the command again to go on.")
@@ -88,12 +100,18 @@ class Review:
             self._changed.notify_all()
             return self.answers() | {"before": before, "stamp": self._version}
 
-    def errors(self, names: Any, with_repairs: bool) -> Data:
+    @cached_property
+    def _tested(self) -> dict[int, Tested]:
+        sources = self._sources
+        keys = [] if sources.test is sources.train else map(Tested, sources.test_labels.index.tolist())
+        return {sources.mark_of(key): key for key in keys}
+
+    def errors(self, names: Any, with_sets: bool) -> Data:
         if not isinstance(names, list) or not all(isinstance(name, str) and name in self._test_rows for name in names):
             raise InputError(f"{names!r:.60} is not a list of test rows.")
         version, findings = self._latest()
         rows = [self._test_rows[name] for name in names]
-        return {"version": version, **self._for_few.call("errors", findings, rows, with_repairs)}
+        return {"version": version, **self._for_few.call("errors", findings, rows, with_sets)}
 
     def outcome(self) -> Data:
         version, findings = self._latest()
@@ -102,12 +120,9 @@ class Review:
     def finish(self, may_replace: bool) -> Data:
         """The corrected labels do not wait for the scores, and do not depend on them."""
         with self._changed:
-            if self._corrected.exists() and not may_replace:
-                raise InputError(f"{self._corrected} exists already, and was not replaced. Press Finish again.")
-            labels, findings = self._sources.labels.copy(), self._answers.findings
-            if findings:
-                labels.loc[list(findings)] = list(findings.values())
-            sentences, self._is_finished = self._conclude(labels), True
+            if (taken := list(filter(Path.exists, self._outputs))) and not may_replace:
+                raise InputError(f"{taken[0]} exists already, and was not replaced. Press Finish again.")
+            sentences, self._is_finished = self._conclude(self._answers.findings), True
             self._changed.wait_for(lambda: self._tried == self._version or self._is_closed)
             content = self._round["content"]
             outcome = [f"Not scored: {self._failure}"] if self._failure else content["progress"] + content["payoff"]

@@ -8,12 +8,12 @@ from psi_exact.api.result import Result
 from psi_exact.base.errors import Option
 from psi_exact.report import summary
 from psi_exact.report.findings import Findings
-from psi_exact.report.page_data import Data, PageData
+from psi_exact.report.page_data import Data, PageData, answers_in
 from psi_exact.report.sources import Sources
 
 ERRORS_IN_PRINT = 20
 
-Answered = Mapping[Hashable, Any]  # every finding so far: the true label by training row
+Answered = Mapping[Hashable, Any]  # every finding so far: the answer by row
 
 
 @dataclass(eq=False)
@@ -32,12 +32,14 @@ class Scorer:
             self.result = self.result.update(self._changes(answered))
         return PageData(self._findings(self.result)).whole(self.facts(self.result), ERRORS_IN_PRINT)
 
-    def errors(self, answered: Answered, rows: Sequence[Hashable], with_repairs: bool) -> Data:
+    def errors(self, answered: Answered, rows: Sequence[Hashable], with_sets: bool) -> Data:
         """New scores for these test rows: from their networks where those can answer, or else by new refits."""
-        quick = None if with_repairs else self.result.under_evidence(dict(answered), list(rows))
+        quick = None
+        if not with_sets or answered == answers_in(self.result):
+            quick = self.result.under_evidence(dict(answered), list(rows))
         findings = self._findings(quick or self.result.update(self._changes(answered), rows=rows))
-        if with_repairs:
-            findings.add_repairs(findings.clearest())
+        if with_sets:
+            findings.add_causes(findings.clearest())
         return PageData(findings).errors(findings.clearest())
 
     def outcome(self, answered: Answered) -> Data:
@@ -46,7 +48,7 @@ class Scorer:
         return {"wrong": list(map(str, wrong)), "corrections": summary.corrections(outcome, self.spell)}
 
     def _changes(self, answered: Answered) -> Answered:
-        withdrawn = [row for row in self.result.verified.index if row not in answered]
+        withdrawn = [row for row in answers_in(self.result) if row not in answered]
         return {**dict.fromkeys(withdrawn), **answered}
 
     def _findings(self, result: Result) -> Findings:

@@ -111,7 +111,7 @@ def _app(review: Review, token: str, finished: threading.Event) -> Flask:
 
     @app.post("/errors")
     def errors() -> dict[str, Any]:
-        return review.errors(_given("names"), bool(_given("repair")))
+        return review.errors(_given("names"), bool(_given("sets")))
 
     @app.post("/finish")
     def finish() -> Response:

@@ -9,7 +9,7 @@ from psi_exact.base.arrays import Array
 from psi_exact.noise import confusion, tuned
 from psi_exact.noise.joined import Joined
 from psi_exact.noise.pooling import Pool, Sample, pooled
-from psi_exact.noise.reading import MOST_EVIDENCE, MOST_FOR_A_POOL, SUREST, Reading, against, doubt_in_test_labels
+from psi_exact.noise.reading import MOST_EVIDENCE, SUREST, Reading, against, doubt_in_test_labels
 from psi_exact.noise.smoothing import by_kernel
 
 MOST_FOR_COVER = 600  # training rows, which show where such rows lie
@@ -34,7 +34,7 @@ def against_careful_rows(
     by_class = table.smoothed(by_kernel, misses, teachers, WIDE_RIDGE, own.shown.T[table.firsts])
     scores = np.array([*scores, by_region[:n_classes], by_region[n_classes:], by_class])
     # What these rows teach may be just as true of the training labels. It is then more data, and no difference.
-    own = pooled(scores, table.sample(train, MOST_FOR_A_POOL), is_noisy=True)
+    own = pooled(scores, table.of_training, is_noisy=True)
     sample = _covered(table, table.sample(teachers, MOST_EVIDENCE))
     pool, foreseen = pooled(scores, sample), own.shown
 
@@ -69,7 +69,7 @@ def _against_likeness(pool: Pool, own: Pool, train: Array, sample: Sample) -> fl
     may still have more labels that are wrong at random. Its classes may have other shares, if its features show those.
     """
     foreseen, believed = own.shown[:, sample.rows], np.log(own.believed[:, sample.rows] + SUREST)
-    leeway = LEAST_LEEWAY + LEEWAY * _shift(own.shown[:, train], foreseen)
+    leeway = leeway_of_classes(own.shown[:, train], foreseen)
     sample = Sample(np.arange(len(sample.rows)), sample.labels, sample.weights)
 
     def evidence(scores: Array, offsets: Array) -> float:
@@ -81,7 +81,9 @@ def _against_likeness(pool: Pool, own: Pool, train: Array, sample: Sample) -> fl
     return float(if_careful - logsumexp(if_alike, b=list(CARELESS.values())))
 
 
-def _shift(usual: Array, foreseen: Array) -> Array:
-    """How far the logarithm of each class's share has moved, beyond the luck of a sample."""
+def leeway_of_classes(usual: Array, foreseen: Array) -> Array:
+    """It grows with how far the logarithm of each class's share has moved, beyond the luck of a sample."""
     shares, luck = usual.mean(axis=1), usual.var(axis=1) / foreseen.shape[1]
-    return np.asarray(np.sqrt((np.log(foreseen.mean(axis=1) / shares) ** 2 - 2 * luck / shares**2).clip(0)))
+    return np.asarray(
+        LEAST_LEEWAY + LEEWAY * np.sqrt((np.log(foreseen.mean(axis=1) / shares) ** 2 - 2 * luck / shares**2).clip(0))
+    )

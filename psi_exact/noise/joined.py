@@ -1,13 +1,14 @@
 """The rows that the prior learns from, with copies joined."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from psi_exact.base.arrays import Array
-from psi_exact.noise.pooling import Sample
+from psi_exact.noise.pooling import MOST_FOR_A_POOL, Sample
 from psi_exact.noise.smoothing import evenly
 from psi_exact.noise.space import distinct_rows
 
@@ -49,6 +50,10 @@ class Joined:
         rows = self.in_order(self.some(rows, most))
         shares = 1 / np.bincount(self.of_row[rows])[self.of_row[rows]]
         return Sample(rows, self.labels[rows], shares)
+
+    @cached_property
+    def of_training(self) -> Sample:
+        return self.sample(self.train, MOST_FOR_A_POOL)
 
     def smoothed(self, fit: Any, targets: Array, teachers: Array, ridge: float, X: Any = None) -> Array:
         """Columns x rows, from `targets` of that shape. `X` stands in for the distinct rows' features."""

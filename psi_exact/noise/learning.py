@@ -4,7 +4,7 @@ A model learns the wrong labels that follow a pattern, and then vouches for them
 care can expose those. So the table is **read** once by itself, and once more for each set of rows that may be careful.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,11 @@ from psi_exact.base.arrays import Array
 from psi_exact.noise import confusion, tuned
 from psi_exact.noise.careful import against_careful_rows
 from psi_exact.noise.joined import Evidence, Joined
-from psi_exact.noise.pooling import pooled
-from psi_exact.noise.reading import MOST_EVIDENCE, MOST_FOR_A_POOL, Reading, against, doubt_in_test_labels
+from psi_exact.noise.pooling import Pool, pooled
+from psi_exact.noise.reading import MOST_EVIDENCE, Reading, against, doubt_in_test_labels
 from psi_exact.noise.smoothing import by_kernel, by_line
 
 MOST_OTHERS = 1 / 3  # other teachers for each training row, so that the training labels' own pattern stays plain
-
-
 HALF_OF_USE = 15  # careful rows, which are as likely as not to be too few to show anything
 SMALL_CLASS = (2, 6)  # distinct rows: up to the first no fit can speak for a class, and from the second they fully do
 
@@ -29,6 +27,7 @@ class FirstEstimate:
     """The readings of the training rows: by themselves, and against `careful` rows. `X` has the test rows after them.
 
     `order` has the rows in an order of their contents. `say` is how far, from 0 to 1, the fits can speak for a label.
+    `foresight` is what they expect of the rows of `X`.
     """
 
     X: Any
@@ -37,20 +36,14 @@ class FirstEstimate:
     say: Array
     alone: Reading
     careful: list[Reading]
+    foresight: Pool
 
 
 def first_estimate(evidence: Evidence) -> FirstEstimate:
     table = Joined(evidence)
     train, trusted, test, observed = table.train, table.trusted, table.test, evidence.labels[table.train]
     others = trusted if evidence.trust_test is False else np.append(trusted, test)
-    teachers = np.append(train, table.some(others, round(MOST_OTHERS * table.n_distinct)))
-    scores = np.array(
-        [
-            table.smoothed(by_kernel, table.shown, teachers, tuned.KERNEL_RIDGE),
-            table.smoothed(by_line, table.shown, teachers, tuned.LINEAR_RIDGE),
-        ]
-    )
-    sample = table.sample(train, MOST_FOR_A_POOL)
+    scores, sample = _smooth_scores(table, others), table.of_training
     own = pooled(scores, sample, is_noisy=True)
 
     careful, p_careful = [], 0.5 if evidence.trust_test == "auto" else float(evidence.trust_test)
@@ -78,7 +71,20 @@ def first_estimate(evidence: Evidence) -> FirstEstimate:
         np.interp(sizes, SMALL_CLASS, (0, 1)),
         alone,
         careful,
+        replace(own, believed=own.believed[:, np.append(train, test)]),
     )
+
+
+def foresight_of(evidence: Evidence) -> Pool:
+    """That part of the first estimate alone, for a prior that is not learnt."""
+    table = Joined(evidence)
+    return pooled(_smooth_scores(table, table.test[:0]), table.of_training, is_noisy=True)
+
+
+def _smooth_scores(table: Joined, others: Array) -> Array:
+    teachers = np.append(table.train, table.some(others, round(MOST_OTHERS * table.n_distinct)))
+    fits = {by_kernel: tuned.KERNEL_RIDGE, by_line: tuned.LINEAR_RIDGE}
+    return np.array([table.smoothed(fit, table.shown, teachers, ridge) for fit, ridge in fits.items()])
 
 
 def _lead(scores: Array, labels: Array) -> Array:

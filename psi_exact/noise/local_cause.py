@@ -81,12 +81,13 @@ class LocalCause:
     def __init__(self, known: KnownLabels, network: Network, effects: Array) -> None:
         gains = effects.take(known.cells[1:]) - effects.take(known.cells[0])
         self._pushes, self._if_taken = pushes_of(gains, known.plausibility)
-        self._known, self._clean = known, known.in_clean_state
+        self._known = known
         self._before = law_of_strength(known.p_cause)
         self.log_likelihoods = self._of_checks(known)
         self._chances = _normalised(np.log(self._before) + self.log_likelihoods)
         self._pushes[known.rows] = 0
-        self.tally = Tally(network.rule, known.if_noisy(network.prior), self._if_taken, self._pushes)
+        self._prior = network.prior, known.if_noisy(network.prior)
+        self.tally = Tally(network.rule, self._prior[1], self._if_taken, self._pushes)
 
     def _of_checks(self, known: KnownLabels) -> Array:
         """Under each strength."""
@@ -102,7 +103,7 @@ class LocalCause:
         return bool(self._is_tested(self._chances))
 
     def _is_tested(self, chances: Array) -> Array:
-        return np.asarray((chances[..., -1] < REFUTED * self._before[-1]) | (self._clean == 1 - LEAST_STATE))
+        return np.asarray((chances[..., -1] < REFUTED * self._before[-1]) | (self._known.p_clean >= 1 - LEAST_STATE))
 
     def added_to(self, network: Network) -> Network:
         """With the cause as a root of three states: none, just enough to decide this error, and typically ample.
@@ -118,11 +119,12 @@ class LocalCause:
         strengths, below = np.interp(STAGES[1:], progress, STRENGTHS), shares[-1].cumsum()
         strengths[-1] = max(strengths[-1], STRENGTHS[np.searchsorted(below, below[-1] / 2)])
         pushes = self._pushes if network.covered.all() else self._pushes * network.covered.all(axis=0)
-        prior, chances = self._known.if_noisy(network.prior), shares.sum(axis=1)
+        given, prior = self._prior
+        prior, chances = prior if network.prior is given else self._known.if_noisy(network.prior), shares.sum(axis=1)
         priors = priors_if(prior, self._if_taken, taken(strengths[:, None] * pushes))
-        if self._clean:
+        if clean := self._known.in_clean_state:
             as_observed = np.where(prior[0] > 0, np.eye(len(prior))[:, :1], prior)
-            priors, chances = np.vstack([priors, [as_observed]]), np.append((1 - self._clean) * chances, self._clean)
+            priors, chances = np.vstack([priors, [as_observed]]), np.append((1 - clean) * chances, clean)
         cause = SharedCause(chances, priors)
         return replace(network, prior=cause.prior, cause=cause)
 

@@ -1,6 +1,7 @@
 """From the scores of several smooth fits to the chances of the classes. Arrays end in classes x rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,6 +11,7 @@ from psi_exact.base.arrays import TINY, Array
 from psi_exact.noise.confusion import HIGHEST_RATE, USUAL_RATE
 
 USUAL_WEIGHT, WEIGHT_DEVIATION = 2.0, 3.0  # a score runs from 0 to 1, and a few times that is a log-probability
+MOST_FOR_A_POOL = 4000  # rows, which settle its few parameters
 LEAST_RATE = 0.0005  # of labels that are wrong at random, even where none is allowed for
 RATE_UNIT = 0.1  # puts rates on the scale of the other parameters; the classes' rates differ by about as much
 
@@ -31,7 +33,7 @@ class Pool:
     rates: Array
     log_evidence: float
 
-    @property
+    @cached_property
     def shown(self) -> Array:
         """P(label), once each class's share of wrong labels is spread over the others."""
         lost = self.believed * self.rates[:, None]

@@ -10,7 +10,6 @@ from psi_exact.noise import confusion
 from psi_exact.noise.joined import Joined
 
 SUREST = 1e-3  # the least chance that a fit is believed to give a label, or all the others
-MOST_FOR_A_POOL = 4000  # rows, which settle its few parameters
 MOST_EVIDENCE = 1000  # rows' worth; with more, the smallest flaw of a fit would pass for wrong labels
 
 

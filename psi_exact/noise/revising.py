@@ -6,6 +6,7 @@ overall rate, on its pair of classes and on the rows near it. The accounts are w
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, softmax
@@ -17,6 +18,7 @@ from psi_exact.noise.confusion import USUAL_RATE, normalised
 from psi_exact.noise.counting import WrongLabels, independent_wrong_labels, wrong_labels
 from psi_exact.noise.laplace import Posterior
 from psi_exact.noise.learning import FirstEstimate
+from psi_exact.noise.reading import SUREST, Reading
 from psi_exact.noise.smoothing import evenly
 from psi_exact.noise.space import squared_distances
 
@@ -49,6 +51,18 @@ class Revision:
     test_label_doubt: Array
 
 
+class CheckedTests(NamedTuple):
+    """The test `rows` that were verified, their `labels` as given, and whether each was wrong."""
+
+    rows: Array
+    labels: Array
+    were_wrong: Array
+
+    def log_likelihood(self, reading: Reading) -> float:
+        doubt = reading.test_label_doubt[self.labels, self.rows].clip(SUREST, 1 - SUREST)
+        return float(np.log(np.where(self.were_wrong, doubt, 1 - doubt)).sum())
+
+
 class Likeness:
     """The parts of the covariance between rows, in the order of an account's `variances`."""
 
@@ -78,7 +92,7 @@ class Likeness:
         return np.array([np.ones(pair.shape), np.outer(self._slopes[rows], self._slopes[others]), pair, near])
 
 
-def revised(estimate: FirstEstimate, verified: Array, noise_rate: float | None) -> Revision:
+def revised(estimate: FirstEstimate, verified: Array, of_test: CheckedTests, noise_rate: float | None) -> Revision:
     """`verified` is the true class of each row where that is known, and -1 elsewhere."""
     accounts = accounts_of(estimate) if noise_rate is None else _with_rate(accounts_of(estimate), noise_rate)
     observed, order, n_rows = estimate.observed, estimate.order, len(verified)
@@ -88,8 +102,9 @@ def revised(estimate: FirstEstimate, verified: Array, noise_rate: float | None) 
     variances = np.array([one.variances for one in accounts])
 
     log_odds, posteriors = _after_checks(means, variances, likeness, heard, is_wrong[heard])
+    by_test_labels = [of_test.log_likelihood(one.reading) for one in accounts]
     with np.errstate(divide="ignore"):
-        chances = softmax(np.log(before) + ([posterior.log_evidence for posterior in posteriors] or 0))
+        chances = softmax(np.log(before) + by_test_labels + ([posterior.log_evidence for posterior in posteriors] or 0))
     by_account = expit(log_odds.clip(-FURTHEST, FURTHEST))
     p_wrong, rows = chances @ by_account, evenly(order[is_open[order]], SAMPLE)
 

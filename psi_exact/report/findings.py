@@ -1,6 +1,7 @@
 """What there is to show of a result."""
 
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,12 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from psi_exact.analysis.diagnosis.causes import Cause
 from psi_exact.analysis.explanation import Explanation
-from psi_exact.analysis.refitting.repair import Repairs
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import Option, PsiError
+from psi_exact.base.errors import InputError, Option
 from psi_exact.learners.inputs import require_own_names
-from psi_exact.report.patterns import Shared, shared_by_suspects
 from psi_exact.report.similarities import Similarity
 from psi_exact.report.sources import Sources
 
@@ -42,7 +42,7 @@ class Findings:
     sources: Sources
     n_listed: int
     check: pd.DataFrame = field(default_factory=pd.DataFrame)
-    repairs: dict[Hashable, Repairs | str] = field(default_factory=dict)
+    causes: dict[Hashable, Cause] = field(default_factory=dict)
     spell: Callable[[Option], str] = str
     about: dict[str, Any] = field(default_factory=dict)
 
@@ -92,7 +92,8 @@ class Findings:
     @cached_property
     def cleaned_rows(self) -> pd.DataFrame:
         """The rows whose `label` the program changes to a `cleaned_label`, and the chance that they are `wrong`."""
-        labels, cleaned = self.result.scored_labels, self.result.cleaned()[1]
+        cleaned = self.result.cleaned()[1]
+        labels = self.result.scored_labels.loc[cleaned.index]
         changed = pd.DataFrame({"label": labels, "cleaned_label": cleaned})[labels != cleaned]
         return changed.assign(wrong=self.ranking["prior"].loc[changed.index]).rename_axis("train_row")
 
@@ -100,21 +101,22 @@ class Findings:
         """For a row of `top`."""
         return self.sources.why(listed["test_row"], listed["train_row"], listed["label"] == listed["expected"])
 
-    @cached_property
-    def shared(self) -> Shared:
-        return shared_by_suspects(self.sources.train.contents, self.sources.labels, self.ranking)
-
     def add_checks(self, errors: Iterable[ShownError], worlds: int) -> None:
         if checks := [self.result.check(worlds, [shown.name]) for shown in errors]:
             self.check = pd.concat(checks)
 
-    def add_repairs(self, errors: Iterable[ShownError]) -> None:
-        """An error whose repair is refused keeps the refusal in its place."""
+    def add_causes(self, errors: Iterable[ShownError]) -> None:
         for shown in errors:
-            try:
-                self.repairs[shown.name] = self.result.repair(shown.name)
-            except PsiError as refusal:
-                self.repairs[shown.name] = refusal.worded(self.spell)
+            with suppress(InputError):  # a loaded result has only those that were asked for before it was saved
+                self.causes[shown.name] = self.result.cause_of(shown.name)
+
+    def description(self, name: Hashable) -> str:
+        """With the error's set of labels if that was added, and else in brief."""
+        return self.causes[name].description if name in self.causes else self._briefs[name]
+
+    @cached_property
+    def _briefs(self) -> dict[Hashable, str]:
+        return dict(zip(self.result.error_index.tolist(), self.result._briefs, strict=True))
 
     @cached_property
     def owners(self) -> Array:

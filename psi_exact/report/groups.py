@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from psi_exact.analysis.explanation import Explanation
-from psi_exact.report.wording import amount, chance, counted, figure
+from psi_exact.base.figures import amount, chance, counted, figure
 
 
 def sentences(result: Explanation) -> list[str]:

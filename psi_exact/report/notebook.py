@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from psi_exact.analysis.refitting.repair import Repair, Repairs
+from psi_exact.base.figures import chance, counted, figure
+from psi_exact.learners.contents import cell_text, cut
 from psi_exact.report import summary, wording
-from psi_exact.report.contents import cell_text, cut
 from psi_exact.report.findings import Findings, ShownError
 from psi_exact.report.sources import Rows
 
@@ -18,20 +19,22 @@ MOST_CHARACTERS = 300  # of one of a row's cells
 
 
 def result_html(findings: Findings, headline: str) -> str:
-    """The clearest errors. The ranking is left out, since it would take further scoring."""
+    """The root causes and the clearest errors. The ranking is left out, since it would take further scoring."""
     shown_errors = findings.clearest(MOST_ERRORS)
-    parts = [_paragraph(headline, *summary.prospects(findings)), *map(_paragraph, summary.progress(findings))]
+    findings.add_causes(shown_errors)
+    parts = [_paragraph(headline), _numbered(summary.root_causes(findings)), _paragraph(*summary.prospects(findings))]
+    parts += map(_paragraph, summary.progress(findings))
     parts += map(_paragraph, summary.warnings(findings))
     parts += (_error(findings, shown) for shown in shown_errors)
     if unshown := len(findings.errors) - len(shown_errors):
-        parts.append(_paragraph(f"Not shown: {wording.counted(unshown, 'less clear error')}. See errors and top()."))
+        parts.append(_paragraph(f"Not shown: {counted(unshown, 'less clear error')}. See errors and top()."))
     return _block([*parts, _paragraph(*wording.exactness(shown_errors))])
 
 
 def tables_html(tables: dict[str, pd.DataFrame]) -> str:
     return _block(
-        _paragraph(f"{name}: {wording.counted(len(table), 'row')}")
-        + table.head(MOST_CHANGES).to_html(float_format=wording.figure, border=0)
+        _paragraph(f"{name}: {counted(len(table), 'row')}")
+        + table.head(MOST_CHANGES).to_html(float_format=figure, border=0)
         for name, table in tables.items()
     )
 
@@ -42,11 +45,12 @@ def _error(findings: Findings, shown: ShownError) -> str:
     columns = sorted(sources.train.contents.columns, key=lambda name: name not in tied)[:MOST_COLUMNS]
     lines = [[f"test {shown.name}", shown.error["expected"], "", "", "", *_cells(sources.test, shown.name, columns)]]
     for row, why in zip(shown.listed, map(wording.why, ties), strict=True):
-        scores = [row["train_row"], row["label"], row["suggested"], wording.chance(row["p_cause"]), why]
+        scores = [row["train_row"], row["label"], row["suggested"], chance(row["p_cause"]), why]
         lines.append([*scores, *_cells(sources.train, row["train_row"], columns)])
     table = _table(["row", "label", "suggested", "wrong and a cause", "why", *columns], lines)
+    cause = _paragraph(wording.cause(shown, findings.description(shown.name)))
     remarks = _paragraph(*(remark.text for remark in wording.remarks(shown)))
-    return f"<p><b>{escape(wording.heading(shown))}</b></p>{remarks}{table}"
+    return f"<p><b>{escape(wording.heading(shown))}</b></p>{cause}{remarks}{table}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +65,7 @@ class DisplayedRepair(Repair):
     def table(self) -> str:
         columns, changes = self.contents.columns[:MOST_COLUMNS], self.changes.head(MOST_CHANGES)
         lines = [
-            [name, label, suggested, wording.chance(prior), *map(_cut, cells)]
+            [name, label, suggested, chance(prior), *map(_cut, cells)]
             for (name, label, suggested, prior), cells in zip(
                 changes.itertuples(), self.contents.iloc[:, :MOST_COLUMNS].to_numpy(object), strict=True
             )
@@ -72,7 +76,7 @@ class DisplayedRepair(Repair):
 @dataclass(frozen=True, eq=False)
 class DisplayedRepairs(Repairs):
     def _repr_html_(self) -> str:
-        tables = [repair.table() for repair in wording.shown_repairs(self) if isinstance(repair, DisplayedRepair)]
+        tables = [repair.table()] if isinstance(repair := wording.shown_repair(self), DisplayedRepair) else []
         return _block([*map(_paragraph, wording.repair_sentences(self)), *tables])
 
 
@@ -114,6 +118,10 @@ def _style(text: str) -> str:
 
 def _paragraph(*sentences: str) -> str:
     return f"<p>{escape(' '.join(sentences))}</p>"
+
+
+def _numbered(items: Sequence[str]) -> str:
+    return "<ol>" + "".join(f"<li>{escape(item)}</li>" for item in items) + "</ol>"
 
 
 def _block(parts: Iterable[str]) -> str:

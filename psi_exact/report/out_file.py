@@ -63,7 +63,7 @@ def write_json(path: Path, findings: Findings) -> None:
         "wrong_labels": asdict(findings.result.wrong_labels),
         "test_trust": findings.result.test_trust,
         "outcome": _outcome(findings),
-        "shared": _shared(findings),
+        "root_causes": findings.result.root_causes.to_dict("records"),
         "groups": _records(findings.result.groups.rename_axis("group").reset_index()),
         "errors": described,
         "skipped": _records(pd.DataFrame(skipped)),
@@ -82,7 +82,9 @@ def _outcome(findings: Findings) -> dict[str, Any] | None:
     outcome = findings.result.outcome
     held = outcome.holdout
     holdout = held and _change(held) | {"gain": held.gain, "low": held.low, "high": held.high}
-    counts = {"checked": outcome.checked, "corrected": outcome.corrected}
+    counts = {
+        name: getattr(outcome, name) for name in ("checked", "corrected", "dropped", "test_checked", "test_corrected")
+    }
     return counts | _change(outcome) | {"holdout": holdout, "checking_pays": findings.result.payoff.pays}
 
 
@@ -99,20 +101,9 @@ def _change(change: Change) -> dict[str, Any]:
     }
 
 
-def _shared(findings: Findings) -> list[dict[str, Any]]:
-    shared = findings.shared
-    return [
-        {
-            "description": pattern.description,
-            "among_suspects": pattern.suspects / shared.n_suspects,
-            "among_others": pattern.others / shared.n_others,
-        }
-        for pattern in shared.patterns
-    ]
-
-
 def _errors(findings: Findings) -> Any:
-    return findings.errors.join(findings.check.add_prefix("check_"))
+    errors = findings.errors.assign(cause=list(map(findings.description, findings.errors.index.tolist())))
+    return errors.join(findings.check.add_prefix("check_"))
 
 
 def _records(table: Any) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ SCRIPTS = ("dom", "stores", "rows", "lists", "card", "live", "main")  # in the o
 
 
 def render(findings: Findings, n_errors: int, facts: Sequence[str]) -> str:
-    """The offline report. `facts` has a headline first, and `findings` the repairs of its first `n_errors` errors."""
+    """The offline report. `facts` has a headline first, and `findings` the causes of its first `n_errors` errors."""
     return page({"setup": setup(findings.sources), "content": PageData(findings).whole(facts, n_errors), "live": None})
 
 

@@ -1,4 +1,4 @@
-"""A result as the page's script takes it. Training rows go by position, classes by number, and errors by name."""
+"""A result as the page's script takes it. Rows go by their `mark_of`, classes by number, and errors by name."""
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
@@ -6,13 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from psi_exact.analysis.refitting.repair import Repairs
+from psi_exact.analysis.diagnosis.faults import TEST_LABEL, UNLIKE
+from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.reviewing import spot_checks
-from psi_exact.base.saving import VERIFIED_COLUMNS, WITHDRAWN, inert
+from psi_exact.base.answers import DROP, Tested
+from psi_exact.base.figures import chance, figure
+from psi_exact.base.saving import TEST_ROW, VERIFIED_COLUMNS, WITHDRAWN, inert
+from psi_exact.learners.contents import cell_text, cut, is_text
 from psi_exact.report import groups, summary, wording
-from psi_exact.report.contents import cell_text, cut
 from psi_exact.report.findings import Findings, ShownError
-from psi_exact.report.similarities import SAMPLE_ROWS, WORD, is_text
+from psi_exact.report.similarities import SAMPLE_ROWS, WORD
 from psi_exact.report.sources import Rows, Sources
 
 # These keep the page quick to open.
@@ -32,7 +35,8 @@ def setup(sources: Sources) -> Data:
     return {
         "digest": sources.digest,
         "files": list(dict.fromkeys(filter(None, (train.file, sources.test.file)))),
-        "header": [*VERIFIED_COLUMNS, WITHDRAWN],
+        "header": [*VERIFIED_COLUMNS, WITHDRAWN, TEST_ROW],
+        "drop": {"name": str(DROP), "saved": str(DROP), "key": "-"},
         "classes": [
             {"name": name, "saved": inert(name), "key": key} for name, key in zip(names, _keys(names), strict=True)
         ],
@@ -60,12 +64,17 @@ def _columns(sources: Sources) -> list[Data]:
     return columns
 
 
+def answers_in(result: Explanation) -> dict[Hashable, Any]:
+    of_test = {Tested(row): label for row, label in result.verified_test["verified_label"].items()}
+    return dict(result.verified["verified_label"].items()) | of_test
+
+
 class PageData:
     """Gathers the rows that the page names as it goes."""
 
     def __init__(self, findings: Findings) -> None:
         self._findings, self._sources = findings, findings.sources
-        self._classes = {name: k for k, name in enumerate(self._sources.classes)}
+        self._classes = {name: k for k, name in enumerate(self._sources.choices)}
         self._column_numbers = {name: k for k, name in enumerate(self._sources.train.contents.columns)}
         self._rows: dict[int, Data] = {}
         self._characters = 0
@@ -78,9 +87,7 @@ class PageData:
         needed = {shown.name for shown in errors[:n_detailed]} | {
             row["cause"]["test_row"] for row in ranked if row["cause"]
         }
-        verified = [
-            [self._row(name), self._classes[label]] for name, label in result.verified["verified_label"].items()
-        ]
+        verified = [[self._row(key), self._classes[answer]] for key, answer in answers_in(result).items()]
         return {
             "headline": facts[0],
             "facts": facts[1:],
@@ -88,7 +95,7 @@ class PageData:
             "progress": summary.progress(findings),
             "payoff": summary.whether_to_go_on(findings),
             "warnings": summary.warnings(findings),
-            "shared": summary.in_common(findings.shared),
+            "causes": summary.root_causes(findings),
             "groups": list(groups.table(result).items()),
             "outcome": self._outcome() if verified else None,
             "verified": verified,
@@ -118,7 +125,7 @@ class PageData:
 
     def _ranked(self, row: Data) -> Data:
         entry: Data = {"row": self._row(row["train_row"]), "suggested": self._classes[row["suggested"]]}
-        entry |= {"wrong": wording.chance((row["cause"] or row)["prior"]), "random": bool(row["random"])}
+        entry |= {"wrong": chance((row["cause"] or row)["prior"]), "random": bool(row["random"])}
         return entry | self._suspect(row["cause"]) if row["cause"] else entry
 
     def _error(self, shown: ShownError, with_rows: bool) -> Data:
@@ -129,17 +136,21 @@ class PageData:
             "place": test.place(position),
             "expected": self._classes[error["expected"]],
             "predicted": self._classes[error["predicted"]],
+            "kind": error.get("kind", ""),
+            "brief": wording.cause(shown, self._findings.description(shown.name)),
             "verdict": error["verdict"],
-            "fixable": wording.chance(error["p_fixed"]),
+            "fixable": chance(error["p_fixed"]),
             "remarks": [remark._asdict() for remark in wording.remarks(shown)],
             "method": f"{wording.exactness([shown])[0]} p_fixed is {wording.p_fixed(error)}.{of_groups}",
         }
         if with_rows:
             entry["cells"] = self._cells(test, position)
-            entry["own"] = self._row(shown.name) if test is self._sources.train else None
+            entry["own"] = self._row(shown.name if test is self._sources.train else Tested(shown.name))
             entry["suspects"] = list(map(self._suspect, shown.listed))
-        if shown.name in self._findings.repairs:
-            entry["repair"] = self._repair(self._findings.repairs[shown.name])
+        if cause := self._findings.causes.get(shown.name):
+            named = [] if cause.kind in (TEST_LABEL, UNLIKE) else cause.rows  # those two are about the test row
+            rows = [{"row": self._row(name)} for name in named[:RANKED_ROWS]]
+            entry["set"] = {"text": entry["brief"], "rows": rows, "size": len(named)}
         return entry
 
     def _suspect(self, listed: Data) -> Data:
@@ -148,35 +159,30 @@ class PageData:
             "row": self._row(listed["train_row"]),
             "error": str(listed["test_row"]),
             "suggested": self._classes[listed["suggested"]],
-            "wrong": wording.chance(listed["prior"]),
-            "cause": wording.chance(listed["p_cause"]),
+            "wrong": chance(listed["prior"]),
+            "cause": chance(listed["p_cause"]),
             "bar": round(100 * listed["p_cause"], 1),
-            "scores": ", ".join(f"{name} {wording.figure(listed[name])}" for name in wording.SCORES),
+            "scores": ", ".join(f"{name} {figure(listed[name])}" for name in wording.SCORES),
             "why": wording.why(ties),
             "columns": list(dict.fromkeys(self._column_numbers[tie.column] for tie in ties)),
             "words": [tie.value for tie in ties if tie.kind == WORD],
         }
 
-    def _repair(self, repairs: Repairs | str) -> Data:
-        rows = {
-            name: {"row": self._row(name), "suggested": self._classes[label]}
-            for repair in wording.shown_repairs(repairs)
-            for name, label in repair.changes["suggested"].items()
-        }
-        return {"sentences": wording.repair_sentences(repairs), "rows": list(rows.values())}
-
-    def _row(self, name: Hashable) -> int:
-        train = self._sources.train
-        if (position := train.position(name)) not in self._rows:
-            self._rows[position] = {
+    def _row(self, key: Hashable) -> int:
+        sources, is_test = self._sources, isinstance(key, Tested)
+        if (mark := sources.mark_of(key)) not in self._rows:
+            rows, labels = (sources.test, sources.test_labels) if is_test else (sources.train, sources.labels)
+            position = rows.position(name := key.row if isinstance(key, Tested) else key)
+            self._rows[mark] = {
                 "name": str(name),
                 "saved": inert(str(name)),
-                "fingerprint": train.fingerprint(position),
-                "label": self._classes[self._sources.labels.iloc[position]],
-                "place": train.place(position),
-                "cells": self._cells(train, position),
+                "fingerprint": rows.fingerprint(position),
+                "label": self._classes.get(labels.iloc[position]),  # a test row may have a class of its own
+                "isTest": is_test,
+                "place": rows.place(position),
+                "cells": self._cells(rows, position),
             }
-        return position
+        return mark
 
     @cached_property
     def _test_columns(self) -> Sequence[int]:

@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib import pyplot
 from matplotlib.ticker import PercentFormatter
 
+from psi_exact.base.figures import chance
 from psi_exact.report import wording
 from psi_exact.report.findings import ShownError
 
@@ -22,7 +23,7 @@ def plot_causes(shown_errors: Sequence[ShownError]) -> Any:
     for axes, shown in zip(panels[:, 0], shown_errors, strict=False):
         chances = [row["p_cause"] for row in shown.listed]
         bars = axes.barh(range(len(chances)), chances, color="#2458c5")
-        axes.bar_label(bars, list(map(wording.chance, chances)), padding=3)
+        axes.bar_label(bars, list(map(chance, chances)), padding=3)
         names = [f"{row['train_row']!s:.24}: {row['label']!s:.20} → {row['suggested']!s:.20}" for row in shown.listed]
         # Without parse_math=False, text between two dollar signs is typeset as a formula.
         axes.set_yticks(range(len(chances)), names, parse_math=False)

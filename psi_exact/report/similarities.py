@@ -16,8 +16,8 @@ import pandas as pd
 from scipy import sparse
 
 from psi_exact.base.arrays import TINY, Array
-from psi_exact.base.words import count_words, words
-from psi_exact.report.contents import cell_text
+from psi_exact.base.words import words
+from psi_exact.learners.contents import cell_text, is_text
 
 SAME, HIGH, LOW, NEAR, WORD, OPPOSITE = "same", "high", "low", "near", "word", "opposite"
 
@@ -28,7 +28,6 @@ CLOSE_BY_CHANCE = 0.25  # is added to the share of rows between two numbers: amo
 LEAST_RELEVANCE = 0.2  # a column may matter only together with others
 WEAKEST = 1 / 3  # of the strongest tie's weight
 BINS = 5  # into which numbers are cut to see what they say about the label
-MANY_PHRASES = 50  # more are text, although they repeat
 
 
 @dataclass(frozen=True)
@@ -164,13 +163,6 @@ class Similarities:
 
     def _share(self, counts: Counter[str], value: str) -> float:
         return max(counts[value], 1) / self._n_rows
-
-
-def is_text(cells: Sequence[str]) -> bool:
-    distinct = [cell for cell in dict.fromkeys(cells) if cell]
-    sample = distinct[:MANY_PHRASES]
-    are_many = len(distinct) > min(len(cells) / 2, MANY_PHRASES)
-    return are_many and sum(map(count_words, sample)) >= 2 * len(sample)
 
 
 def _strongest(ties: list[Similarity]) -> list[Similarity]:

@@ -1,7 +1,8 @@
 """The rows that a result is about, and where they came from."""
 
+import hashlib
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -10,10 +11,11 @@ import pandas as pd
 from scipy import sparse
 
 from psi_exact.analysis.explanation import Explanation
+from psi_exact.base.answers import DROP, Tested
 from psi_exact.base.digests import digest
+from psi_exact.learners.contents import as_table, in_columns
 from psi_exact.learners.fingerprints import row_fingerprints
-from psi_exact.learners.inputs import dense, require_own_names
-from psi_exact.report.contents import as_table
+from psi_exact.learners.inputs import require_own_names
 from psi_exact.report.similarities import Similarities, Similarity
 
 
@@ -22,7 +24,7 @@ class Rows:
     """`contents` has the cells to show, and `values` the features among them: a DataFrame or a sparse matrix.
 
     Rows from a `file` have their `lines` in it, which the file counts in its `unit`. `fingerprint` gives
-    that of the training row at a position.
+    that of the row at a position.
     """
 
     contents: pd.DataFrame
@@ -39,20 +41,17 @@ class Rows:
         return cls(contents, values, fingerprint=partial(_fingerprint, X))
 
     def alike(self, X: Any, index: pd.Index) -> Self:
-        """Other rows in the form of these. A model may take test rows in another form, or with other columns."""
+        """Other rows in the form of these."""
         if sparse.issparse(self.values):
             return self.of(sparse.csr_array(X), index)
-        contents, columns = (
-            as_table(dense(X) if sparse.issparse(X) else X, index.to_flat_index()),
-            self.contents.columns,
-        )
-        is_named = hasattr(X, "columns") and columns.isin(contents.columns).any()
-        if is_named and contents.columns.is_unique:
-            contents = contents.reindex(columns=columns)
-        else:
-            contents = contents.set_axis(range(contents.shape[1]), axis=1).reindex(columns=range(len(columns)))
-        contents = contents.set_axis(columns, axis=1)
-        return type(self)(contents, contents)
+        contents = in_columns(X, index.to_flat_index(), self.contents.columns)
+        return type(self)(contents, contents, fingerprint=partial(_fingerprint, X))
+
+    def showing(self, contents: pd.DataFrame | None) -> Self:
+        if contents is None:
+            return self
+        contents = contents.set_axis(self.contents.index)
+        return replace(self, contents=contents, values=contents)
 
     def position(self, name: Hashable) -> int:
         return int(self.contents.index.get_loc(name))
@@ -81,21 +80,39 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """`labels` are the training labels before any correction. With one table alone, `test` is `train`."""
+    """The labels are those before any correction. With one table alone, `test` is `train`."""
 
     train: Rows
     test: Rows
     labels: pd.Series
+    test_labels: pd.Series
 
     @classmethod
     def of(cls, result: Explanation) -> Self:
-        """For a result from Python, which has only the rows as the model takes them."""
+        """For a result from Python, which has only the rows as the model takes them, and any contents."""
         require_own_names(result.scored_labels.index, "training")
-        labels, verified = result.scored_labels.set_axis(result.scored_labels.index.to_flat_index()), result.verified
+        labels, verified = _flat(result.scored_labels), result.verified
         labels = labels.mask(labels.index.isin(verified.index.to_flat_index()), _flat(verified["label"]))
-        train = Rows.of(result.training_data, labels.index)
-        test = train if result.is_one_table else train.alike(result.error_data, result.error_index)
-        return cls(train, test, labels.astype(result.scored_labels.dtype))
+        labels, as_taken = labels.astype(result.scored_labels.dtype), Rows.of(result.training_data, labels.index)
+        train = as_taken.showing(result._training_contents)
+        if result.is_one_table:
+            return cls(train, train, labels, labels)
+        X, test_labels, contents = result._shown_test_rows
+        if contents is not None:
+            contents = in_columns(contents, contents.index, train.contents.columns)
+        return cls(train, as_taken.alike(X, test_labels.index).showing(contents), labels, _flat(test_labels))
+
+    def mark_of(self, key: Hashable) -> int:
+        """A row's number in the page: a training row's position, or one that is a test row's own in any run."""
+        if not isinstance(key, Tested):
+            return self.train.position(key)
+        name = f"{key.row} {self.test.fingerprint(self.test.position(key.row))}".encode(errors="replace")
+        return len(self.labels) + int(hashlib.blake2s(name, digest_size=6).hexdigest(), 16)
+
+    @cached_property
+    def choices(self) -> list[Any]:
+        """What a row can be answered with."""
+        return [*self.classes, DROP]
 
     @cached_property
     def classes(self) -> list[Any]:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from psi_exact.analysis.reviewing.outcome import Change, Gain, Outcome
 from psi_exact.analysis.reviewing.payoff import Payoff
 from psi_exact.base.errors import Option, some
+from psi_exact.base.figures import amount, chance, counted
 from psi_exact.noise.counting import WrongLabels
 from psi_exact.report import groups
 from psi_exact.report.findings import Findings
-from psi_exact.report.patterns import Shared
-from psi_exact.report.wording import amount, chance, counted
 
 MOST_ROWS = 8  # that a sentence lists
 MOST_REASONS = 10  # for skipped rows; errors past the budget may each have their own
+MOST_CAUSES = 6
 SURE_ENOUGH = 0.8  # a chance that a sentence need not state
 
 
@@ -58,20 +58,26 @@ def progress(findings: Findings) -> list[str]:
 
 def corrections(outcome: Outcome, spell: Callable[[Option], str]) -> list[str]:
     found = [_checked(outcome)] if outcome.checked else []
-    if outcome.holdout and not outcome.corrected:
+    if outcome.test_checked:
+        held = " The model is held to those, before and after." * bool(outcome.test_corrected)
+        found.append(
+            f"Verified: {counted(outcome.test_checked, 'test label')}, {outcome.test_corrected:,} corrected.{held}"
+        )
+    if outcome.holdout and not (outcome.corrected or outcome.dropped):
         rows, accuracy = counted(outcome.holdout.rows, "held-out row"), outcome.holdout.accuracy_before
         found.append(f"On {rows}, accuracy is {accuracy:.1%} before any correction.")
     elif outcome.holdout:
         found.append(_gain(outcome.holdout))
-    elif outcome.corrected:
+    elif outcome.corrected or outcome.dropped:
         holdout = spell(Option("holdout"))
         found.append(f"These test rows steered the review, so they overstate the gain. {holdout} measures it.")
     return found
 
 
 def _checked(outcome: Outcome) -> str:
-    checked = f"Verified: {counted(outcome.checked, 'label')}, {outcome.corrected:,} corrected."
-    if not outcome.corrected:
+    checked = f"Verified: {counted(outcome.checked, 'label')}, {outcome.corrected:,} corrected"
+    checked += f", {counted(outcome.dropped, 'row')} dropped." if outcome.dropped else "."
+    if not (outcome.corrected or outcome.dropped):
         return checked
     checked += f" That fixed {counted(len(outcome.fixed), 'test row')} and broke {len(outcome.broken):,}."
     return checked + _weighted(outcome)
@@ -133,12 +139,12 @@ def flipped_rows(findings: Findings) -> list[str]:
     return [f"{name} test rows: {some(rows.tolist(), MOST_ROWS)}" for name, rows in flipped.items() if len(rows)]
 
 
-def in_common(shared: Shared) -> list[str]:
-    return [
-        f"{pattern.description}: {chance(pattern.suspects / shared.n_suspects)} of the top "
-        f"{counted(shared.n_suspects, 'suspect')}, {chance(pattern.others / shared.n_others)} of the other rows"
-        for pattern in shared.patterns
-    ]
+def root_causes(findings: Findings) -> list[str]:
+    descriptions = findings.result.root_causes["description"].tolist()
+    if len(descriptions) <= MOST_CAUSES:
+        return list(descriptions)
+    rest = findings.result.root_causes["errors"][MOST_CAUSES - 1 :]
+    return [*descriptions[: MOST_CAUSES - 1], f"{len(rest):,} further causes have {counted(rest.sum(), 'error')}."]
 
 
 def warnings(findings: Findings) -> list[str]:

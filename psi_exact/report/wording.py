@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from psi_exact.analysis.diagnosis.faults import LABELS, MODEL
 from psi_exact.analysis.refitting.repair import Repair, Repairs
 from psi_exact.analysis.refitting.trials import RANDOM_TRIALS
 from psi_exact.analysis.verdicts import MANY, UNDECIDED
 from psi_exact.base.errors import some
-from psi_exact.report.contents import cut
+from psi_exact.base.figures import chance, counted, figure, listing
+from psi_exact.learners.contents import cut
 from psi_exact.report.findings import ShownError
 from psi_exact.report.similarities import HIGH, LOW, NEAR, OPPOSITE, SAME, WORD, Similarity
 
@@ -28,29 +30,6 @@ class Remark(NamedTuple):
     text: str
 
 
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def figure(value: float) -> str:
-    """Three decimals, without rounding a small number to 0 or a chance to 1."""
-    if 0 < abs(value) < 0.001:
-        return f"{value:.1e}"
-    return ">0.999" if 0.9995 <= value < 1 else f"{value:.3f}"
-
-
-def chance(value: float) -> str:
-    """As a percentage, without rounding a small chance to none or a large one to certainty."""
-    if 0 < value < 0.0095:
-        return "<0.1%" if value < 0.001 else f"{value:.1%}"
-    return ">99%" if 0.995 <= value < 1 else f"{value:.0%}"
-
-
-def amount(expected: float) -> str:
-    """An expected number of things. One that is below 1 is not rounded to none."""
-    return f"{expected:.1f}" if expected < 0.95 else f"{expected:,.0f}"
-
-
 def p_fixed(error: Any) -> str:
     if -math.inf < error["log_p_fixed"] < LOG_OF_SMALLEST:
         return f"about 1e{error['log_p_fixed'] / math.log(10):.0f}"
@@ -61,13 +40,16 @@ def heading(shown: ShownError) -> str:
     return f"Test row {shown.name}: predicted {shown.error['predicted']}, expected {shown.error['expected']}"
 
 
+def cause(shown: ShownError, description: str) -> str:
+    """A result that was saved before errors had kinds has none."""
+    return f"Cause: {shown.error['kind']}. {description}" if description else ""
+
+
 def remarks(shown: ShownError) -> list[Remark]:
     """The verdict first, unless chance dominates; then whatever casts doubt on the scores."""
     found = [*_by_chance(shown.error), Remark("verdict", _verdict(shown.error))]
     if shown.error["engine"] == "sampling":
         found.append(Remark("warning", "NOT EXACT: these scores are estimates from sampled worlds."))
-    if shown.error["test_label_suspect"]:
-        found.append(Remark("own-label", "The test row's own label looks wrong. Check it first."))
     if shown.check is not None:
         found.append(_agreement(shown.check))
     if not shown.listed:
@@ -75,57 +57,43 @@ def remarks(shown: ShownError) -> list[Remark]:
     return found
 
 
-def advice(listed: dict[str, Any]) -> str:
-    """For the first of an error's rows of `top`."""
+def advice(shown: ShownError) -> str:
+    """For the first of an error's labels, which must wait where the cause is something else."""
+    listed, is_next = shown.listed[0], shown.error["kind"] in (LABELS, MODEL)
+    check = f"Check row {listed['train_row']} first" if is_next else f"Failing that, check row {listed['train_row']}"
     likely = "is probably" if listed["prior"] > 0.5 else "may be"
-    return f"Check row {listed['train_row']} first: it says {listed['label']} and {likely} {listed['suggested']}."
+    return f"{check}: it says {listed['label']} and {likely} {listed['suggested']}."
 
 
 def why(ties: Sequence[Similarity]) -> str:
     if not ties:
         return "No word or column stands out as its tie to the test row."
     if ties[0].kind == OPPOSITE:
-        return f"It pulls from the other side: it differs from the test row in {_and([tie.column for tie in ties])}."
+        return f"It pulls from the other side: it differs from the test row in {listing([tie.column for tie in ties])}."
     shared = [TIE_PHRASES[tie.kind].format(tie.column, _short(tie.value)) for tie in ties if tie.kind != WORD]
     if words := [f'"{word}"' for word in dict.fromkeys(tie.value for tie in ties if tie.kind == WORD)]:
         shared.append(f"the word{'s' * (len(words) > 1)} {', '.join(words)}")
-    return f"Like the test row, it has {_and(shared)}."
+    return f"Like the test row, it has {listing(shared)}."
 
 
 def _short(value: str) -> str:
     return cut(value, MOST_CHARACTERS) or "(empty)"
 
 
-def _and(items: Sequence[object]) -> str:
-    *first, last = map(str, items)
-    return f"{', '.join(first)} and {last}" if first else last
+def shown_repair(repairs: Repairs) -> Repair | None:
+    """The confirmed one, or else the first that was tried."""
+    return repairs.grown or repairs.smallest
 
 
-def shown_repairs(repairs: Repairs | str) -> list[Repair]:
-    """The confirmed repair, and a likelier one if there is one; or else the first that was tried."""
-    if isinstance(repairs, str) or repairs.smallest is None:
-        return []
-    if repairs.grown is None:
-        return [repairs.smallest]
-    likelier = repairs.most_probable
-    if likelier and likelier.confirmed and _changes(likelier) != _changes(repairs.grown):
-        return [repairs.grown, likelier]
-    return [repairs.grown]
-
-
-def repair_sentences(repairs: Repairs | str) -> list[str]:
-    """Describe an error's repairs, or say why it has none."""
-    if isinstance(repairs, str):
-        return [f"No repair was computed. {repairs}"]
+def repair_sentences(repairs: Repairs) -> list[str]:
+    """Describe an error's repair, or say why it has none."""
     if repairs.smallest is None:
         return ["Repair: no change of labels that this prior allows fixes the network that was scored."]
     if repairs.grown is None:
         n_refits = counted(repairs.refits, "refit")
         return [f"No repair was confirmed in {n_refits}. The first tried: {described(repairs.smallest)}"]
-    sentences = [f"Repair: {described(repairs.grown)}"]
-    if repairs.by_chance is not None:
-        sentences.append(_luck(repairs.by_chance, "that repair"))
-    return sentences + [f"Most probable repair: {described(likelier)}" for likelier in shown_repairs(repairs)[1:]]
+    luck = [] if repairs.by_chance is None else [_luck(repairs.by_chance, "that repair")]
+    return [f"Repair: {described(repairs.grown)}", *luck]
 
 
 def _luck(by_chance: float, subject: str) -> str:
@@ -134,12 +102,8 @@ def _luck(by_chance: float, subject: str) -> str:
     return f"Changing as many labels at random fixed this row in {share}{moral}."
 
 
-def _changes(repair: Repair) -> dict[Any, Any]:
-    return dict(repair.changes["suggested"].items())
-
-
 def described(repair: Repair) -> str:
-    changes = [f"row {row} to {label}" for row, label in _changes(repair).items()]
+    changes = [f"row {row} to {label}" for row, label in repair.changes["suggested"].items()]
     rest = f" and {len(changes) - MOST_CHANGES:,} more" if len(changes) > MOST_CHANGES else ""
     outcome = "fixes the error" if repair.confirmed else "does NOT fix the error"
     effects = {"fixes": len(repair.also_fixes), "breaks": len(repair.breaks)}

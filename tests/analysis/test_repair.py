@@ -106,6 +106,7 @@ def test_a_chaotic_model_says_how_often_random_changes_fix_the_row_too():
     assert by_chance.max() > 0
     assert "so the scores below may be luck" in result.to_html(errors=len(by_chance))
 
-    page = psi_exact.explain(model, X, y, X_test[:12], y_test[:12], 0.1).to_html(errors=1)
-    assert page.index("Mostly chance") < page.index("Verdict:") < page.index("Changing as many labels at random")
+    result = psi_exact.explain(model, X, y, X_test[:12], y_test[:12], 0.1)
+    assert (page := result.to_html(errors=1)).index("Mostly chance") < page.index("Verdict:")
+    assert any("Changing as many labels at random" in result.repair(row)._repr_html_() for row in result.errors.index)
     assert psi_exact.explain(RidgeClassifier(), X, y, X_test[:1], 1 - y_test[:1], 0.1).repair(0).by_chance is None

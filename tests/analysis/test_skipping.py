@@ -38,7 +38,7 @@ def test_an_error_past_the_budget_is_skipped():
     assert result.skipped.index.tolist() == ["far"]
     for table in ("errors", "ps", "ranking"):
         pd.testing.assert_frame_equal(getattr(result, table), getattr(alone, table))
-    assert result.error_data.tolist() == [[104.2]]
+    assert result._shown_test_rows.X.tolist() == [[104.2]]
     assert result.repair("near").smallest.changes.index.tolist() == [13]
     assert result.check(4).index.tolist() == ["near"]
     with pytest.raises(psi_exact.TooLargeError, match="'far' was skipped"):

@@ -47,7 +47,7 @@ def test_arrays_keep_their_positions_in_tables_pages_and_plans():
     wrong = np.flatnonzero(cross_val_predict(RIDGE, *table, cv=KFold(2)) != table[1])
     assert result.errors.index.tolist() == wrong.tolist()
     assert psi_exact.cross_plan(RIDGE, *table, cv=KFold(2), prior=0.1).index.tolist() == wrong.tolist()
-    np.testing.assert_array_equal(result.error_data, table[0][wrong])
+    np.testing.assert_array_equal(result._shown_test_rows.X, table[0][wrong])
     assert "cross-validated on 36 rows" in result.to_html(errors=1)
 
 

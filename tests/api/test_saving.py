@@ -43,6 +43,9 @@ RESULTS = {
     "a review": lambda: psi_exact.explain(
         RidgeClassifier(), X, Y, X_TEST, Y_TEST, groups=np.arange(40) % 3, holdout=clouds(9, seed=2)
     ).update({3: 1 - Y[3], 5: Y[5]}),
+    "other answers": lambda: psi_exact.explain(
+        RidgeClassifier(), X, Y, X_TEST, Y_TEST, contents=(texts(X), texts(X_TEST)), **OPTIONS
+    ).update({3: psi_exact.DROP, 5: Y[5]}, test={0: 1 - Y_TEST[0], 1: Y_TEST[1]}),
     "one table": lambda: psi_exact.cross_explain(
         RidgeClassifier(), X, np.r_[np.nan, 1 - Y[1:6], Y[6:]], cv=2, **OPTIONS
     ),
@@ -58,7 +61,7 @@ RESULTS = {
 
 
 def assert_same(loaded, result):
-    names = ["errors", "skipped", "ranking", "verified", "groups", "group_ps"]
+    names = ["errors", "skipped", "ranking", "verified", "verified_test", "groups", "group_ps", "root_causes"]
     for name in names + ["prior", *SCORES] * (not result.is_one_table):
         pd.testing.assert_frame_equal(
             getattr(loaded, name), getattr(result, name), check_exact=True, check_index_type=False
@@ -71,7 +74,8 @@ def assert_same(loaded, result):
 
 @pytest.mark.parametrize("kind", RESULTS)
 def test_a_loaded_result_has_the_same_tables_and_page(kind, tmp_path):
-    (result := RESULTS[kind]()).save(tmp_path / "first")
+    page = (result := RESULTS[kind]()).to_html()  # it asks for the causes, which are then saved
+    result.save(tmp_path / "first")
     psi_exact.load_result(tmp_path / "first").save(tmp_path / "second")
     loaded = psi_exact.load_result(tmp_path / "second")
     for pair in zip((loaded, *loaded.folds), (result, *result.folds), strict=True):
@@ -79,11 +83,11 @@ def test_a_loaded_result_has_the_same_tables_and_page(kind, tmp_path):
     assert (loaded.about, repr(loaded.outcome)) == (result.about, repr(result.outcome))
     assert loaded.outcome.recall.to_dict() == result.outcome.recall.to_dict()
     assert loaded._repr_html_() == result._repr_html_()
-    with mock.patch("psi_exact.report.findings.Findings.add_repairs"):
-        assert page_data(loaded.to_html())["content"] == page_data(result.to_html())["content"]
+    assert page_data(loaded.to_html())["content"] == page_data(page)["content"]
+    assert all(loaded.cause_of(row) == result.cause_of(row) for row in result.errors.index[:1])
 
 
-@pytest.mark.parametrize("folder", ["results_v1", "results_v2"])
+@pytest.mark.parametrize("folder", ["results_v1", "results_v2", "results_v3"])
 def test_each_version_of_the_format_opens(folder):
     loaded = psi_exact.load_result(ROOT / "tests" / folder / "review.psi")
     assert loaded.verified.to_dict("index") == {
@@ -93,6 +97,15 @@ def test_each_version_of_the_format_opens(folder):
     assert (loaded.ps.shape, loaded.outcome.holdout.rows, len(loaded.groups)) == ((40, len(loaded.errors)), 9, 3)
     assert len(page_data(loaded.to_html())["content"]["errors"]) == len(loaded.errors) > 0
     assert len(psi_exact.load_result(ROOT / "tests" / folder / "one_table.psi").folds[1].prior) == 20
+
+
+def test_version_3_keeps_drops_test_answers_contents_and_causes():
+    loaded = psi_exact.load_result(ROOT / "tests" / "results_v3" / "other_answers.psi")
+    assert (loaded.labels[3], loaded.outcome.dropped, loaded.outcome.test_corrected) == (psi_exact.DROP, 1, 1)
+    assert loaded.verified_test["verified_label"].to_dict() == {0: 1 - Y_TEST[0], 1: Y_TEST[1]}
+    assert loaded.root_causes["errors"].sum() == len(loaded.errors)
+    assert loaded.cause_of(1).kind == loaded.errors["kind"][1]
+    assert texts(X)[3] in loaded.to_html()
 
 
 def test_it_says_what_a_loaded_result_cannot_do(tmp_path, monkeypatch):
@@ -106,7 +119,7 @@ def test_it_says_what_a_loaded_result_cannot_do(tmp_path, monkeypatch):
         lambda: loaded.jointly([row]),
         lambda: loaded.ps,
     ]
-    for ask in (*questions, lambda: loaded.repair(row), lambda: loaded.network(row)):
+    for ask in (*questions, lambda: loaded.repair(row), lambda: loaded.network(row), lambda: loaded.cause_of(row)):
         with pytest.raises(psi_exact.InputError, match="holds tables and no model"):
             ask()
     scores = result.ps
@@ -128,7 +141,7 @@ def test_a_file_with_a_pickle_damage_or_a_later_version_is_refused(tmp_path):
     for change, cause in [
         (lambda name, content: pickled.getvalue() if name.endswith(".npy") else content, "allow_pickle"),
         (lambda name, content: content[:20] if name.endswith(".parquet") else content, "not a whole result"),
-        (lambda name, content: content.replace(b'"version": 2,', b'"version": 99, "x": {"$kind": "new"},'), "Upgrade"),
+        (lambda name, content: content.replace(b'"version": 3,', b'"version": 99, "x": {"$kind": "new"},'), "Upgrade"),
     ]:
         result.save(path)
         rewritten(path, change)

@@ -11,11 +11,11 @@ import pytest
 from sklearn.naive_bayes import BernoulliNB
 
 import psi_exact
+from psi_exact.base.figures import chance
 from psi_exact.live import review as review_module
 from psi_exact.live.review import Review
 from psi_exact.live.scorer import Scorer
 from psi_exact.report.sources import Rows, Sources
-from psi_exact.report.wording import chance
 
 RANDOM = np.random.default_rng(3)
 X, Y = RANDOM.random((40, 4)) < 0.5, np.arange(40) % 2
@@ -36,7 +36,7 @@ def p_fixed(findings):
 @pytest.fixture(scope="module")
 def first():
     result = psi_exact.explain(BernoulliNB(), *TRAIN, *TEST, prior=0.2, exact_for="refit")
-    sources = replace(Sources.of(result), test=Rows.of(TEST[0], pd.RangeIndex(12)))
+    sources = replace(Sources.of(result), test=Rows.of(TEST[0], pd.RangeIndex(12)), test_labels=pd.Series(TEST[1]))
     return Scorer(result, sources, 3, lambda _: ["headline"], str)
 
 
@@ -61,7 +61,7 @@ def test_a_whole_round_and_an_undo_of_it_follow_real_refits(first):
         wrong, wanted = np.flatnonzero(~is_right(labels)), p_fixed(findings)
         assert sorted(map(int, scorer.outcome(findings)["wrong"])) == wrong.tolist()
         [in_view] = scorer.errors(findings, wrong[:1].tolist(), True)["errors"]
-        assert (in_view["fixable"], "repair" in in_view) == (chance(wanted[wrong[0]]), True)
+        assert (in_view["fixable"], "set" in in_view) == (chance(wanted[wrong[0]]), True)
         assert chances(scorer.content(findings)) == {row: chance(wanted[row]) for row in wrong}
 
 
@@ -99,7 +99,7 @@ def test_a_failed_round_is_said_and_loses_no_answer(first, monkeypatch, tmp_path
             threading.Event().wait(0.01)
         return status["scored"], status["failure"]
 
-    with Review(replace(first), InMemory(), tmp_path / "new", lambda labels: written.append(labels) or []) as review:
+    with Review(replace(first), InMemory(), [tmp_path / "new"], lambda found: written.append(found) or []) as review:
         InProcess.faults.append(psi_exact.TooLargeError("No room."))
         review.answer(1, 0)
         assert settled(review) == (0, "No room.")
@@ -109,4 +109,4 @@ def test_a_failed_round_is_said_and_loses_no_answer(first, monkeypatch, tmp_path
         InProcess.faults.append(psi_exact.TooLargeError("No room."))
         review.answer(3, 0)
         review.finish(may_replace=False)
-    assert (written[0].tolist(), review.conclusion) == ([0, 0, 0, 0, 0, 1, 0], ["Not scored: No room."])
+    assert (written, review.conclusion) == ([{1: 0, 2: 0, 3: 0}], ["Not scored: No room."])

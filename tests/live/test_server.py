@@ -116,7 +116,7 @@ def test_no_answer_is_taken_that_the_corrected_file_would_lack(served, monkeypat
 @pytest.fixture
 def train(tmp_path):
     (tmp_path / "train.csv").write_text("id,x,label\n=a,1,p\n007,1,p\nc,2,q\nd,3,q\ne,3,rare\nf,1,p\n")
-    return psi_exact.read_tables(tmp_path / "train.csv", label="label", id="id").train
+    return psi_exact.read_tables(tmp_path / "train.csv", label="label", id="id")
 
 
 def test_answers_resume_in_order_and_an_undone_earlier_finding_stays_undone(train, tmp_path):

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from psi_exact.noise.joined import Evidence
 from psi_exact.noise.learning import first_estimate
-from psi_exact.noise.revising import revised
+from psi_exact.noise.revising import CheckedTests, revised
 from psi_exact.noise.smoothing import BLOCK
 from psi_exact.noise.space import common_space
 
@@ -24,7 +24,7 @@ def priors():
         space = common_space([sparse.csr_array(X)], False)
         estimate = first_estimate(Evidence(space, y, n_rows - n_trusted, n_trusted, 2, "auto"))
         verified = np.where(np.arange(n_rows - n_trusted) < 20, 1, -1)
-        found.append(revised(estimate, verified, None).by_class)
+        found.append(revised(estimate, verified, CheckedTests(*np.zeros((3, 0), int)), None).by_class)
     return np.hstack(found)
 
 

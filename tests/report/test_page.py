@@ -98,7 +98,7 @@ def wide(tmp_path_factory):
     return address, table, pd.read_csv(folder / "out.csv")
 
 
-def test_every_error_can_be_found_with_its_suspects_and_repair(wide, visit):
+def test_every_error_can_be_found_with_its_set_and_suspects(wide, visit):
     address, _, out = wide
     page = visit(address)
     assert not re.search("gray|rival|engine|blame|p_fixed", page.locator("body").inner_text())
@@ -106,11 +106,13 @@ def test_every_error_can_be_found_with_its_suspects_and_repair(wide, visit):
     first = errors.locator(".case").first
     first.locator("summary").click()
     first.get_by_text("See and mark").click()
-    repair = first.locator(".repair")
-    repair.get_by_role("button", name="change to").last.click()
-    named = re.findall(r"row (\d+) to", repair.inner_text())
-    assert repair.locator(".name").all_inner_texts() == list(dict.fromkeys(named))
-    assert pressed(repair) == [int(repair.locator(".name").last.inner_text())]
+    named = first.locator(".set")
+    named.get_by_role("button", name="change to").last.click()
+    said = re.findall(
+        r"\b\d+\b(?!%| more)", re.search(r"rows? \d.*? (is|are|to) ", named.locator(".cause").inner_text())[0]
+    )
+    assert named.locator(".name").all_inner_texts()[: len(said)] == said
+    assert pressed(named) == [int(named.locator(".name").last.inner_text())]
 
     shown = errors.locator(".heading .name").all_inner_texts()
     unshown = next(row for row in out["test_row"] if str(row) not in shown)
@@ -234,7 +236,7 @@ def test_no_key_answers_a_row_that_was_not_read(small, visit, tmp_path):
     }""")
     assert marks(page) == {first: 1, second: 0}
     page.evaluate("location.hash = 'findings'")  # the page is still scrolling, so a click could miss
-    page.locator(f"#finding-list .choice[data-row='{second}']:not([aria-pressed=true])").click()
+    page.locator(f"#finding-list .choice[data-row='{second}'][data-choice='1']").click()
     page.keyboard.press(" ")
     assert marks(page) == {first: 1, second: 1}
 
@@ -339,10 +341,12 @@ def test_with_one_file_an_errors_own_label_is_marked_and_a_spot_check_gets_its_t
     assert sorted(tab(page, "Groups").locator("td:nth-child(2)").all_inner_texts()) == ["150", "50"]
     error = tab(page, "Errors").locator(".case", has_text="Test row 7:")
     error.locator("summary").click()
-    expect(error).to_contain_text("Check it first")
+    expect(error).to_contain_text("Check the test label first")
     error.locator(".own").get_by_role("button", name="keep 0").click()
-    expect(error).not_to_contain_text("Check it first")
-    assert "Check it first" not in explain(*options, "--verified", save(page, tmp_path / "verified.csv")).words
+    expect(error).not_to_contain_text("Check the test label first")
+    assert (
+        "Check the test label first" not in explain(*options, "--verified", save(page, tmp_path / "verified.csv")).words
+    )
     card = tab(page, "Review")
     for _ in range(6):
         assert "spot check" not in card.inner_text()
@@ -406,8 +410,7 @@ def test_a_killed_review_resumes_and_ends_in_a_corrected_file(visit, tmp_path):
         expect(errors.locator(".heading .name")).to_have_count(int((~after[24:60]).sum()))
         assert set(map(int, errors.locator(".heading .name").all_inner_texts())) == set(np.flatnonzero(~after[24:60]))
         errors.locator(".case summary").first.click()
-        errors.get_by_role("button", name="Find a repair").click()
-        expect(errors.locator(".repair")).to_contain_text("Find a repair again")
+        expect(errors.locator(".set")).to_contain_text("Cause: ")
 
         workers = process.children(recursive=True)
         (tmp_path / "train.corrected.csv").write_text("edited by hand")

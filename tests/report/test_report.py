@@ -12,20 +12,21 @@ from command import explain, page_data, saved
 from sklearn.naive_bayes import BernoulliNB
 
 import psi_exact
+from psi_exact.base.figures import chance, figure
 from psi_exact.report import wording
-from psi_exact.report.patterns import common_patterns
 
 matplotlib.use("agg")
 
 
-def test_the_page_gives_each_errors_repair_with_its_rows(result):
+def test_the_page_gives_each_errors_cause_with_its_rows(result):
     content = page_data(result.to_html())["content"]
     assert sorted(int(error["name"]) for error in content["errors"]) == result.errors.index.tolist()
+    assert content["causes"] == result.root_causes["description"].tolist()
     for error in content["errors"]:
-        grown = result.repair(int(error["name"])).grown
-        assert f"change {len(grown.changes)} label" in error["repair"]["sentences"][0]
-        rows = [content["rows"][str(entry["row"])] for entry in error["repair"]["rows"]]
-        assert [int(row["name"]) for row in rows][: len(grown.changes)] == grown.changes.index.tolist()
+        cause = result.cause_of(int(error["name"]))
+        assert error["set"]["text"] == f"Cause: {cause.kind}. {cause.description}"
+        rows = [content["rows"][str(entry["row"])] for entry in error["set"]["rows"]]
+        assert [int(row["name"]) for row in rows] == cause.rows * (cause.kind != "test label")
         assert [list(map(int, row["cells"])) for row in rows] == [
             result.training_data[int(row["name"])].tolist() for row in rows
         ]
@@ -60,11 +61,12 @@ def explain_batches(tmp_path):
     return explain_batches
 
 
-def test_what_the_suspects_share_is_said_everywhere_and_early(explain_batches):
+def test_the_root_cause_is_said_everywhere_and_first(explain_batches):
     words, content, found = explain_batches("--ignore", "batch")
-    assert "batch is c" in words.partition("Test row")[0]
-    assert "batch is c" in " ".join(content["shared"])
-    assert "batch is c" in [pattern["description"] for pattern in found["shared"]]
+    [first, *_] = found["root_causes"]
+    assert (first["kind"], "rows with batch = c" in first["description"]) == ("labels", True)
+    assert f"wrong. Root causes: 1. {first['description']}" in words
+    assert content["causes"][0] == first["description"]
 
 
 def test_the_bad_group_is_named_everywhere(explain_batches):
@@ -73,19 +75,6 @@ def test_the_bad_group_is_named_everywhere(explain_batches):
     assert f"wrong labels errors c {found['groups'][0]['rows']} " in words
     assert dict(content["groups"])["group"][0] == found["groups"][0]["group"] == "c"
     assert set(found["errors"][0]["group_ps"]) == set("abcdefgh")
-
-
-def test_patterns_are_found_in_ranges_and_stretches_but_not_in_noise():
-    random = np.random.default_rng(0)
-    table = pd.DataFrame(random.integers(0, 1000, (500, 8)) % [2, 3, 5, 8, 13, 50, 200, 1000], columns=[*"abcdefgh"])
-    labels = pd.Series(random.choice(["x", "y"], 500))
-    alarms = [common_patterns(table, labels, random.choice(500, 40, replace=False)) for _ in range(30)]
-    assert sum(map(bool, alarms)) <= 1
-    (stretch,) = common_patterns(table, labels, range(110, 140))
-    assert (stretch.description, stretch.suspects, stretch.others) == ("the row lies between rows 100 and 149", 30, 20)
-    (top,) = common_patterns(table, labels, table["h"].nlargest(30).index)[:1]
-    assert top.description.startswith("h is from")
-    assert top.description.endswith(f"to {table['h'].max()}")
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +87,7 @@ def result(votes):
 def test_to_html_writes_what_it_returns(result, tmp_path):
     page = result.to_html(tmp_path / "page.html", errors=2, checked=result.check(10))
     assert (tmp_path / "page.html").read_text(encoding="utf-8") == page
-    assert (page.count('"repair":'), page.count("of 10 worlds")) == (2, len(result.errors))
+    assert (page.count('"set":'), page.count("of 10 worlds")) == (2, len(result.errors))
 
 
 def test_the_plot_draws_each_chance_on_the_whole_scale_and_no_formula(result):
@@ -133,7 +122,7 @@ def test_a_notebook_shows_rows_whose_names_repeat(votes):
 
 
 def test_a_figure_is_never_rounded_to_certainty():
-    assert [wording.figure(x) for x in (0, 3e-9, 0.25, 0.9999, 1)] == ["0.000", "3.0e-09", "0.250", ">0.999", "1.000"]
-    chances = [wording.chance(x) for x in (0, 3e-9, 0.004, 0.25, 0.996, 1)]
+    assert [figure(x) for x in (0, 3e-9, 0.25, 0.9999, 1)] == ["0.000", "3.0e-09", "0.250", ">0.999", "1.000"]
+    chances = [chance(x) for x in (0, 3e-9, 0.004, 0.25, 0.996, 1)]
     assert chances == ["0%", "<0.1%", "0.4%", "25%", ">99%", "100%"]
     assert wording.p_fixed({"p_fixed": 0.0, "log_p_fixed": -1000 * np.log(10)}) == "about 1e-1000"

@@ -23,6 +23,7 @@ def cleaned_labels(table: WholeTable) -> Array:
 
 def _relabelled(table: WholeTable, least: float) -> Array:
     labels = np.where(table.by_class.max(axis=0) > least, table.by_class.argmax(axis=0), table.observed)
-    while not (is_kept := np.isin(table.observed, labels)).all():  # no class may vanish
+    is_idle = ~table.is_trained_on
+    while not (is_kept := is_idle | np.isin(table.observed, labels[~is_idle])).all():  # no class may vanish
         labels = np.where(is_kept, labels, table.observed)
     return labels

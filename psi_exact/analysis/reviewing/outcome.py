@@ -11,6 +11,7 @@ from psi_exact.analysis.fold import Fold
 from psi_exact.analysis.reviewing.whole_table import WholeTable
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.weighting import is_by_row, weights_of
+from psi_exact.base.answers import DROP
 from psi_exact.base.arrays import Array
 from psi_exact.base.digests import digest
 from psi_exact.base.errors import InputError, Option
@@ -73,18 +74,23 @@ class Gain(Change):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome(Change):
-    """The change on the test rows, after `checked` labels were verified and `corrected` of them changed.
+    """The change on the test rows, after `checked` labels were verified: `corrected`, `dropped` or kept.
 
+    Both fits are held to the corrected test labels, of which `test_checked` were verified and `test_corrected` changed.
     The test rows chose the labels to check, so they overstate the gain. `holdout` measures it, if there is one.
     """
 
     checked: int
     corrected: int
+    dropped: int
+    test_checked: int
+    test_corrected: int
     holdout: Gain | None
 
     def _parts(self) -> list[str]:
         return [
             f"{self.corrected:,} of {self.checked:,} labels corrected",
+            *[f"{self.dropped:,} rows dropped"] * bool(self.dropped),
             *super()._parts(),
             f"holdout={self.holdout}",
         ]
@@ -141,12 +147,12 @@ def paired_interval(n_fixed: int, n_broken: int, n_rows: int) -> tuple[float, fl
 
 def fit_before(fold: Fold) -> Training:
     """The fit that the same call explains when no label is verified."""
-    given = fold.given
+    given = fold.whole or fold.given
     return given if fold.settings.for_encoder().exact_for == "refit" else given.as_drawn()
 
 
-def outcome(table: WholeTable, verified: pd.DataFrame, holdout: Gain | None) -> Outcome:
-    """Compare the fits before and after. Both are held to the same test labels: with one table, the corrected ones."""
+def outcome(table: WholeTable, verified: pd.DataFrame, of_test: pd.DataFrame, holdout: Gain | None) -> Outcome:
+    """Compare the fits before and after. Both are held to the same test labels, the corrected ones."""
     marks, fixed, broken = [], [], []
     for fold in table.folds:
         tests, before = fold.tests, fit_before(fold)
@@ -159,9 +165,14 @@ def outcome(table: WholeTable, verified: pd.DataFrame, holdout: Gain | None) -> 
     (was_right, is_right), labels = np.hstack(marks), np.concatenate([fold.test_labels for fold in table.folds])
     weights = None if table.folds[0].settings.test_weight is None else np.concatenate(table.test_weights)
     flipped = fixed[0].append(fixed[1:]), broken[0].append(broken[1:])
-    counts = len(verified), int((verified["label"] != verified["verified_label"]).sum())
+    n_dropped = sum(answer is DROP for answer in verified["verified_label"])
+    counts = len(verified), _n_changed(verified) - n_dropped, n_dropped, len(of_test), _n_changed(of_test)
     shares = _shares(labels, was_right, is_right, weights)
     return Outcome(len(labels), int(was_right.sum()), *flipped, *shares, *counts, holdout)
+
+
+def _n_changed(verified: pd.DataFrame) -> int:
+    return int((verified["label"].astype(object) != verified["verified_label"].astype(object)).sum())
 
 
 def _shares(

@@ -43,6 +43,10 @@ class WholeTable:
         return np.asarray(total / total.sum(axis=0))
 
     @cached_property
+    def is_trained_on(self) -> Array:
+        return np.isin(np.arange(len(self.index)), np.concatenate(self._rows))
+
+    @cached_property
     def is_open(self) -> Array:
         """Whether some fold trains on a row, and nobody has verified it."""
         is_open = np.zeros(len(self.index), dtype=bool)
@@ -58,16 +62,17 @@ class WholeTable:
             given = np.concatenate([fold.test.in_order(fold.settings.test_weight) for fold in self.folds])
         return np.split(weights_of(given, np.concatenate(labels)), np.cumsum(list(map(len, labels)))[:-1])
 
+    def is_right(self, fold: Fold, labels: Array) -> Array:
+        """For each of a fold's test rows, whether the model gets it right when it is refitted with these `labels`."""
+        wanted = pd.Index(fold.given.classes).get_indexer(self.classes[labels[self.rows_of(fold)]])
+        observed = fold.training.observed
+        changed = np.flatnonzero((wanted >= 0) & (wanted != observed))
+        return fold.trials.is_right((changed, (wanted + (wanted < observed))[changed])).copy()
+
     def gains(self, labels: Array) -> Array:
-        """What each test row adds to the weighted accuracy, when the model is really refitted with these `labels`."""
+        """What each test row adds to the weighted accuracy in such a refit."""
         gains = [np.zeros(0)]
-        for fold, weights, rows in zip(self.folds, self.test_weights, self._rows, strict=True):
-            wanted, observed = (
-                pd.Index(fold.given.classes).get_indexer(self.classes[labels[rows]]),
-                fold.training.observed,
-            )
-            changed = np.flatnonzero((wanted >= 0) & (wanted != observed))
-            if len(changed) and len(fold.test.expected):
-                is_right = fold.trials.is_right((changed, (wanted + (wanted < observed))[changed]))
-                gains.append((is_right * 1.0 - fold.trials.is_right()) * weights[: len(is_right)])
+        for fold, weights in zip(self.folds, self.test_weights, strict=True):
+            if n_tested := len(fold.test.expected):
+                gains.append((self.is_right(fold, labels) * 1.0 - fold.trials.is_right()) * weights[:n_tested])
         return np.concatenate(gains) / max(sum(map(len, self.test_weights)), 1)

@@ -10,12 +10,12 @@ import pandas as pd
 from psi_exact.analysis.comparison import Comparison, Undo
 from psi_exact.api.compare import compare
 from psi_exact.base.errors import InputError, some
+from psi_exact.base.figures import counted, figure
 from psi_exact.base.saving import atomic, inert
 from psi_exact.cli.labels.inputs import read_files, require_one_model
 from psi_exact.cli.progress import Bar
 from psi_exact.cli.text import printable
 from psi_exact.cli.writing import require_writable
-from psi_exact.report.wording import counted, figure
 from psi_exact.tables.matching import matched_names
 from psi_exact.tables.models.named import DEFAULT_MODEL, named_model
 from psi_exact.tables.tables import Tables

@@ -75,7 +75,7 @@ def _score_options(add: Callable[..., object]) -> None:
         help="count the test rows as trusted, or not at all; by default the data decides",
     )
     add("--test-weight", metavar="COLUMN|balanced", help="how much each test row matters, or every class alike")
-    add("--verified", type=Path, action="append", default=[], metavar="FILE", help="training labels already checked")
+    add("--verified", type=Path, action="append", default=[], metavar="FILE", help="labels already checked")
     add(
         "--holdout",
         type=_holdout,
@@ -106,10 +106,10 @@ def _output_options(add: Callable[..., object]) -> None:
 
 
 def _explain_options(add: Callable[..., object]) -> None:
-    add("--show", type=whole(1), metavar="N", help="errors to show (default: 5), and to repair in the report (20)")
+    add("--show", type=whole(1), metavar="N", help="errors to show (default: 5), and to detail in the report (20)")
     add("--out", type=Path, metavar="FILE", help="write the listed labels of all errors as .csv or .json")
     add("--report", type=Path, metavar="FILE.html", help="write a page to read, and to mark rows in")
-    add("--corrected", type=Path, metavar="FILE", help="write TRAIN again, with the verified labels corrected")
+    add("--corrected", type=Path, metavar="FILE", help="write TRAIN again, with the verified answers")
     add(
         "--cleaned",
         type=Path,

@@ -4,10 +4,12 @@ from argparse import Namespace
 from contextlib import ExitStack
 from typing import Any
 
+from psi_exact.base.answers import DROP
 from psi_exact.base.errors import InputError, Interrupted, some
 from psi_exact.base.notes import note
 from psi_exact.cli.flags import speller
 from psi_exact.cli.labels import facts, scoring, terminal
+from psi_exact.cli.labels.corrections import for_test_rows, write_corrections
 from psi_exact.cli.labels.inputs import Inputs, input_files, read_inputs, require_compatible
 from psi_exact.cli.labels.sources import sources_of
 from psi_exact.cli.progress import Bar
@@ -80,20 +82,20 @@ def _present(findings: Findings, inputs: Inputs, options: Namespace, bar: Bar) -
     bar.start("ranking")
     stated = facts.of_run(findings.result, inputs, options)
     lines = terminal.describe(findings, options.show or ERRORS_IN_TERMINAL, stated, bool(options.cleaned))
-    _write(inputs, findings, stated, options)
+    corrected = _write(inputs, findings, stated, options)
     if options.rows and not len(findings.errors):
         note(f"The model gets the chosen rows right: {some(inputs.rows)}.")
-    written = [printable(f"Wrote {path}") for name in OUTPUTS if (path := getattr(options, name))]
+    others = [f"Wrote {path}" for name in OUTPUTS if name != "corrected" and (path := getattr(options, name))]
+    written = list(map(printable, others + corrected))
     return [*lines, "", *written] if written else lines
 
 
 def _look_into(findings: Findings, options: Namespace, bar: Bar) -> None:
-    """Checks and repairs take real refits, so only the errors that are shown get them."""
+    """Checks and sets take real refits, so only the errors that are shown get them."""
     shown = findings.clearest(options.show or (ERRORS_IN_REPORT if options.report else ERRORS_IN_TERMINAL))
     if options.check:
         findings.add_checks(bar.track("checking", shown), options.worlds)
-    if options.report:
-        findings.add_repairs(bar.track("repairing", shown))
+    findings.add_causes(bar.track("naming causes", shown))
 
 
 def _require_compatible(options: Namespace) -> None:
@@ -108,14 +110,15 @@ def _require_compatible(options: Namespace) -> None:
 
 def _require_outputs(options: Namespace) -> None:
     outputs = {"cleaned's list of changes" if name == "changes" else name: getattr(options, name) for name in OUTPUTS}
+    outputs["corrected's test rows"] = for_test_rows(options.corrected, options.test)
     require_outputs(outputs, [*input_files(options), *options.verified])
     for option, suffixes in (("out", tuple(WRITERS)), ("report", (".html", ".htm"))):
         if (path := getattr(options, option)) and path.suffix.lower() not in suffixes:
             raise InputError(f"--{option} {path}: the name must end in {' or '.join(suffixes)}.")
 
 
-def _write(inputs: Inputs, findings: Findings, stated: list[str], options: Namespace) -> None:
-    """No file takes its place until all are whole."""
+def _write(inputs: Inputs, findings: Findings, stated: list[str], options: Namespace) -> list[str]:
+    """No file takes its place until all are whole. Returns what there is to say of the corrected ones."""
     with ExitStack() as files:
         if options.out:
             findings.about = facts.about(inputs, options)
@@ -123,8 +126,8 @@ def _write(inputs: Inputs, findings: Findings, stated: list[str], options: Names
         if options.report:
             page = render(findings, options.show or ERRORS_IN_REPORT, stated)
             files.enter_context(atomic(options.report)).write_text(page, encoding="utf-8", errors="backslashreplace")
-        if options.corrected:
-            write_corrected(inputs.tables.train, findings.result.labels, options.corrected)
         if options.cleaned:
             write_changes(files.enter_context(atomic(options.changes)), findings)
-            write_corrected(inputs.tables.train, findings.result.cleaned()[1], options.cleaned)
+            train, cleaned = inputs.tables.train, findings.result.cleaned()[1]
+            write_corrected(train, cleaned.astype(object).reindex(train.y.index, fill_value=DROP), options.cleaned)
+        return write_corrections(inputs.tables, inputs.verified, options.corrected) if options.corrected else []

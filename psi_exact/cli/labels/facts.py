@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from psi_exact.analysis.about import described
+from psi_exact.base.figures import counted
 from psi_exact.cli.labels.inputs import Inputs, input_files
-from psi_exact.report.wording import counted
 from psi_exact.tables.columns.kinds import CATEGORY, FEATURES, NUMBER, SPARSE, TEXT, VECTOR
 from psi_exact.tables.models.named import DEFAULT_MODEL, named_classifier
 from psi_exact.tables.spellings import name_key

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from psi_exact.analysis.weighting import BALANCED
+from psi_exact.base.answers import of_test_rows
 from psi_exact.base.errors import InputError, some
 from psi_exact.learners.copies import originals
-from psi_exact.learners.fingerprints import require_unmoved
 from psi_exact.learners.unlabelled import labelled_rows, training_rows
 from psi_exact.tables.files import read_tables
 from psi_exact.tables.models.model_file import load_model
 from psi_exact.tables.models.named import DEFAULT_MODEL, named_model
 from psi_exact.tables.tables import Table, Tables
-from psi_exact.tables.verified import read_verified
+from psi_exact.tables.verified import read_verified, require_in_place
 
 
 @dataclass(frozen=True)
@@ -98,10 +98,12 @@ def read_inputs(options: Namespace) -> Inputs:
     if own is not None:
         model, tables = _without_marked_rows(own, tables)
     rows = _chosen(options.rows, (tables.test or tables.train).y.index) if options.rows else None
+    train, test = tables.train, tables.test
+    of_test = {"test_labels": test.y, "test_contents": test.contents} if test else {}
+    require_in_place(verified := read_verified(options.verified, train.y, train.contents, **of_test), tables)
     if isinstance(options.holdout, float):
-        tables = _held_out(tables, options.holdout, rows, options.seed)
-    verified = read_verified(options.verified, tables.train.y, tables.train.contents)
-    require_unmoved(verified, tables.train.values, tables.train.y.index)
+        steering = [*([] if rows is None else rows), *of_test_rows(verified)]
+        tables = _held_out(tables, options.holdout, steering, options.seed)
     return Inputs(model, tables, dict(verified), rows)
 
 
@@ -122,7 +124,7 @@ def _held_out(tables: Tables, share: float, chosen: Any, seed: int) -> Tables:
     names = tables.test.y.index
     is_held = np.random.default_rng(seed).permutation(len(names)) < round(share * len(names))
     original = originals(tables.test.values)  # a copy of a row that steers the review would overstate the gain
-    is_held = is_held[original] & ~np.isin(original, original[names.isin([] if chosen is None else chosen)])
+    is_held = is_held[original] & ~np.isin(original, original[names.isin(chosen)])
     if is_held.all() or not is_held.any():
         raise InputError(
             f"--holdout {share} leaves {'no test row to explain' if is_held.any() else 'no row held out'}."

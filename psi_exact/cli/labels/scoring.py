@@ -11,7 +11,8 @@ from psi_exact.api.explain import cross_explain, cross_plan, explain, plan
 from psi_exact.base.errors import InputError
 from psi_exact.cli.labels.inputs import Inputs
 from psi_exact.cli.progress import Bar
-from psi_exact.tables.models.named import preprocessed
+from psi_exact.tables.columns.kinds import FEATURES
+from psi_exact.tables.tables import Table
 
 FOLDS = 5
 CONNECT_SECONDS = 10
@@ -20,8 +21,6 @@ CONNECT_SECONDS = 10
 def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False, **hooks: Any) -> Any:
     """The result, or only its plans."""
     model, tables = inputs.model, inputs.tables
-    if tables.test and not options.model_file:
-        model, tables = preprocessed(model, tables)
     train, test, trusted, holdout = tables.train, tables.test, tables.trusted, tables.holdout
     weights = tables.test_weight
     settings = {
@@ -41,6 +40,9 @@ def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False,
         "trust_test": options.trust_test,
         "noise_rate": options.noise_rate,
         "groups": tables.groups,
+        "contents": (_contents(train, tables.kinds), _contents(test, tables.kinds))
+        if test
+        else _contents(train, tables.kinds),
         "samples": options.samples,
         "progress": bar.show,
         "refit_progress": bar.show_refits,
@@ -51,6 +53,12 @@ def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False,
     return (cross_plan if only_plan else cross_explain)(
         model, train.X, train.y, cv=options.folds or FOLDS, fold_by=tables.fold_by, **settings
     )
+
+
+def _contents(table: Table, kinds: dict[str, str]) -> Any:
+    """A column that is no feature, such as a batch or a source, may still name a root cause."""
+    others = [name for name in table.contents if kinds.get(name, FEATURES[0]) not in FEATURES]
+    return table.values.join(table.contents[[name for name in others if name not in table.values]])
 
 
 @contextmanager

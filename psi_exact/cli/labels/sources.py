@@ -16,7 +16,7 @@ from psi_exact.tables.verified import fingerprint
 def sources_of(inputs: Inputs) -> Sources:
     tables = inputs.tables
     train = _rows(tables.train, tables.kinds)
-    return Sources(train, _rows(tables.test, tables.kinds) if tables.test else train, tables.train.y)
+    return Sources(train, _rows(tables.test, tables.kinds) if tables.test else train, tables.train.y, inputs.tested.y)
 
 
 def _rows(table: Table, kinds: dict[str, str]) -> Rows:

@@ -7,9 +7,10 @@ from typing import Any
 
 from rich.console import Console, Group
 from rich.padding import Padding
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
+from psi_exact.base.figures import chance, counted, figure
 from psi_exact.cli.text import printable
 from psi_exact.report import groups, summary, wording
 from psi_exact.report.findings import Findings, ShownError
@@ -39,18 +40,21 @@ def _lines(paragraphs: Iterable[list[Any]]) -> list[str]:
 
 
 def describe_plans(plans: Any) -> Iterator[str]:
-    yield f"{wording.counted(len(plans), 'error')} to score."
+    yield f"{counted(len(plans), 'error')} to score."
     for (exact_for, engine, unit), alike in plans.groupby(["exact_for", "engine", "unit"]):
         yield f"  {len(alike):,} for {exact_for} by {engine}. The largest: {alike['labels'].max():,} labels,"
         yield f"    {alike['size'].max():,} {unit}, about {alike['memory'].max() / 1e6 + 0.5:,.0f} MB."
     if n_refits := plans["refits"].max() if len(plans) else 0:
-        yield f"The errors of one fit share {wording.counted(n_refits, 'refit')} of the model."
+        yield f"The errors of one fit share {counted(n_refits, 'refit')} of the model."
 
 
 def _blocks(findings: Findings, n_errors: int, facts: Sequence[str], is_cleaned: bool) -> Iterator[list[Any]]:
-    """What to check comes first, and how that was worked out last."""
+    """The causes and what to check come first, and how that was worked out last."""
     cases = findings.clearest(n_errors)
-    yield [_text(facts[0]), *_paragraph(summary.prospects(findings))]
+    yield [_text(facts[0])]
+    if len(findings.errors) > 1:
+        yield _section("Root causes:", [_numbered(summary.root_causes(findings))])
+    yield _paragraph(summary.prospects(findings))
     gains = summary.progress(findings) + (summary.cleaning(findings) if is_cleaned else [])
     yield list(map(_text, gains + summary.flipped_rows(findings) + summary.whether_to_go_on(findings)))
     yield from ([_text(warning)] for warning in summary.warnings(findings))
@@ -59,34 +63,30 @@ def _blocks(findings: Findings, n_errors: int, facts: Sequence[str], is_cleaned:
     if columns := groups.table(findings.result, findings.n_listed):
         (name, *figures), lines = columns, list(zip(*columns.values(), strict=True))
         yield _section("The most suspect groups:", [_table([name], figures, lines)])
-    if in_common := summary.in_common(findings.shared):
-        yield _section("What the suspects share:", map(_text, in_common))
     for case in cases:
         yield _section(wording.heading(case), _case(findings, case))
     if unshown := len(findings.errors) - len(cases):
-        yield [_text(f"Not shown: {wording.counted(unshown, 'less clear error')}. Use --show, --out or --report.")]
+        yield [_text(f"Not shown: {counted(unshown, 'less clear error')}. Use --show, --out or --report.")]
     yield [*map(_text, wording.exactness(cases)), *map(_text, facts[1:])]
 
 
 def _case(findings: Findings, case: ShownError) -> Iterator[Any]:
+    yield _text(wording.cause(case, findings.description(case.name)))
     yield from (_text(remark.text) for remark in wording.remarks(case))
     if case.listed:
-        yield _text(f"{wording.advice(case.listed[0])} {wording.why(findings.why(case.listed[0]))}")
-        lines = [
-            [*_names(row), wording.chance(row["p_cause"]), wording.chance(row["prior"]), wording.figure(row["ps"])]
-            for row in case.listed
-        ]
+        yield _text(f"{wording.advice(case)} {wording.why(findings.why(case.listed[0]))}")
+        lines = [[*_names(row), chance(row["p_cause"]), chance(row["prior"]), figure(row["ps"])] for row in case.listed]
         yield _table(NAMES, ["wrong and a cause", "wrong", "ps"], lines)
 
 
 def _ranked(rows: list[dict[str, Any]]) -> Table:
-    lines = [[*_names(row), wording.chance((row["cause"] or row)["prior"]), _bearing(row)] for row in rows]
+    lines = [[*_names(row), chance((row["cause"] or row)["prior"]), _bearing(row)] for row in rows]
     return _table(NAMES, ["wrong", "may cause"], lines)
 
 
 def _bearing(row: dict[str, Any]) -> str:
     if cause := row["cause"]:
-        return f"test row {cause['test_row']} ({wording.chance(cause['p_cause'])})"
+        return f"test row {cause['test_row']} ({chance(cause['p_cause'])})"
     return "spot check" if row["random"] else ""
 
 
@@ -103,6 +103,13 @@ def _table(names: list[str], scores: list[str], lines: Iterable[Sequence[Any]]) 
         table.add_column(name, justify="right", overflow="fold")
     for line in lines:
         table.add_row(*map(_text, line))
+    return table
+
+
+def _numbered(items: Sequence[str]) -> Table:
+    table = Table.grid(Column(), Column(overflow="fold"), padding=(0, 1))
+    for number, item in enumerate(items, 1):
+        table.add_row(f"{number}.", _text(item))
     return table
 
 

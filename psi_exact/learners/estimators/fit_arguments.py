@@ -41,6 +41,10 @@ class FitArguments:
             raise UnsupportedError(f"{type(_innermost(model)).__name__} takes no sample_weight in this model.")
         return keywords | {keyword: self.sample_weight.copy()}
 
+    def of_rows(self, n_rows: int, rows: Array) -> "FitArguments":
+        others = {name: inputs.take_entries(value, n_rows, rows) for name, value in self.others.items()}
+        return FitArguments(inputs.take_entries(self.sample_weight, n_rows, rows), others)
+
     def after_search(self) -> "FitArguments":
         """Without the groups, which served the search's splitter."""
         return replace(

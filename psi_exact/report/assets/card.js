@@ -87,7 +87,7 @@ function onKey(event) {
   const isOver = state.isFinished || byId("finishing").open;
   if (state.panel !== "review" || isTyping || isOver || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
-  const choice = setup.classes.findIndex((one) => one.key === key);
+  const choice = [...setup.classes, setup.drop].findIndex((one) => one.key === key);
   const act = choice >= 0 ? () => answer(choice) : { s: () => answer(null), u: undo, "/": focusClassFilter }[key];
   if (!act) return;
   event.preventDefault();
@@ -131,6 +131,7 @@ function cardHead(entry) {
     element(
       "div.steps",
       {},
+      choiceButton(entry.row, DROP, `card ${entry.row}`, suggested, answer, true),
       button("", "skip", () => answer(null), element("kbd", {}, "s"), "skip"),
       undoButton(),
     ),
@@ -147,6 +148,7 @@ function errorInView(entry) {
   return [
     element("h3", {}, errorHeading(error)),
     error.place && element("p.quiet", {}, error.place),
+    cause(error),
     remarks(error),
     button("link", "card error", () => showError(error.name), "See all its suspects"),
   ];
@@ -154,7 +156,8 @@ function errorInView(entry) {
 
 function stepText({ entry, choice }) {
   const { name, label } = rows.get(entry.row);
-  const did = choice === null ? "skipped" : [choice === label ? "kept as " : "changed to ", isolated(className(choice))];
+  const relabelled = () => [choice === label ? "kept as " : "changed to ", isolated(className(choice))];
+  const did = choice === null ? "skipped" : choice === DROP ? "dropped" : relabelled();
   return ["row ", isolated(name), " ", did, "."];
 }
 
@@ -192,7 +195,7 @@ function endOfList() {
     "div.box",
     {},
     element("p", {}, whyNoneIsLeft()),
-    live && state.errors.has(card.error) && remarks(state.errors.get(card.error)),
+    live && state.errors.has(card.error) && [cause, remarks].map((part) => part(state.errors.get(card.error))),
     card.skipped.size > 0 && button("", "again", again, `Go through ${counted(card.skipped.size, "skipped row")}`),
     card.history.length > 0 && undoButton(),
   );

@@ -47,47 +47,38 @@ function errorHeading(error) {
   ];
 }
 
-// With one file alone, a test row is a training row too, and its own label can be marked.
-const ownMark = (error) => store.marks.get(error.own);
+const remarks = (error) => error.remarks.map(({ style, text }) => element(`p.${style}`, {}, text));
 
-function remarks(error) {
-  const open = error.remarks.filter(({ style }) => style !== "own-label" || ownMark(error) === undefined);
-  return open.map(({ style, text }) => element(`p.${style}`, {}, text));
+function cause(error, text = error.brief) {
+  const isAnswered = error.kind === "test label" && store.marks.has(error.own);
+  return text && element("p.cause", {}, isAnswered ? "You have checked this row's own label." : text);
 }
 
+// A test row's own label can be marked. With one file alone, it is a training row too.
 function testRow(error, key) {
-  if (error.own !== null) {
-    const head = element("div.head", {}, rowTitle(error.own, "b", "This row"), choices(error.own, undefined, key));
-    const whole = disclosure("whole", key, "Show the whole row", () =>
-      comparison({ row: error.own }, null, `${key} all`),
-    );
-    return element("article.row.own", {}, sticky(head, "--head"), glimpse({}, error.cells), whole);
-  }
-  const side = { cells: error.cells, title: ["test row ", isolated(error.name)], label: className(error.expected) };
-  const whole = disclosure("whole", key, "Show the whole test row", () => cellTable({}, [side], `${key} all`));
-  return element(
-    "div.test-row",
-    {},
-    error.place && element("p.quiet", {}, error.place),
-    glimpse({}, error.cells),
-    whole,
-  );
+  const title = rowTitle(error.own, "b", "This row");
+  const head = element("div.head", {}, title, choices(error.own, undefined, key));
+  const whole = disclosure("whole", key, "Show the whole row", () => comparison({ row: error.own }, null, `${key} all`));
+  return element("article.own", {}, head, glimpse({}, error.cells), whole);
 }
 
-function repair(error, key) {
-  const found = state.repairs.get(error.name);
-  const find = ({ currentTarget }) => {
+// The rows that cause the error together. A live review names them when the error is first opened.
+function causeAndSet(error, key) {
+  const found = state.sets.get(error.name);
+  if (live && !found) findSet(error.name);
+  if (!found) return cause(error);
+  const again = ({ currentTarget }) => {
     currentTarget.textContent = "Refitting the model…";
-    findRepair(error.name);
+    findSet(error.name);
   };
   const listed = () => paged(key, found.rows, (entry) => listedRow(entry, error, `${key} ${entry.row}`));
+  const among = found.size > found.rows.length ? `the first ${found.rows.length} of ` : "";
   return element(
-    "div.repair",
+    "div.set",
     {},
-    found && paragraphs(found.sentences),
-    found?.rows.length > 0 && disclosure("", key, `See and mark ${counted(found.rows.length, "row")}`, listed),
-    live &&
-      button("link", `${key} find`, find, found ? "Find a repair again, with your latest answers" : "Find a repair"),
+    cause(error, found.text),
+    found.size > 0 && disclosure("", key, `See and mark ${among}${counted(found.size, "row")}`, listed),
+    live && found.version < store.version && button("link", `${key} again`, again, "Name it again, with your latest answers"),
   );
 }
 
@@ -95,16 +86,16 @@ function errorDetails(error, key) {
   if (!error.suspects) {
     if (live) rescore([error.name]);
     const absent = "This page has no room for this error's rows. Run again with --rows and its name.";
-    return [remarks(error), element("p.quiet", {}, live ? "Scoring…" : absent)];
+    return [cause(error), remarks(error), element("p.quiet", {}, live ? "Scoring…" : absent)];
   }
   const suspects = steadyRows(key, error.suspects);
   return [
+    causeAndSet(error, `${key} set`),
     remarks(error),
     testRow(error, `${key} own`),
     error.suspects.length > 0 &&
       button("review", `${key} review`, () => reviewError(error.name), "Review its suspects one by one"),
     suspects.map((suspect) => listedRow(suspect, error, `${key} ${suspect.row}`)),
-    repair(error, `${key} repair`),
     element("p.quiet", {}, error.method),
   ];
 }
@@ -114,7 +105,8 @@ const errorKey = ({ name }) => `error ${name}`;
 function listedError(error) {
   const isGone = isRight(error.name);
   const isBroken = state.content.outcome?.broken.includes(error.name);
-  const verdict = isGone ? element("b.tag.right", {}, "now right") : `${error.verdict} · ${error.fixable} fixable`;
+  const summary = present([error.kind, error.verdict, `${error.fixable} fixable`]).join(" · ");
+  const verdict = isGone ? element("b.tag.right", {}, "now right") : summary;
   const label = [
     element("span.heading", {}, errorHeading(error), isBroken && !isGone && element("b.tag.wrong", {}, "broken")),
     element("span.quiet", {}, verdict),
@@ -128,7 +120,7 @@ function matching(errors, query) {
   const terms = query.toLowerCase().split(/\s+/).filter(Boolean);
   const isMatch = (error) => {
     const classes = `predicted ${className(error.predicted)} expected ${className(error.expected)}`;
-    const text = ["test row", error.name, classes, error.verdict, ...(error.cells ?? [])].join(" ").toLowerCase();
+    const text = ["test row", error.name, classes, error.kind, error.verdict, ...(error.cells ?? [])].join(" ").toLowerCase();
     return terms.every((term) => text.includes(term));
   };
   const isNamed = ({ name }) => name === query.trim() || terms.includes(name.toLowerCase());

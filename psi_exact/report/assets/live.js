@@ -3,16 +3,20 @@
 const POLL_MILLISECONDS = 400;
 const RETRY_MILLISECONDS = 5000; // a forwarded port may come back
 
-// What waits to be asked for. Only the latest request of each kind counts.
-const wanted = { names: [], repair: null, isAsking: false, corrections: null };
+// What waits to be asked for. Of the errors in view, only the latest count.
+const wanted = { names: [], sets: [], isAsking: false, corrections: null };
 
 function rescore(names) {
   wanted.names = present(names);
   catchUp();
 }
 
-function findRepair(name) {
-  wanted.repair = name;
+const askedSets = new Map(); // by name, the version that was last asked for, so that no request repeats
+
+function findSet(name) {
+  if (askedSets.get(name) === store.version) return;
+  askedSets.set(name, store.version);
+  wanted.sets.push(name);
   catchUp();
 }
 
@@ -29,16 +33,15 @@ async function catchUp() {
 
 // Returns whether there was anything to ask for.
 async function askNext() {
-  const { names, repair } = wanted;
+  const { names, sets } = wanted;
   const versionOf = (name) =>
     state.rescored.get(name)?.version ?? (state.errors.get(name)?.suspects ? state.scored : -1);
   const stale = [...new Set(names)].filter((name) => state.errors.has(name) && versionOf(name) < store.version);
   wanted.names = [];
   if (stale.length) {
     await askErrors(stale, false);
-  } else if (repair !== null) {
-    wanted.repair = null;
-    await askErrors([repair], true);
+  } else if (sets.length) {
+    await askErrors([sets.pop()], true);
   } else if (wanted.corrections !== String(corrections()) && state.scored < store.version) {
     wanted.corrections = String(corrections());
     state.outcome = await store.ask("outcome");
@@ -48,13 +51,13 @@ async function askNext() {
   return true;
 }
 
-async function askErrors(names, repair) {
-  const { version, errors, skipped, rows: more } = await store.ask("errors", { names, repair });
+async function askErrors(names, sets) {
+  const { version, errors, skipped, rows: more } = await store.ask("errors", { names, sets });
   learnRows(more);
   for (const name of names) {
     const error = skipped.includes(name) ? state.errors.get(name) : errors.find((one) => one.name === name);
     state.rescored.set(name, { version, error });
-    if (error?.repair) state.repairs.set(name, error.repair);
+    if (error?.set) state.sets.set(name, { ...error.set, version });
   }
 }
 
@@ -100,7 +103,7 @@ async function askToFinish() {
   };
   fill(
     dialog,
-    element("p", {}, "End the review, and write ", isolated(path), ` with ${counted(corrections().length, "label")} corrected?`),
+    element("p", {}, "End the review, and write ", isolated(path), ` with ${counted(corrections().length, "correction")}?`),
     exists && element("p.warning", {}, "That file exists already. It will be replaced, with any edits made to it."),
     button("", "go on", () => dialog.close(), "Keep reviewing"),
     button("primary", "finish", confirm, exists ? "Replace the file" : "Write the file"),

@@ -6,7 +6,7 @@ const PANELS = [...document.querySelectorAll("nav a")].map(({ hash }) => hash.sl
 const state = {
   content: null,
   errors: new Map(), // by name
-  repairs: new Map(),
+  sets: new Map(), // the errors' sets of labels, by name
   scored: live?.scored, // the version of the answers that `content` follows
   rescored: new Map(), // errors that were scored on their own, by name: { version, error }
   outcome: null, // of a fit that is ahead of `content`: { version, wrong, corrections }
@@ -18,7 +18,7 @@ const state = {
 function takeContent(content) {
   learnRows(content.rows);
   state.content = content;
-  for (const error of content.errors) if (error.repair) state.repairs.set(error.name, error.repair);
+  for (const error of content.errors) if (error.set) state.sets.set(error.name, error.set);
   mergeErrors();
 }
 
@@ -90,22 +90,24 @@ function keepingPlace(work) {
   scrollBy(0, top() - before);
 }
 
-function sharedBySuspects([first, ...others]) {
-  const label = `The suspects share: ${first}${others.length ? `; and ${others.length} more` : ""}`;
-  const caveat =
-    "A shared batch or source may mean that labels went wrong together. " +
-    "A shared feature may only mean that the suspects resemble the errors.";
-  return disclosure("", "shared", label, () => [paragraphs(others), element("p.quiet", {}, caveat)]);
+function rootCauses([first, ...others]) {
+  const list = () => element("ol", { start: 2 }, others.map((text) => element("li", {}, text)));
+  return element(
+    "div.causes",
+    {},
+    element("p.cause", {}, element("b", {}, "Root cause: "), first),
+    others.length > 0 && disclosure("", "causes", counted(others.length, "more cause"), list),
+  );
 }
 
 function drawSummary() {
-  const { headline, prospects, warnings, shared, outcome } = state.content;
+  const { headline, prospects, warnings, causes, outcome } = state.content;
   const progress = [...(state.outcome?.corrections ?? state.content.progress), ...state.content.payoff];
   fill(
     byId("summary"),
     element("p.lead", {}, headline),
+    causes.length > 0 && rootCauses(causes),
     element("p", {}, prospects.join(" ")),
-    shared.length > 0 && sharedBySuspects(shared),
     paragraphs(warnings, "warning"),
     progress.length > 0 && element(`div.progress.${outcome?.pays === false ? "done" : ""}`, {}, paragraphs(progress)),
   );

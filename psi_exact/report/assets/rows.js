@@ -6,7 +6,10 @@ const SHORT_CLASS = 20; // characters that fit a column's heading
 const GLIMPSE_COLUMNS = 5;
 const GLIMPSE_CHARACTERS = 300;
 
-const className = (k) => setup.classes[k].name;
+const DROP = setup.classes.length; // the answer that leaves a training row out
+
+const answerOf = (k) => (k === DROP ? setup.drop : setup.classes[k]);
+const className = (k) => answerOf(k)?.name ?? "an unknown class"; // only a test row can have one
 
 function choiceButton(position, k, key, suggested, choose, withKey = false) {
   const isKept = k === rows.get(position).label;
@@ -14,8 +17,8 @@ function choiceButton(position, k, key, suggested, choose, withKey = false) {
     `choice.${k === suggested ? "suggested" : isKept ? "kept" : ""}`,
     `${key} ${k}`,
     ({ detail }) => detail < 2 && choose(k), // a double click's second half would answer the next row unseen
-    withKey && setup.classes[k].key && element("kbd", {}, setup.classes[k].key),
-    element("span", {}, isKept ? "keep " : "change to ", isolated(className(k))),
+    withKey && answerOf(k).key && element("kbd", {}, answerOf(k).key),
+    element("span", {}, k === DROP ? "drop the row" : [isKept ? "keep " : "change to ", isolated(className(k))]),
   );
   Object.assign(made.dataset, { row: position, choice: k });
   showChoice(made);
@@ -28,22 +31,24 @@ function showChoice(choice) {
 
 // Buttons and not a menu, in which an arrow key would change the finding. Pressing the chosen one again withdraws it.
 function choices(position, suggested, key) {
-  const { label, name } = rows.get(position);
+  const { label, name, isTest } = rows.get(position);
   const choose = (k) => mark(position, store.marks.get(position) === k ? null : k);
   const make = (k) => choiceButton(position, k, key, suggested, choose);
   const all = [...setup.classes.keys()];
   const first = new Set(present([label, suggested, store.marks.get(position), all.length <= FEW_CLASSES && all]));
   const others = all.filter((k) => !first.has(k));
+  if (!isTest) first.add(DROP);
   return element(
     "div.choices",
-    { role: "group", "aria-label": `True label of row ${name}` },
+    { role: "group", "aria-label": `True label of ${isTest ? "test " : ""}row ${name}` },
     [...first].map(make),
     others.length > 0 && disclosure("others", `${key} others`, "another class", () => others.map(make)),
   );
 }
 
-function rowTitle(position, tag, noun = "Row") {
-  const { name, place, label } = rows.get(position);
+function rowTitle(position, tag, noun) {
+  const { name, place, label, isTest } = rows.get(position);
+  noun ??= isTest ? "Test row" : "Row";
   return element(
     "div.title",
     {},
@@ -62,7 +67,7 @@ function bar(suspect) {
   );
 }
 
-// How sure we are, and why. An entry is a suspect of one error, or a row of the ranking or of a repair.
+// How sure we are, and why. An entry is a suspect of one error, or a row of the ranking or of a set.
 function grounds(entry, namesError) {
   if (entry.random) {
     return element(
@@ -101,8 +106,8 @@ function withWordsMarked(text, words) {
 
 // Columns run down the page, so that no width of table or of screen needs scrolling sideways.
 function comparison(entry, error, key) {
-  const { name, cells, label } = rows.get(entry.row);
-  const sides = [{ cells, title: ["training row ", isolated(name)], label: className(label) }];
+  const { name, cells, label, isTest } = rows.get(entry.row);
+  const sides = [{ cells, title: [isTest ? "test row " : "training row ", isolated(name)], label: className(label) }];
   if (error?.cells) {
     sides.push({ cells: error.cells, title: ["test row ", isolated(error.name)], label: className(error.expected) });
   }

@@ -3,7 +3,7 @@
 // `undoing`, it leaves a later answer alone, and then gives no stamp.
 
 const { setup, live, content: firstContent } = JSON.parse(byId("data").textContent);
-const rows = new Map(); // every training row that the page has been told of, by position
+const rows = new Map(); // every row that the page has been told of, by position. Test rows come after the last.
 
 function learnRows(more) {
   for (const [position, row] of Object.entries(more)) rows.set(Number(position), row);
@@ -31,6 +31,7 @@ class BrowserStore {
       const position = Number(name);
       // A --verified file is later than the mark, unless it holds an answer that the mark replaced.
       if (this.verified.has(position) && ![overrules].flat().includes(this.verified.get(position))) continue;
+      if (row.isTest && !rows.has(position)) continue; // it may be of another test file
       if (!rows.has(position)) rows.set(position, row);
       this.marks.delete(position);
       if (choice !== null) this.marks.set(position, choice);
@@ -93,12 +94,14 @@ class BrowserStore {
   // Returns the file's name. Each has a new one, since a browser would rename a second verified.csv and not say so.
   save() {
     const quoted = (cell) => `"${cell.replaceAll('"', '""')}"`;
-    const header = setup.header.slice(0, this.withdrawn.length ? undefined : -1);
     const answers = [...this.marks, ...this.withdrawn.map((position) => [position, null])];
+    const hasTestRows = answers.some(([position]) => rows.get(position).isTest);
+    const header = setup.header.slice(0, hasTestRows ? undefined : this.withdrawn.length ? -1 : -2);
     const lines = BrowserStore.inOrder(answers).map(([position, choice]) => {
-      const { saved, label, fingerprint } = rows.get(position);
-      const [answer, withdrawn] = choice === null ? ["", "yes"] : [setup.classes[choice].saved, ""];
-      const cells = [saved, setup.classes[label].saved, answer, fingerprint ?? "", withdrawn];
+      const { saved, label, fingerprint, isTest } = rows.get(position);
+      const [answer, withdrawn] = choice === null ? ["", "yes"] : [answerOf(choice).saved, ""];
+      const [trainRow, testRow] = isTest ? ["", saved] : [saved, ""];
+      const cells = [trainRow, answerOf(label)?.saved ?? "", answer, fingerprint ?? "", withdrawn, testRow];
       return cells.slice(0, header.length).map(quoted);
     });
     // The byte-order mark tells Excel that this is UTF-8.

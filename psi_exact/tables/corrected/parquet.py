@@ -6,12 +6,14 @@ the new labels. A file is its columns' chunks, one row group after another, and 
 
 import io
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from psi_exact.base.errors import InputError
 from psi_exact.tables.cells import spelt
 from psi_exact.tables.corrected.thrift import Struct, read_struct, written
 from psi_exact.tables.sheet import Origin
@@ -20,7 +22,7 @@ MAGIC = b"PAR1"
 WRITTEN_AS = {"UNCOMPRESSED": "NONE"}  # pyarrow reports this codec by another name than it takes
 
 # The numbers of fields in the footer, from the format's parquet.thrift.
-ROW_GROUPS = 4
+SCHEMA, ROW_GROUPS, METADATA = 2, 4, 5
 CHUNKS, GROUP_SIZE, SORTED_BY, GROUP_START, GROUP_PACKED_SIZE = 1, 2, 4, 5, 6  # of a row group
 CHUNK_START, FACTS, PAGE_INDEXES = 2, 3, (4, 5, 6, 7)  # of a chunk
 COLUMN_PATH, SIZE, PACKED_SIZE, PAGES, BLOOM_FILTER = 3, 6, 7, (9, 10, 11), (14, 15)  # of its facts
@@ -46,12 +48,58 @@ def relabelled(content: bytes, origin: Origin, donors: dict[int, int]) -> bytes:
         group.update({field: value for field, value in placed.items() if field in group})
         if any(order[1] == column for order in group.get(SORTED_BY, ())):
             del group[SORTED_BY]
+    return _with_footer(bytes(copy), footer)
+
+
+def without_rows(content: bytes, origin: Origin, dropped: list[int]) -> bytes:
+    """Here pyarrow must encode every column. If it stores each as it was stored, the file's own schema still holds."""
+    file, encoded = parquet.ParquetFile(io.BytesIO(content)), io.BytesIO()
+    table, columns, facts = file.read(), list(file.schema), file.metadata
+    edges = [0, *sorted(dropped), len(table) + 1]  # rows count from 1
+    table = pa.concat_tables([table.slice(start, end - start - 1) for start, end in pairwise(edges)])
+    codec = facts.row_group(0).column(0).compression
+    parquet.write_table(
+        table,
+        encoded,
+        max(facts.row_group(k).num_rows for k in range(facts.num_row_groups)),
+        compression=WRITTEN_AS.get(codec, codec),
+        use_deprecated_int96_timestamps=any(column.physical_type == "INT96" for column in columns),
+        store_decimal_as_integer=any(
+            one.logical_type.type == "DECIMAL" and "INT" in one.physical_type for one in columns
+        ),
+    )
+    for old, new in zip(columns, parquet.ParquetFile(encoded).schema, strict=True):
+        if _storage(old) != _storage(new):
+            raise InputError(
+                f"Rows cannot be dropped from {origin.path} without changing how its column {old.path!r} is stored. "
+                "Save the table anew with pandas, and run again."
+            )
+    copy, theirs = encoded.getvalue(), _footer(content)
+    footer = _footer(copy)
+    for group in footer[ROW_GROUPS]:
+        for chunk, old in zip(group[CHUNKS], theirs[ROW_GROUPS][0][CHUNKS], strict=True):
+            chunk[FACTS][COLUMN_PATH] = old[FACTS][COLUMN_PATH]
+    footer.pop(METADATA, None)
+    footer.update({field: theirs[field] for field in (SCHEMA, METADATA) if field in theirs})
+    return _with_footer(copy[: _footer_start(copy)], footer)
+
+
+def _storage(column: Any) -> tuple[Any, ...]:
+    length = column.length if column.physical_type == "FIXED_LEN_BYTE_ARRAY" else 0
+    return column.physical_type, length, column.max_definition_level, column.max_repetition_level
+
+
+def _with_footer(chunks: bytes, footer: Struct) -> bytes:
     ending = written(footer)
-    return bytes(copy + ending + len(ending).to_bytes(4, "little") + MAGIC)
+    return chunks + ending + len(ending).to_bytes(4, "little") + MAGIC
+
+
+def _footer_start(content: bytes) -> int:
+    return -8 - int.from_bytes(content[-8:-4], "little")
 
 
 def _footer(content: bytes) -> Struct:
-    return read_struct(content[-8 - int.from_bytes(content[-8:-4], "little") : -8])
+    return read_struct(content[_footer_start(content) : -8])
 
 
 def _append(chunk: Struct, source: bytes, copy: bytearray) -> None:

@@ -1,8 +1,9 @@
-"""Labels replaced where they stand in a text file. Every other character stays."""
+"""Labels replaced where they stand in a text file, and rows taken out. Every other character stays."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from arff import encode_string
 
@@ -19,12 +20,31 @@ _JSON_GAP = re.compile(r"[\s,:\[\]]*")
 _SEPARATORS = re.compile(r"[\s,:]*")
 
 
-def relabelled(text: str, origin: Origin, donors: dict[int, int]) -> str:
+def rewritten(text: str, origin: Origin, donors: dict[int, int], dropped: list[int]) -> str:
     pieces, done = [], 0
-    for start, end, new in sorted(_EDITS[origin.format](text, origin, donors)):
+    removals = [(*span, "") for span in _spans_of_rows(text, origin, dropped)] if dropped else []
+    for start, end, new in sorted(_EDITS[origin.format](text, origin, donors) + removals):
         pieces += [text[done:start], new]
         done = end
     return "".join([*pieces, text[done:]])
+
+
+def _spans_of_rows(text: str, origin: Origin, rows: list[int]) -> list[Span]:
+    if origin.format in ("JSON", label_studio.FORMAT):
+        # A record takes the comma after it along, and one at the end that before it.
+        records = [(0, 0), *_records(text)]
+        last_kept = max(set(range(len(records))) - set(rows))
+        return [
+            (records[k][0], records[k + 1][0]) if k < last_kept else (records[k - 1][1], records[k][1]) for k in rows
+        ]
+    found = list(_LINE.finditer(text))
+    if origin.format == "ARFF":
+        positions = arff.data_lines([line[0] for line in found])
+        return [found[positions[row]].span() for row in rows]
+    if origin.format != "delimited":
+        return [found[line - 1].span() for line in rows]
+    following = dict(pairwise([*origin.cells.index, len(found)]))  # a quoted cell may hold line breaks
+    return [(found[line - 1].start(), found[following[line] - 1].start()) for line in rows]
 
 
 def _copies(text: str, spans: dict[int, Span], donors: dict[int, int]) -> list[Edit]:
@@ -43,7 +63,7 @@ def _delimited(text: str, origin: Origin, donors: dict[int, int]) -> list[Edit]:
 
 
 def _json(text: str, origin: Origin, donors: dict[int, int]) -> list[Edit]:
-    starts = list(_record_starts(text))
+    starts = [start for start, _ in _records(text)]
     records = {*donors, *donors.values()}
     return _copies(text, {k: dict(_value_spans(text, starts[k - 1]))[origin.label] for k in records}, donors)
 
@@ -53,11 +73,11 @@ def _after(gap: re.Pattern[str], text: str, start: int) -> int:
     return found.end() if found else start
 
 
-def _record_starts(text: str) -> Iterator[int]:
+def _records(text: str) -> Iterator[Span]:
     decoder, end = json.JSONDecoder(), 0
     while (start := _after(_JSON_GAP, text, end)) < len(text):
-        yield start
         _, end = decoder.raw_decode(text, start)
+        yield start, end
 
 
 def _members(text: str, opening: int) -> Iterator[tuple[str | int, Span]]:
@@ -84,7 +104,7 @@ def _value_spans(text: str, opening: int, prefix: str = "") -> Iterator[tuple[st
 
 def _label_studio(text: str, origin: Origin, donors: dict[int, int]) -> list[Edit]:
     """Each answer that made the old label is changed, so the new one prevails. Other people's answers stay."""
-    starts = list(_record_starts(text))
+    starts = [start for start, _ in _records(text)]
 
     def spans(task: int) -> list[Span]:
         start = starts[task - 1]

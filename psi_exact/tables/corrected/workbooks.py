@@ -9,16 +9,35 @@ from psi_exact.tables.formats.workbooks import sheet_part
 from psi_exact.tables.sheet import Origin
 
 _TYPE = re.compile(rb"""\s+t=("\w*"|'\w*')""")
+_ROW = re.compile(rb"""<(?P<tag>(?:\w+:)?row)\s[^>]*?\br=["'](?P<row>\d+)["'][^>]*(?<!/)>.*?</(?P=tag)>""", re.DOTALL)
 _FORMULA = re.compile(rb"<(?:\w+:)?f\b(?:[^>]*/>|.*?</(?:\w+:)?f>)", re.DOTALL)
 
 
-def relabelled(content: bytes, origin: Origin, donors: dict[int, int]) -> bytes:
+def rewritten(content: bytes, origin: Origin, donors: dict[int, int], dropped: list[int]) -> bytes:
     part, written = sheet_part(content, origin.title or ""), io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(content)) as original, zipfile.ZipFile(written, "w") as copy:
         for member in original.infolist():
             data = original.read(member)
-            copy.writestr(member, _relabelled_sheet(data, origin, donors) if member.filename == part else data)
+            if member.filename == part:
+                data = _without_rows(_relabelled_sheet(data, origin, donors), origin, set(dropped))
+            copy.writestr(member, data)
     return written.getvalue()
+
+
+def _without_rows(xml: bytes, origin: Origin, dropped: set[int]) -> bytes:
+    """They are left blank. Moving the other rows up would break whatever refers to their cells."""
+
+    def kept(row: re.Match[bytes]) -> bytes:
+        if int(row["row"]) not in dropped:
+            return row[0]
+        if _FORMULA.search(row[0]):
+            raise InputError(
+                f"{origin.path}, row {int(row['row'])}: the row to drop holds a formula, which others may share. "
+                "Paste its columns as values, and run again."
+            )
+        return b""
+
+    return _ROW.sub(kept, xml) if dropped else xml
 
 
 def _relabelled_sheet(xml: bytes, origin: Origin, donors: dict[int, int]) -> bytes:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from psi_exact.base.answers import DROP
 from psi_exact.base.errors import InputError, some
 from psi_exact.base.notes import collected_notes
 from psi_exact.base.saving import atomic
@@ -36,21 +37,21 @@ def write_corrected(table: Table, labels: Any, path: File) -> None:
     Parameters
     ----------
     table : the `train` of `read_tables`.
-    labels : a class for each of its rows, such as `result.labels`.
+    labels : a class for each of its rows, such as `result.labels`. A row with DROP is left out of the new file.
     path : the new file. It is gzipped if its name ends in .gz.
     """
     origin, path = table.origin, Path(path)
     require_correctable(origin, path)
-    donors = _donors(table, labels)
+    donors, dropped = _changes(table, labels)
     with collected_notes():  # they were said when the file was read
         if not _holds(origin.path, origin, origin.cells):
             raise InputError(f"{origin.path} has changed since it was read, so {path} was not written. Run again.")
-        content = _relabelled(origin, donors)
+        content = _rewritten(origin, donors, dropped)
         wanted = origin.cells.copy()
         wanted.loc[list(donors), origin.label] = origin.cells[origin.label][list(donors.values())].to_numpy()
         with atomic(path) as partial:
             partial.write_bytes(gzip.compress(content, mtime=0) if path.suffix.lower() == GZIP else content)
-            if not _holds(partial, origin, wanted):
+            if not _holds(partial, origin, wanted.drop(dropped)):
                 raise InputError(
                     f"The labels of {origin.path} cannot be changed without changing more, so {path} was not "
                     "written. Save the table anew, as plain CSV if you can, and run again."
@@ -70,8 +71,12 @@ def require_correctable(origin: Origin, path: Path) -> None:
 
 def beside_original(path: Path, tag: str, suffix: str | None = None) -> Path:
     """train.csv.gz becomes train.TAG.csv.gz, or train.TAG with the `suffix` that is given."""
-    plain = _without_gzip(path)
-    return path.with_name(f"{plain.stem}.{tag}{suffix or path.name[len(plain.stem) :]}")
+    return path.with_name(f"{_without_gzip(path).stem}.{tag}{ending_of(path) if suffix is None else suffix}")
+
+
+def ending_of(path: Path) -> str:
+    """Such as .csv.gz."""
+    return path.name[len(_without_gzip(path).stem) :]
 
 
 def _without_gzip(path: Path) -> Path:
@@ -82,31 +87,34 @@ def _suffix(path: Path) -> str:
     return _without_gzip(path).suffix.lower()
 
 
-def _donors(table: Table, labels: Any) -> dict[int, int]:
-    """For the line of each label that changes, a line that has the new class in its commonest spelling."""
+def _changes(table: Table, labels: Any) -> tuple[dict[int, int], list[int]]:
+    """For each line that changes, one that has the new class in its commonest spelling; and the lines to drop."""
     if len(labels) != len(table.y) or (isinstance(labels, pd.Series) and not labels.index.equals(table.y.index)):
         raise InputError(f"labels must have a class for each of the table's {len(table.y):,} rows, in their order.")
     spellings = table.origin.cells[table.origin.label][table.origin.lines]
     old, new = table.y.set_axis(spellings.index), pd.Series(list(labels), spellings.index)
     changed = new[old.astype(object) != new.astype(object)]
+    dropped = [line for line, label in changed.items() if label is DROP]
+    changed = changed.drop(dropped)
     if unknown := set(changed) - set(old):
         raise InputError(f"labels has the class {some(sorted(unknown, key=str))}, which no row of the table has.")
     lines = {label: (spellings == spellings[old == label].mode()[0]).idxmax() for label in set(changed)}
-    return {int(line): int(lines[label]) for line, label in changed.items()}
+    return {int(line): int(lines[label]) for line, label in changed.items()}, dropped
 
 
-def _relabelled(origin: Origin, donors: dict[int, int]) -> bytes:
+def _rewritten(origin: Origin, donors: dict[int, int], dropped: list[int]) -> bytes:
     content = unpacked(origin.path)
-    if not donors:
+    if not donors and not dropped:
         return content
     if origin.format == "Parquet":
         from psi_exact.tables.corrected import parquet  # pyarrow's writer is slow to load
 
-        return parquet.relabelled(content, origin, donors)
+        content = parquet.relabelled(content, origin, donors) if donors else content
+        return parquet.without_rows(content, origin, dropped) if dropped else content
     if origin.format == "xlsx":
-        return workbooks.relabelled(content, origin, donors)
+        return workbooks.rewritten(content, origin, donors, dropped)
     original = decoded(origin.path, content, origin.form)
-    return original.mark + text.relabelled(original.text, origin, donors).encode(original.encoding)
+    return original.mark + text.rewritten(original.text, origin, donors, dropped).encode(original.encoding)
 
 
 def _holds(path: Path, origin: Origin, cells: Any) -> bool:
@@ -114,6 +122,9 @@ def _holds(path: Path, origin: Origin, cells: Any) -> bool:
         found = read_sheet(path, origin.form, origin.label).cells
         if origin.format == label_studio.FORMAT:  # after a correction, another annotator's answer may stand for the row
             found, cells = (table.drop(columns=["annotator", "lead_time"]) for table in (found, cells))
+        if len(cells) < len(origin.cells):  # the lines have moved up, and a column may have gone with its rows
+            found = found.reindex(columns=found.columns.union(cells.columns), fill_value="").astype(object)
+            found, cells = found.reset_index(drop=True), cells.reindex(columns=found.columns).reset_index(drop=True)
         return bool(found.equals(cells))
     except InputError:
         return False

@@ -1,7 +1,6 @@
 """The named models, each with the preprocessing that suits it."""
 
 import re
-from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -82,14 +81,6 @@ def _by_label(weights: dict[Any, Any], classes: list[str]) -> dict[Any, Any]:
     by_text = dict.fromkeys(classes, 1) | {labels[str(key)]: weight for key, weight in weights.items()}
     # scikit-learn 1.9 looks the label "0" up as 0, and later versions as "0".
     return by_text | {int(label): by_text[label] for label in classes if re.fullmatch(r"[+-]?\d+", label)}
-
-
-def preprocessed(model: Any, tables: Tables) -> tuple[Any, Tables]:
-    """A named model's classifier, and the tables as its input. That gives the same scores sooner."""
-    columns = clone(model["columns"]).fit(tables.train.X)
-    parts = {part: getattr(tables, part) for part in ("train", "test", "trusted", "holdout")}
-    matrices = {part: replace(table, X=columns.transform(table.X)) for part, table in parts.items() if table}
-    return model["classifier"], replace(tables, **matrices)
 
 
 def _count_codes(column: str, tables: Tables) -> int:

@@ -54,7 +54,8 @@ class GroupedSums:
     A column is a row that moves the sum, or else all the rows of a group that do not.
     """
 
-    def __init__(self, rule: SumRule, law: GroupedLaw, budget: Budget) -> None:
+    def __init__(self, rule: SumRule, law: GroupedLaw, budget: Budget, with_rows: bool = True) -> None:
+        self._with_rows = with_rows
         self._rule, self._plain, self._law, self._budget = rule, rule.plain_threshold, law, budget
         groups, (n_values, n_rows) = law.groups, law.prior.shape
         self.rows = np.flatnonzero(in_doubt(law.prior))
@@ -145,11 +146,11 @@ class GroupedSums:
         self._require_room(by_transform)
         rates = share * self._rates if share else np.zeros(len(self._chances))
         chances, norms, in_state, overall = self._tilted(rates, slice(None))
-        shares, forced = np.exp(log(self._law.chances) + in_state - overall), np.empty(chances.shape)
+        shares, forced = np.exp(log(self._law.chances) + in_state - overall), np.zeros(chances.shape)
         groups = []
         for group, leaves in enumerate(self._leaves):
             rows = [Rows(self._weights[:, at], chances[..., at], forced[..., at], by_transform) for at in leaves]
-            groups.append(Mixture(joined(rows, by_transform), shares[..., group]))
+            groups.append(Mixture(joined(rows, by_transform), shares[..., group], self._with_rows))
         tree = joined(groups, by_transform)
 
         # The rarer outcome is counted, as a multiple of a unit, and the function h undoes the tilt.

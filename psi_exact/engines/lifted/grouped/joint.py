@@ -27,8 +27,8 @@ from psi_exact.networks.scores import Joint, Marginals, summed_over_states
 LOG_UNDERFLOW = math.log(20 * UNDERFLOW)  # a few such errors may have been added up
 
 
-def grouped_joint(rule: SumRule, law: GroupedLaw, budget: Budget, ungrouped: Joint | None = None) -> Joint | None:
-    """With `ungrouped`, which has the rows' part, only the groups' is added. None if round-off is too large."""
+def grouped_joint(rule: SumRule, law: GroupedLaw, budget: Budget, with_rows: bool) -> Joint | None:
+    """Without the rows' part, only its `groups` may be read. None if round-off is too large."""
     if not rule.residuals:  # an outcome that only impossible values bring is then seen to be impossible
         rule = replace(rule.plain_threshold, weights=rule.plain_threshold.weights * (law.prior[:, rule.rows] > 0))
     rule = rule.simplified(law.prior)
@@ -38,13 +38,12 @@ def grouped_joint(rule: SumRule, law: GroupedLaw, budget: Budget, ungrouped: Joi
         return None
     joint = None
     with suppress(TooLargeError):
-        joint = smooth_joint(rule, law, budget, with_rows=not ungrouped)
-    joint = joint or _by_tree(rule, law, budget, with_rows=not ungrouped)
-    return replace(ungrouped, groups=joint.groups) if ungrouped and joint else joint
+        joint = smooth_joint(rule, law, budget, with_rows)
+    return joint or _by_tree(rule, law, budget, with_rows)
 
 
 def _by_tree(rule: SumRule, law: GroupedLaw, budget: Budget, with_rows: bool) -> Joint | None:
-    sums, counted = GroupedSums(rule, law, budget), None
+    sums, counted = GroupedSums(rule, law, budget, with_rows), None
     for latest in _attempts(sums, may_tilt=not rule.residuals):
         counted = latest.best(counted or latest)
         joint, errors = (_joint(counted, law, sums.rows, part) for part in ("value", "error"))

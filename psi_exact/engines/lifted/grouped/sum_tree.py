@@ -192,10 +192,13 @@ class Pair(Part):
 
 
 class Mixture(Part):
-    """A group, whose states have these `chances`. It keeps its `view` of the sums that its rows may add."""
+    """A group, whose states have these `chances`. It keeps its `view` of the sums that its rows may add.
 
-    def __init__(self, rows: Part, chances: Array) -> None:
-        self._rows, self.low, self.high = rows, rows.low, rows.high
+    Handing that down to the rows is most of the work, and only their own scores need it.
+    """
+
+    def __init__(self, rows: Part, chances: Array, with_rows: bool) -> None:
+        self._rows, self.low, self.high = rows if with_rows else None, rows.low, rows.high
         sums = rows.sums
         changed, unchanged = chances[..., None] * sums.changed, chances * sums.unchanged
         cumulants = np.where((chances > 0)[..., None, None], sums.cumulants, 0) + log(chances)[..., None, None]
@@ -208,7 +211,8 @@ class Mixture(Part):
 
     def hand_down(self, view: Array) -> None:
         self.view = view[..., self.sums.low - self.low : self.sums.high - self.low + 1]
-        self._rows.hand_down(view)
+        if self._rows:
+            self._rows.hand_down(view)
 
 
 def joined(parts: Sequence[Part], by_transform: bool) -> Part:

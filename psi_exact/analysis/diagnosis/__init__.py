@@ -1,0 +1,1 @@
+"""What caused each error, and which causes the errors share."""

@@ -43,7 +43,8 @@ class Peers:
         X, labels = stacked([self.X, self.X_test]), np.append(data.y, data.y_test)
         with contextlib.redirect_stdout(io.StringIO()):
             lab = Datalab({"y": labels}, label_name="y")
-            kinds = {"label": {}, "outlier": {}, "near_duplicate": {}}
+            kinds = {"label": {"clean_learning_kwargs": {"find_label_issues_kwargs": {"n_jobs": 1}}}}
+            kinds |= {"outlier": {}, "near_duplicate": {}}
             lab.find_issues(pred_probs=chances, features=X.toarray() if sparse.issparse(X) else X, issue_types=kinds)
         issues, twins = lab.get_issues(), lab.get_issues("near_duplicate")["near_duplicate_sets"][n:]
         is_flagged = issues["is_label_issue"].to_numpy()

@@ -41,7 +41,9 @@ def of_test_rows(findings: Mapping[Hashable, Any]) -> Findings:
 
 def with_answers(labels: Any, findings: Mapping[Hashable, Any]) -> Any:
     """A copy of a Series of labels, with the findings in place of theirs."""
-    labels = labels.astype(object) if any(answer is DROP for answer in findings.values()) else labels.copy()
+    answered = labels.astype(object).copy()
     if findings:
-        labels.iloc[labels.index.get_indexer(list(findings))] = list(findings.values())
-    return labels
+        answered.iloc[labels.index.get_indexer(list(findings))] = list(findings.values())
+    if any(answer is DROP for answer in findings.values()):
+        return answered
+    return typed if ((typed := answered.astype(labels.dtype)) == answered).all() else answered

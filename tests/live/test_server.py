@@ -9,8 +9,10 @@ import pandas as pd
 import psutil
 import pytest
 from command import QUICK, SMALL, run
+from paths import ROOT
 
 import psi_exact
+from psi_exact.base.answers import Tested
 from psi_exact.cli.labels.reviewing import opened_review
 from psi_exact.cli.main import build_parser
 from psi_exact.live.answers import Answers, sole_use
@@ -114,25 +116,25 @@ def test_no_answer_is_taken_that_the_corrected_file_would_lack(served, monkeypat
 
 
 @pytest.fixture
-def train(tmp_path):
+def tables(tmp_path):
     (tmp_path / "train.csv").write_text("id,x,label\n=a,1,p\n007,1,p\nc,2,q\nd,3,q\ne,3,rare\nf,1,p\n")
     return psi_exact.read_tables(tmp_path / "train.csv", label="label", id="id")
 
 
-def test_answers_resume_in_order_and_an_undone_earlier_finding_stays_undone(train, tmp_path):
+def test_answers_resume_in_order_and_an_undone_earlier_finding_stays_undone(tables, tmp_path):
     earlier, path = {"c": "p", "d": "q"}, tmp_path / "answers.csv"
-    answers = Answers(path, train, earlier)
+    answers = Answers(path, tables, earlier)
     for row, label in [("007", "p"), ("=a", "q"), ("c", None), ("007", "q"), ("e", "rare"), ("e", None)]:
         answers.record(row, label)
     with pytest.raises(psi_exact.InputError, match="'rare' with no training row"):
         answers.record("e", "p")
     path.write_bytes(path.read_bytes().replace(b"train_row", b"Train Row"))
-    assert list(Answers(path, train, earlier).findings.items()) == [("d", "q"), ("=a", "q"), ("007", "q")]
+    assert list(Answers(path, tables, earlier).findings.items()) == [("d", "q"), ("=a", "q"), ("007", "q")]
     (older := tmp_path / "older.csv").write_text("train_row,verified_label\nc,p\nd,q\n")
-    assert psi_exact.read_verified([older, path], train.y, train.contents) == answers.findings
+    assert psi_exact.read_verified([older, path], tables.train.y, tables.train.contents) == answers.findings
 
 
-@pytest.mark.usefixtures("train")
+@pytest.mark.usefixtures("tables")
 def test_a_review_writes_over_nothing_that_it_should_keep(tmp_path):
     (notes := tmp_path / "notes.csv").write_text("train_row,verified_label,comment\n0,p,sure\n")
     for options, cause in [
@@ -148,3 +150,18 @@ def test_a_review_writes_over_nothing_that_it_should_keep(tmp_path):
             ran = run("review", tmp_path / "train.csv", "--label", "label", *options)
         assert (ran.code, cause in ran.err) == (2, True), ran.err
     assert notes.read_text() == "train_row,verified_label,comment\n0,p,sure\n"
+
+
+def test_dropped_rows_and_test_answers_are_saved_as_the_format_has_them(tmp_path):
+    for name in ("train", "test"):
+        (tmp_path / f"{name}.csv").write_text("id,x,label\n=a,1,p\nb,1,p\nc,2,q\nd,2,q\n")
+    tables = psi_exact.read_tables(tmp_path / "train.csv", tmp_path / "test.csv", label="label", id="id")
+    answers = Answers(path := tmp_path / "answers.csv", tables, {Tested("c"): "q"})
+    for key, answer in [("b", psi_exact.DROP), (Tested("=a"), "q"), ("=a", "p"), (Tested("c"), None)]:
+        answers.record(key, answer)
+    assert (
+        path.read_bytes() == (ROOT / "tests" / "answers_with_test_rows.csv").read_bytes()
+    )  # later versions must read it
+    assert Answers(path, tables, {Tested("c"): "q"}).findings == {"b": psi_exact.DROP, Tested("=a"): "q", "=a": "p"}
+    with pytest.raises(psi_exact.InputError, match="line 3 answers a test row"):
+        psi_exact.read_verified(path, tables.train.y)

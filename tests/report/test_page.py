@@ -439,3 +439,34 @@ def test_live_tabs_keep_each_others_answers_and_a_phones_buttons_stay_put(small,
         expect(phone.locator("header")).to_contain_text("Verified: 3")
         expect(phone.get_by_role("status")).not_to_contain_text("scoring")
         assert undo.bounding_box()["y"] == pytest.approx(place, abs=2)
+
+
+def test_a_drop_and_a_test_label_reach_the_corrected_files_from_both_pages(visit, tmp_path):
+    table, _ = spoilt(0, 60)
+    options = [*saved(tmp_path, table[:24], table[24:]), *QUICK]
+
+    def answer_both(page):
+        dropped = answer(page, "-")
+        error = tab(page, "Errors").locator(".case").first
+        error.locator("summary").first.click()
+        assert not error.locator(".own").get_by_role("button", name="drop").count()
+        tested = int(error.locator(".heading .name").inner_text())
+        error.locator(".own").get_by_role("button", name="change to").click()
+        expect(page.get_by_role("status")).to_contain_text("2 checked, 2 changed")
+        test = table[24:].assign(label=table["label"][24:] ^ (np.arange(36) == tested))
+        return [part.to_csv(index=False) for part in (table[:24].drop(dropped), test)]
+
+    page = visit(report(tmp_path / "report.html", *options))
+    wanted = answer_both(page)
+    ran = explain(*options, "--verified", save(page, tmp_path / "saved.csv"), "--corrected", tmp_path / "new.csv")
+    assert "1 row dropped" in ran.words
+    assert "Verified: 1 test label, 1 corrected." in ran.words
+    assert [(tmp_path / name).read_text() for name in ("new.csv", "new.test.csv")] == wanted
+    with reviewing(*options) as (process, address):
+        wanted = answer_both(page := visit(address))
+        page.get_by_role("button", name="Finish").click()
+        page.get_by_role("button", name="Write the file").click()
+        expect(page.get_by_role("alert")).to_contain_text("The review has ended")
+        assert process.wait() == 0
+    assert [(tmp_path / name).read_text() for name in ("train.corrected.csv", "train.corrected.test.csv")] == wanted
+    assert (tmp_path / "train.csv").read_text() == table[:24].to_csv(index=False)

@@ -7,6 +7,7 @@ import json
 import pickle
 import zipfile
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -14,6 +15,8 @@ import pytest
 from pyarrow import parquet
 
 import psi_exact
+from psi_exact.tables.formats.grid import Format
+from psi_exact.tables.reading import read_sheet
 
 pytestmark = pytest.mark.filterwarnings("ignore::psi_exact.base.notes.Note")
 
@@ -73,6 +76,30 @@ def test_only_the_corrected_labels_bytes_change(kind, tmp_path):
     save = SAVERS[kind]
     labels = [json.dumps([label], ensure_ascii=False) for label in NEW] if kind == "nested JSON" else NEW
     assert corrected(tmp_path, save(OLD), labels) == save(NEW)
+
+
+@pytest.mark.parametrize("dropped", [[0], [1, 4, 5]])
+@pytest.mark.parametrize("kind", SAVERS)
+def test_dropped_rows_are_gone_and_the_others_stay(kind, dropped, tmp_path):
+    labels = [json.dumps([label], ensure_ascii=False) for label in NEW] if kind == "nested JSON" else NEW
+    written = corrected(
+        tmp_path, SAVERS[kind](OLD), [psi_exact.DROP if k in dropped else one for k, one in enumerate(labels)]
+    )
+    (tmp_path / "whole").write_bytes(SAVERS[kind](NEW))
+    ours, whole = (read_sheet(tmp_path / name, Format(), "label").cells for name in ("new-train", "whole"))
+    assert ours.to_numpy().tolist() == np.delete(whole.to_numpy(), dropped, axis=0).tolist()
+    if kind == "csv":
+        assert written == table(NEW).drop(dropped).to_csv(index=False).encode()
+    if kind == "nested JSON":
+        assert [row["a"]["n"] for row in json.loads(written)] == [k for k in range(6) if k not in dropped]
+
+
+def test_a_row_is_dropped_from_a_file_of_lines_and_from_a_workbook(tmp_path):
+    labels = ["1", psi_exact.DROP, "2", "2"]
+    assert corrected(tmp_path, b"# c\n1 1:1\n2 1:2\n1 2:1\n2 2:2", labels) == b"# c\n1 1:1\n2 2:1\n2 2:2"
+    written = corrected(tmp_path, workbook([1, 2, 1, 2]), labels)
+    found = pd.read_excel(io.BytesIO(written), "rows", header=1, engine="calamine")[["x", "label"]].dropna(how="all")
+    assert found.to_numpy().tolist() == [[0, 1], [0, 2], [1, 2]]
 
 
 def test_other_spellings_stay_and_a_correction_takes_the_commonest(tmp_path):

@@ -72,6 +72,22 @@ def test_only_the_labels_change(kind, tmp_path):
         )
 
 
+@pytest.mark.parametrize("kind", SAVERS)
+def test_a_dropped_row_changes_no_other_value_or_type(kind, tmp_path):
+    SAVERS[kind](old := tmp_path / "old.parquet", OLD)
+    train, ours = psi_exact.read_tables(old, label="label").train, tmp_path / "ours.parquet"
+    try:
+        psi_exact.write_corrected(train, [*train.y[:2], psi_exact.DROP, *train.y[3:]], ours)
+    except psi_exact.InputError as refusal:
+        # pyarrow cannot store two decimals in different ways.
+        assert (kind, "is stored" in str(refusal), ours.exists()) == ("DuckDB", True, False)
+        return
+    rows, schema = "select t::varchar from '{}' t", "select * exclude (file_name) from parquet_schema('{}')"
+    before = duckdb.sql(rows.format(old)).fetchall()
+    assert duckdb.sql(rows.format(ours)).fetchall() == before[:2] + before[3:]
+    assert duckdb.sql(schema.format(ours)).fetchall() == duckdb.sql(schema.format(old)).fetchall()
+
+
 def test_sparks_far_dates_are_read_right_and_saved_fingerprints_still_match(tmp_path):
     SAVERS["Spark"](path := tmp_path / "train.parquet", OLD)
     contents = psi_exact.read_tables(path, label="label").train.contents

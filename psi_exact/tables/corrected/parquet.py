@@ -53,7 +53,7 @@ def relabelled(content: bytes, origin: Origin, donors: dict[int, int]) -> bytes:
 
 def without_rows(content: bytes, origin: Origin, dropped: list[int]) -> bytes:
     """Here pyarrow must encode every column. If it stores each as it was stored, the file's own schema still holds."""
-    file, encoded = parquet.ParquetFile(io.BytesIO(content)), io.BytesIO()
+    file, encoded = parquet.ParquetFile(io.BytesIO(content), coerce_int96_timestamp_unit="us"), io.BytesIO()
     table, columns, facts = file.read(), list(file.schema), file.metadata
     edges = [0, *sorted(dropped), len(table) + 1]  # rows count from 1
     table = pa.concat_tables([table.slice(start, end - start - 1) for start, end in pairwise(edges)])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_exact.base.answers import DROP, Findings, Tested, of_test_rows, of_training_rows, with_answers
+from psi_exact.base.answers import DROP, Findings, OfTest, of_test_rows, of_training_rows, with_answers
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, some
 from psi_exact.learners import inputs
@@ -16,20 +16,20 @@ from psi_exact.learners.fingerprints import Verified
 def read_findings(earlier: Findings, verified: Any, test: Any, labels: pd.Series, test_labels: Any) -> Findings:
     """`earlier` with these answers added, where None withdraws one. With one table, `test_labels` is None."""
     answers = _pairs(verified, "verified", "training")
-    answers += [(Tested(row), answer) for row, answer in _pairs(test, "test", "test")]
+    answers += [(OfTest(row), answer) for row, answer in _pairs(test, "test", "test")]
     if isinstance(verified, Verified):
         answers += [(row, None) for row in verified.withdrawn if row not in verified]
     classes = np.unique(labels.to_numpy())
     added: Findings = {}
     for key, answer in answers:
-        key = key.row if isinstance(key, Tested) and test_labels is None else key
+        key = key.row if isinstance(key, OfTest) and test_labels is None else key
         if added.setdefault(key, answer) != answer:
             raise InputError(f"verified gives row {getattr(key, 'row', key)!r} two different labels.")
     of_train = _as_in_table(of_training_rows(added), labels.index, classes, "verified", "training")
     of_test = _as_in_table(of_test_rows(added), getattr(test_labels, "index", None), classes, "test", "test")
     if dropped := [row for row, answer in of_test.items() if answer is DROP]:
         raise InputError(f"DROP is for training rows. To leave out test row {some(dropped)}, take it out of the table.")
-    added = of_train | {Tested(row): answer for row, answer in of_test.items()}
+    added = of_train | {OfTest(row): answer for row, answer in of_test.items()}
     kept = {key: answer for key, answer in earlier.items() if key not in added}
     return kept | {key: answer for key, answer in added.items() if answer is not None}
 

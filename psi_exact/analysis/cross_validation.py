@@ -17,7 +17,7 @@ from psi_exact.analysis.groups import Grouping
 from psi_exact.analysis.refolding import Refolding
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.weighting import is_by_row
-from psi_exact.base.answers import Findings, Tested
+from psi_exact.base.answers import Findings, OfTest
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, require_whole, some
 from psi_exact.base.notes import note
@@ -76,7 +76,7 @@ class CrossValidation:
             if is_chosen[test].any() or (keeps_all and len(test)):
                 trained, tested = index[train], index[test]
                 own = {row: answer for row, answer in findings.items() if row in trained}
-                own |= {Tested(row): answer for row, answer in findings.items() if row in tested}
+                own |= {OfTest(row): answer for row, answer in findings.items() if row in tested}
                 folds += self._refolding(number).folds(own, tested[is_chosen[test]])
         if not folds:
             raise InputError("No fold tests any of the chosen rows.")

@@ -21,7 +21,7 @@ from psi_exact.analysis.reviewing.whole_table import WholeTable
 from psi_exact.analysis.scoring import FoldScores, scored_batch
 from psi_exact.analysis.settings import Settings
 from psi_exact.analysis.weighting import is_by_row, read_test_weight
-from psi_exact.base.answers import DROP, Findings, Tested, of_test_rows, of_training_rows, with_answers
+from psi_exact.base.answers import DROP, Findings, OfTest, of_test_rows, of_training_rows, with_answers
 from psi_exact.base.arrays import Array
 from psi_exact.learners import inputs
 from psi_exact.learners.fingerprints import require_unmoved
@@ -110,7 +110,7 @@ class Explainer:
         further = {row: label for row, label in findings.items() if row not in self.findings}
         is_own_label_checked = self.is_one_table and any(row in further for row in test_rows)
         has_networks = self.settings.suspects is None and self.settings.engine != "sampling"
-        if any(isinstance(row, Tested) or answer is DROP for row, answer in further.items()):
+        if any(isinstance(row, OfTest) or answer is DROP for row, answer in further.items()):
             return None
         if is_own_label_checked or not has_networks or not self.findings.items() <= findings.items():
             return None

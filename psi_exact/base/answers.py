@@ -22,7 +22,7 @@ DROP = Answer.DROP
 
 
 @dataclass(frozen=True)
-class Tested:
+class OfTest:
     """The name of a test row, among those of training rows."""
 
     row: Hashable
@@ -32,11 +32,11 @@ Findings = dict[Hashable, Any]  # the true label, or DROP, by row, in the order 
 
 
 def of_training_rows(findings: Mapping[Hashable, Any]) -> Findings:
-    return {row: answer for row, answer in findings.items() if not isinstance(row, Tested)}
+    return {row: answer for row, answer in findings.items() if not isinstance(row, OfTest)}
 
 
 def of_test_rows(findings: Mapping[Hashable, Any]) -> Findings:
-    return {key.row: answer for key, answer in findings.items() if isinstance(key, Tested)}
+    return {key.row: answer for key, answer in findings.items() if isinstance(key, OfTest)}
 
 
 def with_answers(labels: Any, findings: Mapping[Hashable, Any]) -> Any:

@@ -18,7 +18,7 @@ PREFIX = "x"  # those of a file's rows start with r
 
 
 class Verified(dict[Hashable, Any]):
-    """The answer by training row, or by `Tested` row, with what else its file said.
+    """The answer by training row, or by `OfTest` row, with what else its file said.
 
     Attributes
     ----------

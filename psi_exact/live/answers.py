@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from psi_exact.base.answers import Tested, of_training_rows
+from psi_exact.base.answers import OfTest, of_training_rows
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.saving import TEST_ROW, VERIFIED_COLUMNS, WITHDRAWN, inert, write_durably
 from psi_exact.tables.formats.grid import STANDARD
@@ -56,7 +56,7 @@ class Answers:
             answers[row] = label
         self._require_every_class(answers)
         # A further column is only written where it, or one after it, is needed.
-        n_further = 2 if any(isinstance(key, Tested) for key in answers) else int(None in answers.values())
+        n_further = 2 if any(isinstance(key, OfTest) for key in answers) else int(None in answers.values())
         lines = [_line([*VERIFIED_COLUMNS, *(WITHDRAWN, TEST_ROW)[:n_further]])]
         lines += (self._line_of(key, answer, n_further) for key, answer in answers.items())
         write_durably(self.path, "\r\n".join([*lines, ""]).encode("utf-8-sig"))  # Excel takes UTF-8 by its mark
@@ -70,8 +70,8 @@ class Answers:
 
     def _line_of(self, key: Hashable, label: Any, n_further: int) -> str:
         if (key, label, n_further) not in self._lines:
-            table, row = (self._test, key.row) if isinstance(key, Tested) else (self._train, key)
-            train_row, test_row = ("", row) if isinstance(key, Tested) else (row, "")
+            table, row = (self._test, key.row) if isinstance(key, OfTest) else (self._train, key)
+            train_row, test_row = ("", row) if isinstance(key, OfTest) else (row, "")
             answer, withdrawn = ("", "yes") if label is None else (label, "")
             cells = [train_row, table.y.loc[row], answer, fingerprint(table.contents.loc[row].to_dict())]
             self._lines[key, label, n_further] = _line(map(str, [*cells, *(withdrawn, test_row)[:n_further]]))

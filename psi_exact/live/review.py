@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import cloudpickle
 
-from psi_exact.base.answers import Tested, of_test_rows
+from psi_exact.base.answers import OfTest, of_test_rows
 from psi_exact.base.errors import InputError, PsiError
 from psi_exact.live.answers import Answers
 from psi_exact.live.scorer import Scorer
@@ -101,9 +101,9 @@ class Review:
             return self.answers() | {"before": before, "stamp": self._version}
 
     @cached_property
-    def _tested(self) -> dict[int, Tested]:
+    def _tested(self) -> dict[int, OfTest]:
         sources = self._sources
-        keys = [] if sources.test is sources.train else map(Tested, sources.test_labels.index.tolist())
+        keys = [] if sources.test is sources.train else map(OfTest, sources.test_labels.index.tolist())
         return {sources.mark_of(key): key for key in keys}
 
     def errors(self, names: Any, with_sets: bool) -> Data:

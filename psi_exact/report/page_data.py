@@ -9,7 +9,7 @@ import pandas as pd
 from psi_exact.analysis.diagnosis.faults import TEST_LABEL, UNLIKE
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.reviewing import spot_checks
-from psi_exact.base.answers import DROP, Tested
+from psi_exact.base.answers import DROP, OfTest
 from psi_exact.base.figures import chance, figure
 from psi_exact.base.saving import TEST_ROW, VERIFIED_COLUMNS, WITHDRAWN, inert
 from psi_exact.learners.contents import cell_text, cut, is_text
@@ -65,7 +65,7 @@ def _columns(sources: Sources) -> list[Data]:
 
 
 def answers_in(result: Explanation) -> dict[Hashable, Any]:
-    of_test = {Tested(row): label for row, label in result.verified_test["verified_label"].items()}
+    of_test = {OfTest(row): label for row, label in result.verified_test["verified_label"].items()}
     return dict(result.verified["verified_label"].items()) | of_test
 
 
@@ -145,7 +145,7 @@ class PageData:
         }
         if with_rows:
             entry["cells"] = self._cells(test, position)
-            entry["own"] = self._row(shown.name if test is self._sources.train else Tested(shown.name))
+            entry["own"] = self._row(shown.name if test is self._sources.train else OfTest(shown.name))
             entry["suspects"] = list(map(self._suspect, shown.listed))
         if cause := self._findings.causes.get(shown.name):
             named = [] if cause.kind in (TEST_LABEL, UNLIKE) else cause.rows  # those two are about the test row
@@ -169,10 +169,10 @@ class PageData:
         }
 
     def _row(self, key: Hashable) -> int:
-        sources, is_test = self._sources, isinstance(key, Tested)
+        sources, is_test = self._sources, isinstance(key, OfTest)
         if (mark := sources.mark_of(key)) not in self._rows:
             rows, labels = (sources.test, sources.test_labels) if is_test else (sources.train, sources.labels)
-            position = rows.position(name := key.row if isinstance(key, Tested) else key)
+            position = rows.position(name := key.row if isinstance(key, OfTest) else key)
             self._rows[mark] = {
                 "name": str(name),
                 "saved": inert(str(name)),

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from psi_exact.analysis.explanation import Explanation
-from psi_exact.base.answers import DROP, Tested
+from psi_exact.base.answers import DROP, OfTest
 from psi_exact.base.digests import digest
 from psi_exact.learners.contents import as_table, in_columns
 from psi_exact.learners.fingerprints import row_fingerprints
@@ -104,7 +104,7 @@ class Sources:
 
     def mark_of(self, key: Hashable) -> int:
         """A row's number in the page: a training row's position, or one that is a test row's own in any run."""
-        if not isinstance(key, Tested):
+        if not isinstance(key, OfTest):
             return self.train.position(key)
         name = f"{key.row} {self.test.fingerprint(self.test.position(key.row))}".encode(errors="replace")
         return len(self.labels) + int(hashlib.blake2s(name, digest_size=6).hexdigest(), 16)

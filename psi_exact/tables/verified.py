@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from psi_exact.base.answers import DROP, Tested
+from psi_exact.base.answers import DROP, OfTest
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.notes import note
 from psi_exact.base.saving import TEST_ROW, VERIFIED_COLUMNS, WITHDRAWN, inert
@@ -107,7 +107,7 @@ class Part:
         return [cls(labels, contents, False), *([] if test_labels is None else [cls(test_labels, test_contents, True)])]
 
     def key(self, row: Hashable) -> Hashable:
-        return Tested(row) if self.is_test else row
+        return OfTest(row) if self.is_test else row
 
     def names_in(self, sheet: Sheet) -> Any:
         """The name of the row on each of its lines."""

@@ -12,7 +12,7 @@ from command import QUICK, SMALL, run
 from paths import ROOT
 
 import psi_exact
-from psi_exact.base.answers import Tested
+from psi_exact.base.answers import OfTest
 from psi_exact.cli.labels.reviewing import opened_review
 from psi_exact.cli.main import build_parser
 from psi_exact.live.answers import Answers, sole_use
@@ -156,12 +156,12 @@ def test_dropped_rows_and_test_answers_are_saved_as_the_format_has_them(tmp_path
     for name in ("train", "test"):
         (tmp_path / f"{name}.csv").write_text("id,x,label\n=a,1,p\nb,1,p\nc,2,q\nd,2,q\n")
     tables = psi_exact.read_tables(tmp_path / "train.csv", tmp_path / "test.csv", label="label", id="id")
-    answers = Answers(path := tmp_path / "answers.csv", tables, {Tested("c"): "q"})
-    for key, answer in [("b", psi_exact.DROP), (Tested("=a"), "q"), ("=a", "p"), (Tested("c"), None)]:
+    answers = Answers(path := tmp_path / "answers.csv", tables, {OfTest("c"): "q"})
+    for key, answer in [("b", psi_exact.DROP), (OfTest("=a"), "q"), ("=a", "p"), (OfTest("c"), None)]:
         answers.record(key, answer)
     assert (
         path.read_bytes() == (ROOT / "tests" / "answers_with_test_rows.csv").read_bytes()
     )  # later versions must read it
-    assert Answers(path, tables, {Tested("c"): "q"}).findings == {"b": psi_exact.DROP, Tested("=a"): "q", "=a": "p"}
+    assert Answers(path, tables, {OfTest("c"): "q"}).findings == {"b": psi_exact.DROP, OfTest("=a"): "q", "=a": "p"}
     with pytest.raises(psi_exact.InputError, match="line 3 answers a test row"):
         psi_exact.read_verified(path, tables.train.y)

@@ -453,7 +453,7 @@ def test_a_drop_and_a_test_label_reach_the_corrected_files_from_both_pages(visit
         tested = int(error.locator(".heading .name").inner_text())
         error.locator(".own").get_by_role("button", name="change to").click()
         expect(page.get_by_role("status")).to_contain_text("2 checked, 2 changed")
-        test = table[24:].assign(label=table["label"][24:] ^ (np.arange(36) == tested))
+        test = table[24:].assign(label=table["label"][24:] ^ (np.arange(36) == tested).astype(int))
         return [part.to_csv(index=False) for part in (table[:24].drop(dropped), test)]
 
     page = visit(report(tmp_path / "report.html", *options))

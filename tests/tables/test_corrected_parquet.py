@@ -76,12 +76,12 @@ def test_only_the_labels_change(kind, tmp_path):
 def test_a_dropped_row_changes_no_other_value_or_type(kind, tmp_path):
     SAVERS[kind](old := tmp_path / "old.parquet", OLD)
     train, ours = psi_exact.read_tables(old, label="label").train, tmp_path / "ours.parquet"
-    try:
-        psi_exact.write_corrected(train, [*train.y[:2], psi_exact.DROP, *train.y[3:]], ours)
-    except psi_exact.InputError as refusal:
-        # pyarrow cannot store two decimals in different ways.
-        assert (kind, "is stored" in str(refusal), ours.exists()) == ("DuckDB", True, False)
+    labels = [*train.y[:2], psi_exact.DROP, *train.y[3:]]
+    if kind == "DuckDB":  # pyarrow cannot store two columns of decimals in different ways
+        with pytest.raises(psi_exact.InputError, match="without changing how its column"):
+            psi_exact.write_corrected(train, labels, ours)
         return
+    psi_exact.write_corrected(train, labels, ours)
     rows, schema = "select t::varchar from '{}' t", "select * exclude (file_name) from parquet_schema('{}')"
     before = duckdb.sql(rows.format(old)).fetchall()
     assert duckdb.sql(rows.format(ours)).fetchall() == before[:2] + before[3:]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psi_exact.analysis.fold import Fold
+from psi_exact.analysis.recounting import NAMED, needs_compacting, recounted
 from psi_exact.analysis.verdicts import Listed, judged
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget, Work
@@ -94,6 +95,9 @@ def solve(fold: Fold, error: int, evidence: Evidence | None = None) -> ErrorScor
         "exact_for": network.exact_for if network else "refit",
         "engine": scores.engine,
         "resolution": network and network.resolution,
+        "named": NAMED
+        if network and scores.engine == "sdd" and needs_compacting(network, fold.settings.engine)
+        else None,
         "suspects": fold.settings.suspects,
         "fidelity": network.fidelity if network else 1.0,
     }
@@ -105,6 +109,8 @@ def solve(fold: Fold, error: int, evidence: Evidence | None = None) -> ErrorScor
 
 def scores_of(fold: Fold, network: Network) -> Scores:
     engine, budget, samples = fold.settings.engine, fold.settings.budget, fold.settings.samples
+    if needs_compacting(network, engine):
+        return recounted(network, score(network, None, "lifted", budget=budget), budget)
     return score(network, None, engine, budget=budget, samples=samples, random_state=fold.given.seed)
 
 

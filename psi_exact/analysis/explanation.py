@@ -13,7 +13,7 @@ from psi_exact.analysis.about import about
 from psi_exact.analysis.answers import positions_in, verified_table
 from psi_exact.analysis.diagnosis.causes import Case, Cause, cause_of, in_brief, root_causes
 from psi_exact.analysis.diagnosis.rows import ShownRows
-from psi_exact.analysis.error_scores import LISTED_SCORES, ErrorScores
+from psi_exact.analysis.error_scores import LISTED_SCORES, ErrorScores, network_of
 from psi_exact.analysis.explainer import Explainer
 from psi_exact.analysis.fold import Fold
 from psi_exact.analysis.groups import no_groups
@@ -28,11 +28,14 @@ from psi_exact.analysis.reviewing.whole_table import WholeTable
 from psi_exact.analysis.score_tables import ScoreTables
 from psi_exact.analysis.scoring import FoldScores, score_all
 from psi_exact.base.answers import Findings, of_test_rows, of_training_rows, with_answers
+from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, require_whole
 from psi_exact.learners.inputs import private_copy, take_rows
+from psi_exact.networks.compact import CompactNetwork, compact
 from psi_exact.noise.counting import WrongLabels, independent_wrong_labels
 
 SUSPECT_TEST_LABEL = 0.8  # the chance of being wrong past which a test label is flagged
+MOST_WORLDS = 256  # of the named labels, so that the dense tables of other solvers stay small
 FROM_ERRORS = ("p_fixed", "exact_for", "verdict", "checks", "expected", "predicted")  # that `top` repeats
 T = TypeVar("T")
 
@@ -329,6 +332,20 @@ class Explanation(ScoreTables):
             return following.outcome(), [row for fold in following.folds for row in fold.error_index]
 
         return self._asking("an outcome", question)
+
+    def compact(self, test_row: Hashable, rows: Iterable[Hashable] | None = None) -> CompactNetwork:
+        """An error's gray box with a few labels by name, and the other rows summed out exactly.
+
+        `rows` are the training rows to name. By default they are the first of its list, as many as have 256 worlds.
+        """
+        with self._computing_for(test_row, "a compact network") as (fold, error):
+            index, network = fold.training.index, network_of(fold, error)
+            if rows is None:
+                [listed] = [one.solved[error].listed for one in self._scored if one.fold is fold]
+                chosen = listed["row"][: max(int(math.log(MOST_WORLDS + 0.5, len(network.classes))), 1)]
+            else:
+                chosen = positions_in(index, rows)
+            return compact(network, chosen, index[chosen].tolist(), Budget.of(fold.settings.budget))
 
     def repair(self, test_row: Hashable) -> Repairs:
         """The smallest and the most probable repair of an error's network, and one grown until a refit confirms it."""

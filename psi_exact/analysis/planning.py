@@ -1,7 +1,7 @@
 """What scoring the errors would take."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -11,6 +11,7 @@ import pandas as pd
 
 from psi_exact.analysis.error_scores import network_of
 from psi_exact.analysis.fold import Fold
+from psi_exact.analysis.recounting import needs_compacting
 from psi_exact.analysis.score_tables import joined
 from psi_exact.analysis.skipping import Skipped, announce, or_refusal
 from psi_exact.base.errors import PsiError
@@ -48,4 +49,8 @@ def _planned(fold: Fold, error: int) -> dict[str, Any]:
     """Suspects are shortlisted by the gray box, so its refits are those that the errors share."""
     network, encoder = network_of(fold, error, as_sketch=True), fold.encoder
     n_refits = encoder.gray.n_refits if fold.settings.suspects else encoder.n_refits(network)
-    return {"exact_for": network.exact_for, **vars(network.plan(engine=fold.settings.engine)), "refits": n_refits}
+    if needs_compacting(network, fold.settings.engine):  # the lifted engine's count is the larger of the two
+        plan = replace(network.plan(engine="lifted"), engine="sdd")
+    else:
+        plan = network.plan(engine=fold.settings.engine)
+    return {"exact_for": network.exact_for, **vars(plan), "refits": n_refits}

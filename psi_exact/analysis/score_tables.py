@@ -22,6 +22,7 @@ ERROR_TYPES = {
     "log_p_fixed": float,
     "exact_for": str,
     "engine": str,
+    "named": "Int64",
     "resolution": "Int64",
     "verdict": str,
     "checks": "Int64",

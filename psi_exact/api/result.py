@@ -105,7 +105,8 @@ def load_result(path: str | PathLike[str]) -> Result:
     """A result from `result.save`. Opening it runs no code.
 
     It has the tables, the page and the plot. It has no model, so it cannot `update`, `repair` or `check`, give a
-    `network`, answer `jointly`, or give `cleaned` rows. `cause_of` knows the errors that it was asked about before.
+    `network` or a `compact` one, answer `jointly`, or give `cleaned` rows. `cause_of` knows the errors that it was
+    asked about before.
     """
     from psi_exact.api.saving import loaded_attributes
 

@@ -19,6 +19,7 @@ TINY = 1e-150
 UNDERFLOW = TINY**2  # a float below this may have lost its digits
 SAFE_FROM_UNDERFLOW = 1e-250  # a sum above this keeps its digits though some of its terms underflow
 LARGEST_LOG = 600  # its exponential is finite, with room for sums and products
+FEW_TERMS = 32  # that are quicker to add one by one
 DENSE_KEYS = 8  # a table over the keys' span beats sorting while it is at most this many times their number
 
 
@@ -49,7 +50,7 @@ def log_minus(top: Array, bottom: Array) -> Array:
 
 
 def _sum(terms: Terms) -> Array:
-    return np.asarray(reduce(np.add, terms))
+    return np.asarray(reduce(np.add, terms) if len(terms) <= FEW_TERMS else np.add.reduce(terms))
 
 
 def _ratio(top: Array, bottom: Array | float) -> Array:
@@ -136,8 +137,12 @@ def distinct(keys: Array) -> tuple[Array, Array]:
     """The sorted distinct values of non-negative integer keys, and each key's place among them."""
     span = int(keys.max(initial=0)) + 1
     if span > DENSE_KEYS * len(keys):
-        values, places = np.unique(keys, return_inverse=True)
-        return values, places.astype(np.int32)
+        import pandas as pd  # its hash table is several times as quick as sorting, and --help need not load it
+
+        codes, values = pd.factorize(keys)
+        order, place = np.argsort(values), np.empty(len(values), dtype=np.int32)
+        place[order] = np.arange(len(values), dtype=np.int32)
+        return values[order], place[codes]
     seen = np.zeros(span, dtype=bool)
     seen[keys] = True
     values = np.flatnonzero(seen)

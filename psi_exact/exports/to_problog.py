@@ -7,6 +7,9 @@ from psi_exact.exports.twin_network import TwinNetwork, Variable
 
 def problog_text(network: TwinNetwork) -> str:
     lines = ["% label(Row, Class): both are counted from 0."]
+    if network.compact:
+        lines = ["% label(Row, Class): classes are counted from 0."]
+        lines += [f"% {variable.name} is {variable.title}." for variable in network.variables]
     for variable in network.variables:
         for setting, chances in variable.lines():
             head = "; ".join(f"{chance}::{atom}" for chance, atom in zip(chances, _atoms(variable), strict=True))

@@ -38,6 +38,7 @@ def xmlbif_text(network: TwinNetwork) -> str:
             tables.append((name, [network.read[row].name, *previous], table.flat))
             previous = [name]
 
+    titles = {source.name: source.title for source in network.variables if network.compact}
     root = Element("BIF", VERSION="0.3")
     body = SubElement(root, "NETWORK")
     _add(body, "NAME", ["psi_exact"])
@@ -45,6 +46,7 @@ def xmlbif_text(network: TwinNetwork) -> str:
         variable = SubElement(body, "VARIABLE", TYPE="nature")
         _add(variable, "NAME", [name])
         _add(variable, "OUTCOME", outcomes)
+        _add(variable, "PROPERTY", [f"title = {titles[name]}"] if name in titles else [])
     for name, parents, numbers in tables:
         definition = SubElement(body, "DEFINITION")
         _add(definition, "FOR", [name])

@@ -1,6 +1,8 @@
 """What every export describes: the labels with their causes, and named events that are each a diagram over them."""
 
 import itertools
+import json
+import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,9 +12,12 @@ import numpy as np
 from psi_exact.base.arrays import Array
 from psi_exact.networks.causes.laws import Law
 from psi_exact.networks.causes.nodes import Nodes
+from psi_exact.networks.compact import CompactNetwork
 from psi_exact.networks.priors import class_table
 from psi_exact.networks.rules.diagram import Diagram
 from psi_exact.networks.rules.residual import residual_names
+
+_PLAIN_NAME = re.compile(r"0|[1-9][0-9]*|[a-z]\w*", re.ASCII)
 
 # The events whose probabilities give a row's scores, each as the outcomes that it asks for.
 QUERIES = {
@@ -48,13 +53,15 @@ class Variable:
 class TwinNetwork:
     """`classes` is values x rows: the position of each value's class.
 
-    The row after the last training row stands for the value that an intervention gives to `row`.
+    The row after the last training row stands for the value that an intervention gives to `row`. If the network is
+    `compact`, the rows are its named labels, and the negative ones what stands for all the others.
     """
 
     events: dict[str, Diagram]
     law: Law
     classes: Array
     row: int | None
+    compact: CompactNetwork | None = None
 
     @classmethod
     def of(cls, diagram: Diagram, law: Law, observed: Array, row: int | None) -> "TwinNetwork":
@@ -93,9 +100,21 @@ class TwinNetwork:
         return causes
 
     @cached_property
+    def _others(self) -> dict[int, Variable]:
+        if (compact := self.compact) is None:
+            return {}
+        causes, sums = tuple(self.causes.values()), compact.sums.tolist()
+        wrong = Variable(
+            "others_wrong", "whether another label is wrong", "state", [0, 1], causes, compact.others_wrong
+        )
+        flag = {-2: wrong} if compact.has_residual else {}
+        parents = (*causes, *flag.values())
+        return flag | {-1: Variable("need", "the need", "sum", [*sums, sums[-1] + 1], parents, compact.need_table)}
+
+    @cached_property
     def read(self) -> dict[int, Variable]:
         """What the diagrams read, by row: a label, or for a negative row a residual."""
-        return {row: self._variable(row) for row in self._rows}
+        return self._others | {row: self._variable(row) for row in self._rows if row not in self._others}
 
     @property
     def variables(self) -> list[Variable]:
@@ -112,7 +131,17 @@ class TwinNetwork:
             return Variable("other", "the other label", "class", self.classes[:, self.row].tolist(), (), table[None])
         label = self._nodes.labels[row]
         parents = tuple(self.causes[parent] for parent in label.parents)
-        return Variable(f"label_{row}", f"row {row}", "class", self.classes[:, row].tolist(), parents, label.table)
+        name, title = self._named(row)
+        return Variable(f"label_{name}", f"row {title}", "class", self.classes[:, row].tolist(), parents, label.table)
+
+    def _named(self, row: int) -> tuple[str, str]:
+        """As an identifier and for people. A name that no format could hold gives way to the label's place."""
+        if self.compact is None:
+            return str(row), str(row)
+        names = list(map(str, self.compact.names))
+        if len(set(names)) == len(names) and all(map(_PLAIN_NAME.fullmatch, names)):
+            return names[row], names[row]
+        return f"number_{row + 1}", json.dumps(names[row])
 
 
 def decimals(chances: Array) -> list[str]:

@@ -12,7 +12,7 @@ from psi_exact.networks.worlds import count_worlds
 
 ENGINES = ("auto", "sdd", "lifted", "diagram", "sampling")
 MOST_WORLDS_FOR_SDD = 2**10  # past this, the lifted engine is the quicker
-MOST_EDGES_FOR_SDD = 6_000_000  # with its twin, about 4 GB
+MOST_EDGES_FOR_SDD = 20_000  # which take it about a tenth of a second; NumPy is quicker, and more so beyond
 MOST_EDGES_FOR_APPLY, MOST_LABELS_FOR_APPLY = 8_000, 100  # past either, NumPy is many times quicker
 
 # Measured peaks.

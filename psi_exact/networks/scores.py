@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from functools import reduce
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -185,6 +185,13 @@ class RationalScores(Scores):
     @property
     def p_fixed(self) -> Any:
         return self.fraction_fixed
+
+
+class SetScores(NamedTuple):
+    """Of a set of labels together: its `group_ps`, and its `group_blame` times `p_fixed`."""
+
+    ps: float
+    p_cause: float
 
 
 def joint_scores(joint: Joint, observed: Array, classes: Array, engine: str) -> Scores:

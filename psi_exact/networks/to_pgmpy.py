@@ -59,45 +59,58 @@ class DeterministicCPD(TabularCPD):  # type: ignore[misc]
         return DeterministicCPD(self.variable, self.table, self._states)
 
 
+class Graph:
+    """A Bayesian network in the making. Each node is added after its parents."""
+
+    def __init__(self) -> None:
+        self._states: dict[Any, Sequence[Any]] = {}
+        self._cpds: list[Any] = []
+
+    def add(self, name: Hashable, node: Node, states: Sequence[Any]) -> None:
+        self._states[name] = list(states)
+        names = {variable: self._states[variable] for variable in (name, *node.parents)}
+        sizes = [len(self._states[parent]) for parent in node.parents]
+        self._cpds.append(TabularCPD(name, len(states), node.table.T, list(node.parents), sizes, names))
+
+    def add_causes(self, nodes: Nodes) -> None:
+        for name, cause in nodes.causes.items():
+            self.add(name, cause, cause.states)
+
+    def add_function(self, name: str, parents: list[str], table: Array, states: Sequence[Any]) -> None:
+        """`table` has an axis for each parent, and holds the position of the state that follows."""
+        self._states[name] = states
+        self._cpds.append(DeterministicCPD(name, table, {node: self._states[node] for node in [name, *parents]}))
+
+    def network(self) -> Any:
+        if taken := [name for name, count in Counter(cpd.variable for cpd in self._cpds).items() if count > 1]:
+            raise InputError(
+                f"A cause of the labels is named {taken[0]!r}, as one of this network's own nodes is. Rename it."
+            )
+        # Edges in topological order, and CPDs assigned whole: pgmpy's own checks are quadratic on a chain.
+        network = DiscreteBayesianNetwork()
+        for cpd in self._cpds:
+            network.add_edges_from([(parent, cpd.variable) for parent in cpd.variables[1:]])
+            network.add_node(cpd.variable)
+        network.cpds = self._cpds
+        return network
+
+
 def bayesian_network(diagram: Diagram, labels: Mapping[int, str], label_states: list[list[Any]], nodes: Nodes) -> Any:
     """Any causes, the labels, any residuals, a state node for each layer but the last, and `fixed`."""
-    states: dict[Any, Sequence[Any]] = {}
-    cpds = []
-
-    def add(name: Hashable, node: Node, own_states: Sequence[Any]) -> None:
-        states[name] = list(own_states)
-        names = {variable: states[variable] for variable in (name, *node.parents)}
-        cpds.append(TabularCPD(name, len(own_states), node.table.T, list(node.parents), nodes.sizes(node), names))
-
-    for cause_name, cause in nodes.causes.items():
-        add(cause_name, cause, cause.states)
-    for (row, name), own_states in zip(labels.items(), label_states, strict=True):
-        add(name, nodes.labels[row], own_states)
+    graph = Graph()
+    graph.add_causes(nodes)
+    for (row, name), states in zip(labels.items(), label_states, strict=True):
+        graph.add(name, nodes.labels[row], states)
     residuals = residual_names(diagram.residuals)
     for row, name in residuals.items():
-        add(name, Node((), diagram.residuals[row].floats[None]), diagram.residuals[row].offsets.tolist())
+        graph.add(name, Node((), diagram.residuals[row].floats[None]), diagram.residuals[row].offsets.tolist())
     roots = {**labels, **residuals}
-    states[FIXED] = [False, True]
     if not diagram.layers:
-        cpds.append(DeterministicCPD(FIXED, np.array(diagram.root), {FIXED: states[FIXED]}))
+        graph.add_function(FIXED, [], np.array(diagram.root), [False, True])
     previous: list[str] = []
     for k, (row, layer) in enumerate(zip(diagram.rows.tolist(), diagram.layers, strict=True), start=1):
         name = FIXED if k == len(diagram.layers) else f"state_{k}"
-        if name != FIXED:
-            states[name] = range(diagram.layers[k].shape[1])
-        scope = {node: states[node] for node in [name, roots[row], *previous]}
-        cpds.append(DeterministicCPD(name, layer if previous else layer[:, 0], scope))
+        outcomes = [False, True] if name == FIXED else range(diagram.layers[k].shape[1])
+        graph.add_function(name, [roots[row], *previous], layer if previous else layer[:, 0], outcomes)
         previous = [name]
-
-    if taken := [name for name, count in Counter(cpd.variable for cpd in cpds).items() if count > 1]:
-        raise InputError(
-            f"A cause of the labels is named {taken[0]!r}, as one of this network's own nodes is. Rename it."
-        )
-
-    # Edges in topological order, and CPDs assigned whole: pgmpy's own checks are quadratic on a chain.
-    network = DiscreteBayesianNetwork()
-    for cpd in cpds:
-        network.add_edges_from([(parent, cpd.variable) for parent in cpd.variables[1:]])
-        network.add_node(cpd.variable)
-    network.cpds = cpds
-    return network
+    return graph.network()

@@ -161,6 +161,9 @@ def _exactness(alike: Sequence[ShownError]) -> str:
         subject = "refits of the model"
     if error["engine"] == "sampling":
         return f"Estimated from sampled worlds, for {subject}."
+    if pd.notna(named := error.get("named")):
+        rest = f"for p_fixed and the first {named} labels, and by a Fourier transform for the others"
+        return f"Exact for {subject}, counted by PySDD {rest}."
     return f"Exact for {subject}, counted by {ENGINE_NAMES[error['engine']]}."
 
 

@@ -1,5 +1,6 @@
 """Solvers that share no code with us must find our values from our files."""
 
+import json
 import math
 import re
 
@@ -7,7 +8,9 @@ import numpy as np
 import pyagrum
 import pyganak
 import pytest
+from command import VOTES, listed
 from oracles import NAMES
+from paths import ROOT
 from pysdd.sdd import SddManager, Vtree
 from random_networks import random_network, random_residual_network, with_random_cause
 
@@ -97,24 +100,65 @@ def test_pyagrum_infers_on_the_twin_network(name, tmp_path):
     case, path = case_for(name), tmp_path / "twin.bifxml"
     for row in some_rows(case):
         path.write_text(psi_exact.export(case, "xmlbif", row=row))
-        network = pyagrum.loadBN(str(path))
-        engine = pyagrum.LazyPropagation(network)
-        engine.setNumberOfThreads(1)
-        targets = {"wrong", "fixed", "fixed_if_kept", *(["fixed_if_changed"] if case.cause else [])}
-        engine.addJointTarget(targets)
-        joint = engine.jointPosterior(targets)
-        events = {
-            "fixed": {"fixed": "yes"},
-            "wrong": {"wrong": "yes"},
-            "wrong_and_fixed": {"wrong": "yes", "fixed": "yes"},
-            "wrong_and_unfixed_if_kept": {"wrong": "yes", "fixed_if_kept": "no"},
-            "cause": {"wrong": "yes", "fixed": "yes", "fixed_if_kept": "no"},
-        }
-        if case.cause:
-            events["decides"] = {"fixed_if_changed": "yes", "fixed_if_kept": "no"}
-            events["right_and_decides"] = {"wrong": "no", "fixed_if_changed": "yes", "fixed": "no"}
-            events["right_and_unfixed"] = {"wrong": "no", "fixed": "no"}
-        assert_row(case, row, {query: np.sum(joint[states]) for query, states in events.items()})
+        assert_row(case, row, by_pyagrum(path, bool(case.cause)))
+
+
+def by_pyagrum(path, has_cause):
+    engine = pyagrum.LazyPropagation(pyagrum.loadBN(str(path)))
+    engine.setNumberOfThreads(1)
+    targets = {"wrong", "fixed", "fixed_if_kept", *(["fixed_if_changed"] if has_cause else [])}
+    engine.addJointTarget(targets)
+    joint = engine.jointPosterior(targets)
+    events = {
+        "fixed": {"fixed": "yes"},
+        "wrong": {"wrong": "yes"},
+        "wrong_and_fixed": {"wrong": "yes", "fixed": "yes"},
+        "wrong_and_unfixed_if_kept": {"wrong": "yes", "fixed_if_kept": "no"},
+        "cause": {"wrong": "yes", "fixed": "yes", "fixed_if_kept": "no"},
+    }
+    if has_cause:
+        events["decides"] = {"fixed_if_changed": "yes", "fixed_if_kept": "no"}
+        events["right_and_decides"] = {"wrong": "no", "fixed_if_changed": "yes", "fixed": "no"}
+        events["right_and_unfixed"] = {"wrong": "no", "fixed": "no"}
+    return {query: np.sum(joint[states]) for query, states in events.items()}
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(("table", "n_named", "name"), [("votes", 3, "r{}"), ("cars", 2, "Row <{}>\n")])
+def test_three_solvers_find_a_real_errors_scores_in_its_compact_network(table, n_named, name, tmp_path):
+    import problog
+
+    tables = psi_exact.read_tables(
+        *(ROOT / "datasets" / table / f"{part}.csv" for part in ("train", "test")), label="label"
+    )
+    X, y = (part.rename(index=name.format) for part in (tables.train.X, tables.train.y))
+    result = psi_exact.explain(
+        psi_exact.named_model("naive-bayes", tables), X, y, tables.test.X, tables.test.y, rows=range(15)
+    )
+    top = result.top(n_named).head(n_named)
+    first, network = top.iloc[0], result.compact(top["test_row"][0], top["train_row"])
+
+    def text(format, **options):
+        return psi_exact.export(network, format, row=first["train_row"], **options)
+
+    assert json.dumps(first["train_row"]).strip('"') in text("cnf")
+    (tmp_path / "twin.bifxml").write_text(text("xmlbif"))
+    by_problog = problog.get_evaluatable("ddnnf").create_from(problog.program.PrologString(text("problog"))).evaluate()
+    for found, tolerance in [
+        (by_pyagrum(tmp_path / "twin.bifxml", True), 1e-9),
+        ({query: ganak(text("cnf", query=query)) for query in ("fixed", "cause", "wrong_and_fixed")}, 1e-9),
+        ({str(term): chance for term, chance in by_problog.items()}, 1e-7),  # it reads chances below 1e-9 as 0
+    ]:
+        scores = found["fixed"], found["cause"], found["cause"] / found["wrong_and_fixed"]
+        assert scores == pytest.approx(tuple(first[["p_fixed", "p_cause", "ps"]]), abs=tolerance)
+
+
+def test_the_command_exports_the_clearest_error(tmp_path):
+    first = listed(tmp_path, *VOTES, "--rows", "0-14", "--export", tmp_path / "error.bifxml")
+    first = first.iloc[first["p_cause"].astype(float).argmax()]
+    network = pyagrum.loadBN(str(tmp_path / "error.bifxml"))
+    assert f"label_{first['train_row']}" in network.names()
+    assert pyagrum.getPosterior(network, target="fixed")[1] == pytest.approx(float(first["p_fixed"]), abs=1e-9)
 
 
 def some_worlds(case):

@@ -13,13 +13,14 @@ from scipy.stats import hypergeom
 from psi_exact.analysis.diagnosis.diagnosing import NO_ROWS, Diagnosis, Reason
 from psi_exact.analysis.diagnosis.faults import BAD_ROWS, COPIES, FALSE_ALARM, LABELS, MODEL, TEST_LABEL, UNLIKE, Fault
 from psi_exact.analysis.diagnosis.rows import AllRows
-from psi_exact.analysis.diagnosis.sets import SetScores, set_scores, small_set
+from psi_exact.analysis.diagnosis.sets import set_scores, small_set
 from psi_exact.analysis.error_scores import ErrorScores, network_of
 from psi_exact.analysis.fold import Fold
 from psi_exact.analysis.verdicts import UNLIKELY
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import TooLargeError, some
 from psi_exact.base.figures import chance, counted, listing
+from psi_exact.networks.scores import SetScores
 
 ROOT_TYPES = {"kind": str, "description": str, "train_rows": object, "test_rows": object, "errors": int}
 NOT_COUNTED = SetScores(math.nan, math.nan)

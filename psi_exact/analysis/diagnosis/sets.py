@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
+from psi_exact.analysis.recounting import needs_compacting
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import Option, TooLargeError
@@ -13,21 +13,18 @@ from psi_exact.engines.choice import score_groups
 from psi_exact.networks.causes.groups import GroupedLaw, Groups
 from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.network import Network
+from psi_exact.networks.scores import SetScores
 
 LARGEST_SET = 20  # labels, that a person reads in a sitting
 ENOUGH = 0.8  # of the blame of the largest set
 MOST_GROUPS, MOST_IN_CHOICE = 6, 3  # that may be bad and that a set spans. Each doubles the work.
 
 
-class SetScores(NamedTuple):
-    ps: float
-    p_cause: float
-
-
 def set_scores(network: Network, rows: Array, engine: str, budget: float | None) -> SetScores:
-    """The set is scored as a group: `ps` is its `group_ps`, and `p_cause` is its `group_blame` times `p_fixed`."""
+    """The set is scored as a group, by `engine` if that can count the whole network exactly."""
     if not len(rows):
         return SetScores(0.0, 0.0)
+    engine = "auto" if engine == "sampling" or needs_compacting(network, engine) else engine
     is_member = np.isin(np.arange(len(network.observed)), rows)
     if isinstance(law := network.law(), GroupedLaw):
         network = _with_own_group(network, law, is_member, budget)
@@ -36,7 +33,7 @@ def set_scores(network: Network, rows: Array, engine: str, budget: float | None)
             network, groups=Groups(np.unique(~is_member, return_inverse=True)[1], 1 + int(not is_member.all()))
         )
     assert network.groups
-    scores = score_groups(network, "auto" if engine == "sampling" else engine, budget)
+    scores = score_groups(network, engine, budget)
     return SetScores(*(float(of_groups[network.groups.of_row[rows[0]]]) for of_groups in scores))
 
 

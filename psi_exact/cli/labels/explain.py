@@ -116,6 +116,7 @@ def _explain_options(add: Callable[..., object]) -> None:
         metavar="FILE",
         help="the same, with unchecked labels that are probably wrong changed too",
     )
+    add("--export", type=Path, metavar="FILE", help="write the first error's network: .xmlbif, .cnf or .pl")
     add("--check", action="store_true", help="compare the scores of the errors shown with real refits")
     add("--worlds", type=whole(2), default=200, metavar="N", help="worlds that --check refits (default: 200)")
     add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")

@@ -14,6 +14,7 @@ from psi_exact.cli.labels.inputs import Inputs, input_files, read_inputs, requir
 from psi_exact.cli.labels.sources import sources_of
 from psi_exact.cli.progress import Bar
 from psi_exact.cli.stopping import flag_answers, until_answers_are_safe
+from psi_exact.cli.suite.export import SUFFIXES
 from psi_exact.cli.text import printable
 from psi_exact.cli.writing import atomic, require_outputs
 from psi_exact.report.findings import Findings
@@ -22,7 +23,8 @@ from psi_exact.report.page import render
 from psi_exact.tables.corrected.writing import beside_original, require_correctable, write_corrected
 
 ERRORS_IN_TERMINAL, ERRORS_IN_REPORT = 5, 20
-OUTPUTS = ("out", "report", "corrected", "cleaned", "changes")
+OUTPUTS = ("out", "report", "corrected", "cleaned", "changes", "export")
+NETWORK_SUFFIXES = {suffix: name for name in ("xmlbif", "cnf", "problog") for suffix in SUFFIXES[name]}
 
 
 def explain_files(options: Namespace) -> None:
@@ -72,7 +74,7 @@ def _found(inputs: Inputs, options: Namespace, bar: Bar) -> tuple[Findings, bool
 
 def _as_partial(options: Namespace) -> Namespace:
     """Partial findings never take the place of whole ones from an earlier run."""
-    paths = {name: getattr(options, name) for name in ("out", "report")}
+    paths = {name: getattr(options, name) for name in ("out", "report", "export")}
     marked = {name: path and path.with_stem(f"{path.stem}.partial") for name, path in paths.items()}
     return Namespace(**vars(options) | marked)
 
@@ -102,7 +104,8 @@ def _require_compatible(options: Namespace) -> None:
     require_compatible(options)
     if options.dry_run and (options.check or any(getattr(options, name) for name in OUTPUTS)):
         raise InputError(
-            "--dry-run scores nothing, so it goes with none of --out, --report, --corrected, --cleaned and --check."
+            "--dry-run scores nothing, so it goes with none of --out, --report, --corrected, --cleaned, --export and "
+            "--check."
         )
     if options.corrected and not options.verified:
         raise InputError("--corrected writes the labels that --verified corrects, so it needs that.")
@@ -112,7 +115,11 @@ def _require_outputs(options: Namespace) -> None:
     outputs = {"cleaned's list of changes" if name == "changes" else name: getattr(options, name) for name in OUTPUTS}
     outputs["corrected's test rows"] = for_test_rows(options.corrected, options.test)
     require_outputs(outputs, [*input_files(options), *options.verified])
-    for option, suffixes in (("out", tuple(WRITERS)), ("report", (".html", ".htm"))):
+    for option, suffixes in (
+        ("out", tuple(WRITERS)),
+        ("report", (".html", ".htm")),
+        ("export", tuple(NETWORK_SUFFIXES)),
+    ):
         if (path := getattr(options, option)) and path.suffix.lower() not in suffixes:
             raise InputError(f"--{option} {path}: the name must end in {' or '.join(suffixes)}.")
 
@@ -126,8 +133,21 @@ def _write(inputs: Inputs, findings: Findings, stated: list[str], options: Names
         if options.report:
             page = render(findings, options.show or ERRORS_IN_REPORT, stated)
             files.enter_context(atomic(options.report)).write_text(page, encoding="utf-8", errors="backslashreplace")
+        if options.export:
+            text = _exported(findings, NETWORK_SUFFIXES[options.export.suffix.lower()], options.budget)
+            files.enter_context(atomic(options.export)).write_bytes(text.encode())
         if options.cleaned:
             write_changes(files.enter_context(atomic(options.changes)), findings)
             train, cleaned = inputs.tables.train, findings.result.cleaned()[1]
             write_corrected(train, cleaned.astype(object).reindex(train.y.index, fill_value=DROP), options.cleaned)
         return write_corrections(inputs.tables, inputs.verified, options.corrected) if options.corrected else []
+
+
+def _exported(findings: Findings, format: str, budget: float | None) -> str:
+    """The clearest error's compact network, with the twin events of its first label."""
+    from psi_exact.exports.export import export  # most runs need neither the exports nor the suite
+
+    if not (shown := findings.clearest(1)):
+        raise InputError("--export has no error to write.")
+    network = findings.result.compact(shown[0].name)
+    return export(network, format, row=network.names[0], budget=budget)

@@ -2,7 +2,9 @@
 
 from typing import Any, Protocol
 
-from psi_exact.base.arrays import LOGS, Array, log
+import numpy as np
+
+from psi_exact.base.arrays import FLOATS, LOGS, SAFE_FROM_UNDERFLOW, Array, log
 from psi_exact.networks.rules.diagram import Diagram
 from psi_exact.networks.rules.passes import count_paths
 
@@ -17,11 +19,14 @@ class Counter(Protocol):
 
 
 class ArrayCounter:
-    """Counts in log space. It only adds, so tiny results keep their digits."""
+    """Counts in plain floats, or in logarithms if those could underflow. It only adds, so it loses no digits."""
 
     def __init__(self, diagram: Diagram) -> None:
         self._diagram = diagram
 
     def count(self, prior: Array, outcome: int) -> tuple[float, Array]:
+        if log(np.where(prior > 0, prior, 1).min(axis=0)).sum() > np.log(SAFE_FROM_UNDERFLOW):  # the rarest world
+            total, forced = count_paths(self._diagram.layers, prior.T.astype(float), outcome, FLOATS)
+            return float(log(total)), log(forced)
         total, forced = count_paths(self._diagram.layers, log(prior).T, outcome, LOGS)
         return float(total), forced

@@ -1,7 +1,7 @@
 """The SDD engine: from a network, through its pgmpy form, to a circuit that takes any prior."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from psi_exact.base.errors import InputError, Option, TooLargeError, require_cho
 from psi_exact.engines.diagrams.marginals import DiagramCounts
 from psi_exact.engines.diagrams.rational import rational_scores
 from psi_exact.engines.diagrams.with_causes import CountsWithCauses
+from psi_exact.engines.sdd.compact import CompactCircuit
 from psi_exact.engines.sdd.counter import SddCounter
 from psi_exact.engines.sdd.with_causes import AppliedCounter
 from psi_exact.networks.causes.laws import Law
+from psi_exact.networks.compact import CompactNetwork
 from psi_exact.networks.network import Network
 from psi_exact.networks.rules.diagram import Diagram
 from psi_exact.networks.rules.residual import residual_names
@@ -52,11 +54,17 @@ class Circuit:
         return joint_scores(joint, network.observed, network.classes, "sdd")
 
 
-def compile(network: Network, *, budget: float | None = None) -> Circuit:
+@overload
+def compile(network: Network, *, budget: float | None = None) -> Circuit: ...
+@overload
+def compile(network: CompactNetwork, *, budget: float | None = None) -> CompactCircuit: ...
+def compile(network: Network | CompactNetwork, *, budget: float | None = None) -> Circuit | CompactCircuit:
     """Compile `network` with PySDD. The circuit's `score(prior)` then only sets weights and counts.
 
     Raises `TooLargeError` past `budget`, a multiple of about a minute and 4 GB.
     """
+    if isinstance(network, CompactNetwork):
+        return CompactCircuit(network, Budget.of(budget))
     from psi_exact.networks.from_pgmpy import read_diagram  # pgmpy takes a second to import
     from psi_exact.networks.to_pgmpy import FIXED
 
@@ -77,6 +85,8 @@ def compile(network: Network, *, budget: float | None = None) -> Circuit:
 
 
 def require_network(network: object) -> None:
+    if isinstance(network, CompactNetwork):
+        raise InputError("This takes a whole network. Score a compact one by psi_exact.compile(network).score().")
     if not isinstance(network, Network):
         raise InputError(
             f"Expected a network from psi_exact.encoders, not a {type(network).__name__}. "

@@ -5,7 +5,7 @@ import tempfile
 import weakref
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 from pysdd.sdd import SddManager, Vtree
@@ -34,13 +34,7 @@ class SddCounter:
         )
         if layout.is_twin:
             self._possible[:, :n_values] = False
-        with tempfile.TemporaryDirectory(prefix="psi-exact-") as folder:
-            vtree_path, sdd_path = Path(folder, "circuit.vtree"), Path(folder, "circuit.sdd")
-            vtree_path.write_text(vtree_text(layout))
-            with sdd_path.open("wb") as file:
-                write_sdd(file, diagram, layout)
-            # Loading applies only to merge one label's primes.
-            root = on_a_deep_stack(lambda: _load(vtree_path, sdd_path), layout.outcome, n_values)
+        root = loaded(vtree_text(layout), lambda file: write_sdd(file, diagram, layout), layout.outcome, n_values)
         self.weigher = Weigher(root, layout.outcome)
 
     def count(self, prior: Array, outcome: int) -> tuple[float, Array]:
@@ -101,6 +95,16 @@ class Weigher:
 
 def _release(counters: dict[bool, Any], _root: Any) -> None:
     counters.clear()
+
+
+def loaded(vtree: str, write: Callable[[BinaryIO], None], n_variables: int, n_values: int) -> Any:
+    """The root of the circuit that `write` gives as an SDD file. Loading applies only to merge one label's primes."""
+    with tempfile.TemporaryDirectory(prefix="psi-exact-") as folder:
+        vtree_path, sdd_path = Path(folder, "circuit.vtree"), Path(folder, "circuit.sdd")
+        vtree_path.write_text(vtree)
+        with sdd_path.open("wb") as file:
+            write(file)
+        return on_a_deep_stack(lambda: _load(vtree_path, sdd_path), n_variables, n_values)
 
 
 def _load(vtree_path: Path, sdd_path: Path) -> Any:

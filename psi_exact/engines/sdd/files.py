@@ -6,7 +6,7 @@ that one circuit counts both `fixed` and its complement.
 """
 
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -42,6 +42,11 @@ class Layout:
             free = blocks[-1].stop
         return cls(n_values, literals, [*blocks, range(free, free + 1)])
 
+    @classmethod
+    def plain(cls, n_layers: int, n_values: int) -> "Layout":
+        """With no twin branch."""
+        return cls.of(Diagram(np.arange(n_layers), (np.zeros((n_values, 1), dtype=int),) * n_layers), n_values)
+
     @property
     def outcome(self) -> int:
         return self.blocks[-1][0]
@@ -51,26 +56,27 @@ class Layout:
         return len(self.literals) > self.n_values
 
 
-def _leaf(variable: int) -> int:
+def leaf(variable: Any) -> Any:
     """Vtree nodes are numbered left to right, so the inner node that follows a leaf is the next number."""
     return 2 * (variable - 1)
 
 
-def vtree_text(layout: Layout) -> str:
-    lines = [f"L {_leaf(variable)} {variable}" for variable in range(1, layout.outcome + 1)]
-    rest = _leaf(layout.outcome)
+def vtree_text(layout: Layout, ending: tuple[list[str], int] | None = None) -> str:
+    """An `ending` has the lines and the top of a vtree that takes the outcome's place."""
+    last, rest = ending or ([f"L {leaf(layout.outcome)} {layout.outcome}"], leaf(layout.outcome))
+    lines = [f"L {leaf(variable)} {variable}" for variable in range(1, layout.outcome)] + last
     for block in reversed(layout.blocks[:-1]):
-        top = _leaf(block[-1])
+        top = leaf(block[-1])
         for variable in reversed(block[:-1]):
-            lines.append(f"I {_leaf(variable) + 1} {_leaf(variable)} {top}")
-            top = _leaf(variable) + 1
-        lines.append(f"I {_leaf(block[-1]) + 1} {top} {rest}")
-        rest = _leaf(block[-1]) + 1
+            lines.append(f"I {leaf(variable) + 1} {leaf(variable)} {top}")
+            top = leaf(variable) + 1
+        lines.append(f"I {leaf(block[-1]) + 1} {top} {rest}")
+        rest = leaf(block[-1]) + 1
     return "\n".join([f"vtree {len(lines)}", *lines, ""])
 
 
 def write_sdd(file: BinaryIO, diagram: Diagram, layout: Layout) -> None:
-    writer = _Writer(file)
+    writer = Writer(file)
     n_values = layout.n_values
     unfixed = FALSE if layout.is_twin else writer.literal(-layout.outcome)
     nodes = np.array([unfixed, writer.literal(layout.outcome)])
@@ -96,7 +102,7 @@ class _Choice:
     primes: list[int]
 
 
-class _Writer:
+class Writer:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._count = 2
@@ -112,22 +118,29 @@ class _Writer:
         return self._count - 1
 
     def literal(self, literal: int) -> int:
-        return self._line("L", _leaf(abs(literal)), literal)
+        return self._line("L", leaf(abs(literal)), literal)
+
+    def literals(self, literals: Array) -> Array:
+        nodes = self._count + np.arange(len(literals))
+        fields = np.column_stack([nodes, leaf(abs(literals)), literals])
+        self._file.write(b"L %d %d %d\n" * len(literals) % tuple(fields.ravel().tolist()))
+        self._count += len(literals)
+        return nodes
 
     def label(self, literals: list[int]) -> _Choice:
         last = literals[-1]
         off, on = self.literal(-last), self.literal(last)
         if len(literals) == 2:
-            return _Choice(_leaf(last) + 1, [off, on])
+            return _Choice(leaf(last) + 1, [off, on])
         # Over the variables so far: none is on, some are, only this one is, and not exactly one is.
         none, some, only, invalid = off, on, [on], off
         for variable in reversed(literals[:-1]):
             off, on = self.literal(-variable), self.literal(variable)
             cases = [(none, FALSE), (some, TRUE), (invalid, some), (FALSE, none), *((o, FALSE) for o in only)]
             none, some, invalid, *only = (
-                self._line("D", _leaf(variable) + 1, 2, off, if_off, on, if_on) for if_off, if_on in cases
+                self._line("D", leaf(variable) + 1, 2, off, if_off, on, if_on) for if_off, if_on in cases
             )
-        return _Choice(_leaf(last) + 1, [*only, invalid])
+        return _Choice(leaf(last) + 1, [*only, invalid])
 
     def decide(self, choice: _Choice, children: Array) -> Array:
         """Write a node for each column of `children` that needs one, and return the node of every column."""
@@ -135,13 +148,19 @@ class _Writer:
             children = np.vstack([children, np.full(children.shape[1], FALSE)])
         nodes: Array = children[0].copy()
         needed = np.flatnonzero((children != nodes).any(axis=0))
-        nodes[needed] = self._count + np.arange(len(needed))
-        self._count += len(needed)
-        for start in range(0, len(needed), LINES_AT_ONCE):
-            chunk = needed[start : start + LINES_AT_ONCE]
-            fields = np.empty((len(chunk), 3 + 2 * len(children)), dtype=np.uint32)
-            fields[:, 0], fields[:, 1], fields[:, 2] = nodes[chunk], choice.vtree, len(children)
-            fields[:, 3::2], fields[:, 4::2] = choice.primes, children[:, chunk].T
+        nodes[needed] = self.decisions(choice.vtree, np.array(choice.primes)[:, None], children[:, needed])
+        return nodes
+
+    def decisions(self, vtrees: Array | int, primes: Array, subs: Array) -> Array:
+        """Write a node for each column of `subs`. `vtrees` and `primes` have one for each, or one for all."""
+        nodes = self._count + np.arange(subs.shape[1])
+        self._count += len(nodes)
+        vtrees, primes = np.broadcast_to(vtrees, nodes.shape), np.broadcast_to(primes, subs.shape)
+        for start in range(0, len(nodes), LINES_AT_ONCE):
+            chunk = slice(start, start + LINES_AT_ONCE)
+            fields = np.empty((len(nodes[chunk]), 3 + 2 * len(subs)), dtype=np.uint32)
+            fields[:, 0], fields[:, 1], fields[:, 2] = nodes[chunk], vtrees[chunk], len(subs)
+            fields[:, 3::2], fields[:, 4::2] = primes[:, chunk].T, subs[:, chunk].T
             self._file.write(_decision_lines(fields))
         return nodes
 

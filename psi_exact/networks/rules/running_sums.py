@@ -11,6 +11,8 @@ from psi_exact.networks.rules.residual import Residual
 
 BIG_INTEGER_COST = 20  # Python integers against machine ones
 BYTES_PER_KEPT_SUM, BYTES_PER_SORTED_SUM = 20, 100  # measured, with two values
+DENSE = 0.7  # of the whole numbers in a span
+SURELY_TOO_WIDE = 2**60
 MOST_LOG_NODES = 60  # keeps a bound finite; no budget comes near it
 
 
@@ -61,7 +63,7 @@ def residual_diagram(
     lost: Array = first - 1 - (high[-1] - high)
     won: Array = last - (low[-1] - low)
     sums: Array = low[:0]
-    layers, total = [], 0
+    layers, total, spans = [], 0, _spans(low, high, lost, won)
     for k in range(len(rows)):
         moved: Array = np.append(0, sums) + weights[:, k, None]
         moved = moved.clip(lost[k + 1], won[k + 1])
@@ -69,7 +71,8 @@ def residual_diagram(
         layers.append(1 + np.searchsorted(sums, moved))
         layers[-1][0, 0] = 0
         total += len(sums)
-        _require_room(weights, total + len(cuts) * len(sums), len(sums), budget)
+        ahead = _sums_ahead(len(sums) / spans[k + 1], spans[k + 2 :])
+        _require_room(weights, total + ahead + len(cuts) * len(sums), len(sums), budget)
     layers.append(np.column_stack([np.full(len(cuts), fixed_as_observed), sums >= cuts[:, None]]).astype(np.int8))
     return reduced(np.append(rows, -1), drained(layers), np.array([False, True]), (residual,)).without_idle_rows()
 
@@ -85,7 +88,17 @@ def _partial_extremes(weights: Array) -> tuple[Array, Array]:
     return np.concatenate([zero, weights.min(axis=0).cumsum()]), np.concatenate([zero, weights.max(axis=0).cumsum()])
 
 
-def _require_room(weights: Array, kept: int, last: int, budget: Budget) -> None:
+def _spans(low: Array, high: Array, lost: Array, won: Array) -> Array:
+    """The number of whole sums that each layer could hold."""
+    return np.asarray((np.minimum(high, won) - np.maximum(low, lost)).clip(0, SURELY_TOO_WIDE).astype(float) + 1)
+
+
+def _sums_ahead(density: float, spans: Array) -> float:
+    """Sums that fill their span go on filling it. So a hopeless job shows long before its budget is spent."""
+    return float(DENSE * spans.sum()) if density >= DENSE else 0.0
+
+
+def _require_room(weights: Array, kept: float, last: int, budget: Budget) -> None:
     cost = len(weights) / 2 * (BIG_INTEGER_COST if weights.dtype == object else 1)
     budget.require(Work.DIAGRAM_NODES, cost * kept)
     require_memory(cost * (BYTES_PER_KEPT_SUM * kept + BYTES_PER_SORTED_SUM * last))
@@ -104,7 +117,7 @@ def _running_sums(weights: Array, threshold: int, budget: Budget) -> list[Array]
     low, high = _partial_extremes(weights)
     lost, won = threshold - (high[-1] - high) - 1, threshold - (low[-1] - low)
     front, back = [zero], [np.array([threshold - 1, threshold], dtype=weights.dtype)]
-    total = 0
+    total, spans = 0, _spans(low, high, lost, won)
     while len(front) + len(back) <= n_rows:
         if len(front[-1]) <= len(back[-1]):
             k = len(front)
@@ -116,7 +129,10 @@ def _running_sums(weights: Array, threshold: int, budget: Budget) -> list[Array]
             sums = _distinct_within(steps, min(max(lost[k], low[k]), high[k]), high[k] + 1)
             back.append(sums)
         total += len(sums)
-        _require_room(weights, total, len(sums), budget)
+        ahead = slice(len(front), n_rows - len(back) + 1)
+        fronts = {len(front) - 1: front[-1], n_rows - len(back) + 1: back[-1]}
+        density = min(len(known) / spans[layer] for layer, known in fronts.items())
+        _require_room(weights, total + _sums_ahead(density, spans[ahead]), len(sums), budget)
     return front + back[::-1]
 
 

@@ -13,7 +13,6 @@ from scipy import sparse
 
 from psi_exact.base.arrays import FLOATS, LARGEST_LOG, Array, log
 from psi_exact.base.budget import Budget, Work
-from psi_exact.engines.lifted.grouped.sum_tree import changed_sums
 from psi_exact.engines.lifted.marginals import PROMISED
 from psi_exact.engines.lifted.tails import require_room
 from psi_exact.engines.lifted.transform import kernel
@@ -25,6 +24,7 @@ from psi_exact.networks.causes.groups import GroupedLaw
 from psi_exact.networks.reach import NEGLIGIBLE
 from psi_exact.networks.rules.rule import SumRule
 from psi_exact.networks.scores import Joint, summed_over_states
+from psi_exact.networks.sums import changed_sums
 from psi_exact.networks.tilting import Window
 from psi_exact.networks.worlds import log_unchanged
 

@@ -13,8 +13,9 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from psi_exact.base.arrays import LARGEST_LOG, Array, log
-from psi_exact.base.compiling import compiled, compiled_in_order
+from psi_exact.base.compiling import compiled
 from psi_exact.networks.causes.laws import LEAST_FLOAT
+from psi_exact.networks.sums import add_row, changed_sums
 
 NEGLIGIBLE = 46.0  # exp(-46) is 1e-20, so the ends of a hundred thousand parts stay within round-off
 RATES = np.outer([-1, 1], 0.5 ** np.arange(18))  # for Chernoff's bounds below and above; one is near the best
@@ -88,50 +89,6 @@ class Rows(Part):
         self._forced[:] = _forced_means(self._weights, self._chances, views).reshape(self._forced.shape)
 
 
-@compiled_in_order
-def _add_row(after: Array, before: Array, weights: Array, chances: Array) -> None:
-    """`after` is longer than `before` by the range of the weights."""
-    first = weights.argmin()
-    chance = chances[first]
-    for cell in range(len(before)):
-        after[cell] = chance * before[cell]
-    after[len(before) :] = 0
-    for value in range(len(weights)):
-        if value == first:
-            continue
-        moved, chance = after[weights[value] - weights[first] :], chances[value]
-        for cell in range(len(before)):
-            moved[cell] += chance * before[cell]
-
-
-@compiled
-def changed_sums(weights: Array, chances: Array, least: float) -> tuple[int, Array]:
-    """The lowest sum, and from it up the chance of each with some label changed. Ends below `least` are cut off.
-
-    The world with no change is never added, since taking it away again would cost digits.
-    """
-    n_sums = 1
-    for row in range(weights.shape[1]):
-        n_sums += weights[:, row].max() - weights[:, row].min()
-    cells = np.empty((2, n_sums))
-    cells[1, 0], unchanged, low, sums = 0.0, 1.0, 0, cells[1, :1]
-    for row in range(weights.shape[1]):
-        own, before = weights[:, row], sums
-        low, sums = low + own.min(), cells[row % 2, : len(before) + own.max() - own.min()]
-        _add_row(sums, before, own, chances[:, row])
-        if unchanged >= least:
-            for value in range(1, len(own)):
-                sums[own[value] - low] += unchanged * chances[value, row]
-            unchanged *= chances[0, row]
-        first, last, needs_zero = 0, len(sums) - 1, unchanged >= least
-        while first < last and sums[first] < least and not (needs_zero and low + first == 0):
-            first += 1
-        while first < last and sums[last] < least and not (needs_zero and low + last == 0):
-            last -= 1
-        low, sums = low + first, sums[first : last + 1]
-    return low, sums
-
-
 @compiled
 def _forced_means(weights: Array, chances: Array, views: Array) -> Array:
     """A row's are a product of two arrays: the sums of the rows before it, and the view through those after it."""
@@ -144,7 +101,7 @@ def _forced_means(weights: Array, chances: Array, views: Array) -> Array:
         for row in range(n_rows - 1):
             own = weights[:, row]
             lengths[row + 1] = lengths[row] + own.max() - own.min()
-            _add_row(befores[row + 1, : lengths[row + 1]], befores[row, : lengths[row]], own, chances[law, :, row])
+            add_row(befores[row + 1, : lengths[row + 1]], befores[row, : lengths[row]], own, chances[law, :, row])
         view, earlier = views[law], spare
         for row in range(n_rows - 1, -1, -1):
             earlier[: lengths[row]], before = 0, befores[row]

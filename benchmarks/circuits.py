@@ -30,7 +30,10 @@ def errors_in(path):
 
 
 def engines(table, model, folder, turns):
-    arguments, out = [sys.executable, "explain", *files(table), "--label", "label", "--model", model], folder / "out.json"
+    arguments, out = (
+        [sys.executable, "explain", *files(table), "--label", "label", "--model", model],
+        folder / "out.json",
+    )
     if table == "adult":
         command(*arguments, "--rows", "0-49", "--out", out)
         arguments += ["--rows", ",".join(str(error["test_row"]) for error in errors_in(out)[:ADULT_ERRORS])]
@@ -39,7 +42,12 @@ def engines(table, model, folder, turns):
     for engine in ("auto", "sdd"):
         command(*arguments, "--engine", engine, "--top", 10, "--out", out)
         labels = ((error, label) for error in errors_in(out) for label in error["labels"])
-        found.append({(error["test_row"], one["train_row"]): (error["p_fixed"], one["ps"], one["blame"]) for error, one in labels})
+        found.append(
+            {
+                (error["test_row"], one["train_row"]): (error["p_fixed"], one["ps"], one["blame"])
+                for error, one in labels
+            }
+        )
     gap = (pd.DataFrame(found[0]) - pd.DataFrame(found[1])).abs().max().max()
     row(table, model, len(errors_in(out)), f"{default:.1f} s", f"{sdd:.1f} s", f"{sdd / default:.1f}x", f"{gap:.0e}")
 
@@ -47,7 +55,10 @@ def engines(table, model, folder, turns):
 def small_table(folder, older, turns):
     pd.read_csv(files("adult")[0], nrows=SMALL_ROWS)[SMALL_COLUMNS].to_csv(folder / "small.csv", index=False)
     pythons = [sys.executable, older]
-    runs = [[python, "explain", folder / "small.csv", "--label", "label", "--out", folder / f"{k}.json"] for k, python in enumerate(pythons)]
+    runs = [
+        [python, "explain", folder / "small.csv", "--label", "label", "--out", folder / f"{k}.json"]
+        for k, python in enumerate(pythons)
+    ]
     *seconds, floor = side_by_side([*runs, [*runs[0][:-2], "--exact-for", "gray-box"]], turns)
     for k, name in enumerate(["this tree", "the older one"]):
         exact_for = [error["exact_for"] for error in errors_in(folder / f"{k}.json")]

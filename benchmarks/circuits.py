@@ -1,4 +1,4 @@
-"""Whole runs of the command: with `--engine sdd` against the default engine, and on a small table against an older tree."""
+"""Whole runs of the command: `--engine sdd` against the default engine, and a small table against an older tree."""
 
 import argparse
 import json

@@ -100,6 +100,14 @@ def test_the_readme_shows_the_real_output_of_the_small_example():
         assert float(ours.rstrip("%")) == pytest.approx(float(theirs.rstrip("%")), abs=tolerance), advice
 
 
+@pytest.mark.usefixtures("readers_folder")
+def test_the_readmes_circuit_agrees_with_the_default_engine(capsys):
+    exec(blocks(README)[7][1], {})
+    *_, by_circuit, by_default = (re.findall(NUMBER, line) for line in capsys.readouterr().out.splitlines())
+    assert len(by_circuit) == 4
+    assert by_circuit == by_default
+
+
 def test_the_manual_has_every_option_argument_and_limit():
     manual, option = text(ROOT / "docs" / "command-line.md"), r"--[a-z][a-z-]+"
     helps = run("explain", "--help").out + run("review", "--help").out

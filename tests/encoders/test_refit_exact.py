@@ -210,7 +210,7 @@ def test_stated_reach(votes, model, n, d):
     wrong = 1 - clone(model).fit(X, y).predict(x)[0]
     network = encoders.encode(model, X, y, x, wrong, 0.4, exact_for="refit")
     scores = psi_exact.score(network)
-    assert (network.exact_for, scores.engine, len(scores.ps)) == ("refit", "sdd", n)
+    assert (network.exact_for, scores.is_estimate, len(scores.ps)) == ("refit", False, n)
 
     flips, fixed = (rng.random((20_000, n)) < 0.4).astype(int), refitting(model, X, x, wrong)
     outcomes = network.rule.outcomes(flips)

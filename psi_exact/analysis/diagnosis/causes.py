@@ -204,10 +204,14 @@ def _shared(kind: str, source: Hashable, cases: list[Case], names: list[Hashable
         example = cases[0].reason.evidence if is_one else f"Take row {names[0]}. {cases[0].reason.evidence}"
         unlike = f"{'is' if is_one else 'are'} unlike the training rows in {source}"
         return f"{rows} {unlike}. {example} {NEXT_STEPS[kind]}"
+    if kind == MODEL:
+        by_labels = round(sum(case.scores.summary["p_fixed"] for case in cases))
+        doubt = f" Wrong labels may still cause about {by_labels:,} of them, which checks would show." * bool(by_labels)
+        step = "Otherwise try" if doubt else "Try"
+        return f"No fault in the data stands out for {errors}.{doubt} {step} more telling columns or another model."
     have = "has" if is_one else "have"
     return {
         LABELS: f"Wrong labels with no clear pattern probably cause {errors}. Check the first labels of the ranking.",
         TEST_LABEL: f"{rows} probably {have} a wrong label. Check {'it' if is_one else 'them'} first.",
         COPIES: f"{rows} {have} copies with another label. {NEXT_STEPS[COPIES]}",
-        MODEL: f"No fault in the data stands out for {errors}. Try more telling columns, more rows or another model.",
     }[kind]

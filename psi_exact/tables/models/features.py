@@ -49,8 +49,10 @@ class Codebook:
         codes = self.seen.get_indexer(cells if self.edges is None else _bins(cells.to_numpy(float), self.edges))
         return np.asarray(np.where(codes < 0, len(self.seen), codes))
 
-    def one_hot(self, cells: Any, first: int, end: int) -> Any:
+    def one_hot(self, cells: Any, first: int, end: int, is_sparse: bool = True) -> Any:
         """A column for each code from `first` up to `end`."""
+        if not is_sparse:
+            return (self.codes(cells)[:, None] == np.arange(first, end)).astype(float)
         starts = np.arange(len(cells) + 1, dtype=np.int32)
         shape = (len(cells), max(len(self.seen) + 1, end))
         return sparse.csr_matrix((np.ones(len(cells)), self.codes(cells), starts), shape)[:, first:end]
@@ -128,10 +130,10 @@ class Measures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             if name in self.texts:
                 blocks.append(column.transform(X[name]))
             else:  # of two categories, one says all
-                blocks.append(column.one_hot(X[name], int(len(column.seen) == 2), len(column.seen)))
+                blocks.append(column.one_hot(X[name], int(len(column.seen) == 2), len(column.seen), self.is_sparse_))
         if self.is_sparse_:
             return sparse.hstack([sparse.csr_matrix(block) for block in blocks], format="csr")
-        return np.ascontiguousarray(np.hstack([dense(block) for block in blocks]))
+        return np.ascontiguousarray(np.hstack(blocks))
 
 
 def in_order(X: Any) -> list[str]:

@@ -49,7 +49,15 @@ def engines(table, model, folder, turns):
             }
         )
     gap = (pd.DataFrame(found[0]) - pd.DataFrame(found[1])).abs().max().max()
-    row(table, model, str(len(errors_in(out))), f"{default:.1f} s", f"{sdd:.1f} s", f"{sdd / default:.1f}x", f"{gap:.0e}")
+    row(
+        table,
+        model,
+        str(len(errors_in(out))),
+        f"{default:.1f} s",
+        f"{sdd:.1f} s",
+        f"{sdd / default:.1f}x",
+        f"{gap:.0e}",
+    )
 
 
 def small_table(folder, older, turns):

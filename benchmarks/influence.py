@@ -14,13 +14,23 @@ FREE_INTERCEPT = 30.0  # a constant feature this large is hardly penalised
 
 def influence(model, X, y, X_test, y_test):
     """For a fitted model, the gain from giving each row each class: test rows x classes x rows."""
+    gains = _by_class(model, X, y, X_test, y_test)
+    return gains - gains[:, y, np.arange(len(y))][:, None]
+
+
+def influence_of_removal(model, X, y, X_test, y_test):
+    """The gain from leaving out each row: test rows x rows. A row pulls by its residual, or in naive Bayes in full."""
+    gains = _by_class(model, X, y, X_test, y_test)
+    expected = 0 if isinstance(model, BernoulliNB | MultinomialNB) else model.predict_proba(X)
+    return np.einsum("tcr,rc->tr", gains, expected - np.eye(gains.shape[1])[y])
+
+
+def _by_class(model, X, y, X_test, y_test):
     chances = model.predict_proba(X_test)
     classes = np.eye(chances.shape[1])
     contrasts = classes[y_test] - classes[np.where(classes[y_test], -1, chances).argmax(axis=1)]
     by_kind = {LogisticRegression: _logistic, BernoulliNB: _naive_bayes, MultinomialNB: _counts}
-    by_kind = by_kind.get(type(model), _leaves)
-    gains = by_kind(model, X, y, X_test, contrasts)
-    return gains - gains[:, y, np.arange(len(y))][:, None]
+    return by_kind.get(type(model), _leaves)(model, X, y, X_test, contrasts)
 
 
 def _dense(X):

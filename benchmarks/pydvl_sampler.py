@@ -1,20 +1,22 @@
 """pyDVL's samplers of semivalues, as a program for `psi-exact bench`. It runs in an environment of its own.
 
 python -m venv dvl && dvl/bin/pip install pydvl==0.10.0
-psi-exact bench --score shapley --method 'dvl/bin/python benchmarks/pydvl_sampler.py {case} {samples} {seed} {score}'
+psi-exact bench --score shapley --method 'dvl/bin/python benchmarks/pydvl_sampler.py {case} {samples} {seed} NAME'
 
-Shapley values come from its permutation sampler, and Banzhaf values from its maximum sample reuse. It takes cases of
-two classes that store their network, with no residual or cause. A sample is one coalition whose worth is looked up.
+NAME is permutations or truncated for Shapley values, and reuse for Banzhaf values. A case of data values gets pyDVL's own
+utility. A network must be stored in its case, and have two classes and no residual or cause.
 """
 
 import json
 import sys
 from fractions import Fraction
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
-from pydvl.valuation import MinUpdates, MSRBanzhafValuation, PermutationSampler, ShapleyValuation
+from pydvl import valuation as dvl
 from pydvl.valuation.games import Game
+from sklearn.utils import all_estimators
 
 
 class Relabelling(Game):
@@ -38,17 +40,37 @@ class Relabelling(Game):
         return float(node)
 
 
-def main(path, samples, seed, score):
-    game = Relabelling(json.loads(Path(path).read_text()))
-    if score == "shapley":
-        is_done = MinUpdates(max(int(samples) // game.n_players, 2))
-        method = ShapleyValuation(game.u, PermutationSampler(seed=int(seed)), is_done, progress=False)
+def refitting(data):
+    """The utility and the training rows."""
+    X, y, X_test, y_test = (np.array(data[key]) for key in ("X", "y", "X_test", "y_test"))
+    model = dict(all_estimators("classifier"))[data["model"]](**data["parameters"])
+    scorer = dvl.SupervisedScorer("accuracy", dvl.Dataset(X_test, y_test), default=0.0, range=(0, 1))
+    return dvl.ModelUtility(model, scorer), dvl.Dataset(X, y)
+
+
+def valuation(name, utility, samples, n_players, seed):
+    if name == "reuse":
+        return dvl.MSRBanzhafValuation(utility, dvl.MinUpdates(samples // 2), seed=seed)
+    is_done = dvl.MinUpdates(max(samples // n_players, 2))
+    if name == "truncated":
+        return dvl.TMCShapleyValuation(utility, dvl.RelativeTruncation(rtol=0.01), is_done, seed=seed)
+    return dvl.ShapleyValuation(utility, dvl.PermutationSampler(seed=seed), is_done)
+
+
+def main(path, samples, seed, name):
+    case = json.loads(Path(path).read_text())
+    if "network" in case:
+        game = Relabelling(case)
+        utility, data, players, n_rows = game.u, game.data, game.players, len(game.observed)
     else:
-        method = MSRBanzhafValuation(game.u, MinUpdates(int(samples) // 2), seed=int(seed), progress=False)
-    result = method.fit(game.data).result
-    table = np.outer(np.ones(len(game.observed)), [0, 0, np.nan])
-    table[game.players[result.indices]] = np.column_stack([result.values, result.stderr, result.counts])
-    print("row,estimate,stderr,trials")
+        utility, data = refitting(case["data"])
+        players, n_rows = np.arange(len(data)), len(data)
+    method, kind = valuation(name, utility, int(samples), len(players), int(seed)), type(utility.model)
+    with patch.object(kind, "fit", autospec=True, side_effect=kind.fit) as fits:
+        result = method.fit(data).result
+    table = np.outer(np.ones(n_rows), [0, 0, np.nan, fits.call_count])
+    table[players[result.indices], :3] = np.column_stack([result.values, result.stderr, result.counts])
+    print("row,estimate,stderr,trials,calls")
     for row, line in enumerate(table):
         print(row, *line, sep=",")
 

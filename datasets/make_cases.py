@@ -24,8 +24,8 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import psi_exact
-from psi_exact import Case, encoders
-from psi_exact.validation.case_format import CAUSE_VERSION, FORMAT, RECIPE, RECIPE_VERSION, VERSION
+from psi_exact import Case, ValueCase, encoders
+from psi_exact.validation.case_format import CAUSE_VERSION, FORMAT, RECIPE, RECIPE_VERSION, VALUES_FORMAT, VERSION
 
 HERE = Path(__file__).parent
 UCI = "from the UCI Machine Learning Repository, with label errors planted by psi-exact"
@@ -79,6 +79,16 @@ SHORTLISTED = {
 }
 SPAM_COLUMNS = [4, 6, 15, 24, 51, 52]  # our, remove, free, hp, ! and $
 NEIGHBOURS = 51
+# name: model, table, training rows, columns
+VALUES = {
+    "values-logistic-12": (LogisticRegression(solver="newton-cholesky", tol=1e-10), "spam", 12, SPAM_COLUMNS),
+    "values-tree-12": (DecisionTreeClassifier(random_state=0), "spam", 12, SPAM_COLUMNS),
+    "values-bayes-40": (BernoulliNB(), "votes", 40, range(16)),
+    "values-bayes-200": (BernoulliNB(), "votes", 200, WEAK_VOTES),
+    "values-stump-100": (STUMP, "votes", 100, WEAK_VOTES),
+    "values-nearest-100": (KNeighborsClassifier(1), "spam", 100, SPAM_COLUMNS),
+    "values-knn-1000": (KNeighborsClassifier(5), "spam", 1000, SPAM_COLUMNS),
+}
 
 
 def written(description, tags, prior, network, **more):
@@ -156,15 +166,14 @@ def invented():
     }  # fmt: skip
 
 
-def table(name, n_rows, scaled):
+def table(name, n_rows, one_hot):
     train, test = (pd.read_csv(next((HERE / name).glob(f"{part}.csv*"))) for part in ("train", "test"))
     if name == "cars" and n_rows == 8:  # its first rows hold two classes only
         train = train.groupby("label").head(2)
     both = pd.concat([train[:n_rows], test])
     y, X = both.pop("label").to_numpy(str), both
-    if scaled:
+    if one_hot:
         X = pd.get_dummies(X, drop_first=True).to_numpy(float)
-        X = StandardScaler().fit(X[:n_rows]).transform(X)
     else:
         X = X.apply(
             lambda column: column if column.dtype.kind in "if" else pd.factorize(column, sort=True)[0]
@@ -172,10 +181,17 @@ def table(name, n_rows, scaled):
     return X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
 
 
-def described(model, source, row, expected):
+def named(model):
     parameters = {k: v for k, v in model.get_params().items() if v != type(model)().get_params()[k]}
-    about = {"table": source, "test_row": row, "expected": str(expected)}
-    return about | {"model": type(model).__name__, "parameters": parameters}
+    return {"model": type(model).__name__, "parameters": parameters}
+
+
+def described(model, source, row, expected):
+    return {"table": source, "test_row": row, "expected": str(expected)} | named(model)
+
+
+def listed(numbers):
+    return np.where(numbers % 1 == 0, numbers.astype(int).astype(object), numbers).tolist()
 
 
 def errors(model, X, y, X_test, y_test):
@@ -185,7 +201,9 @@ def errors(model, X, y, X_test, y_test):
 def real(name, model, source, n_rows, prior, resolution=None):
     """The first misclassified test row that some label decides, with a `p_fixed` from 0.01 to 0.6."""
     exact_for = "refit" if name in REFITS else "gray-box"
-    X, y, X_test, y_test = table(source, n_rows, scaled=exact_for == "gray-box" and source != "votes")
+    is_scaled = exact_for == "gray-box" and source != "votes"
+    given, y, given_test, y_test = table(source, n_rows, one_hot=is_scaled)
+    X, X_test = map(StandardScaler().fit(given).transform if is_scaled else np.asarray, (given, given_test))
     for row in errors(model, X, y, X_test, y_test):
         network = encoders.encode(
             model, X, y, X_test[row], y_test[row], float(Fraction(prior)), resolution, exact_for=exact_for
@@ -195,10 +213,9 @@ def real(name, model, source, n_rows, prior, resolution=None):
             break
     else:
         raise SystemExit(f"No test row suits {name}.")
-    data = described(model, source, row, y_test[row])
+    data = described(model, source, row, y_test[row]) | {"X": listed(given), "x": listed(given_test[row])}
+    data |= {"standardized": True} if is_scaled else {}
     tags = [exact_for] + ["many-classes"] * (len(set(y)) > 2)
-    if exact_for == "refit":
-        data |= {"X": X.tolist(), "x": X_test[row].tolist()}
     description = f"{model!r} on {n_rows:,} training rows of {source}."
     return Case.of(network, prior, name=name, description=description, tags=tags, credit=CREDITS[source], data=data)
 
@@ -255,7 +272,7 @@ def about_refits(name, model, source, X, row, x, expected, in_doubt, *tags):
 
 def by_recipe(name, model, n_rows, n_columns):
     """The whole table has 232 rows, so a model of them all is asked about one of its own rows."""
-    X, y, X_test, y_test = table("votes", 160, scaled=False)
+    X, y, X_test, y_test = table("votes", 160, one_hot=False)
     X_test = X_test[:, WEAK_VOTES[:n_columns]]
     X, y = np.vstack([X[:, WEAK_VOTES[:n_columns]], X_test])[:n_rows], np.append(y, y_test)[:n_rows]
     classes, observed = np.unique(y, return_inverse=True)
@@ -277,7 +294,7 @@ def by_recipe(name, model, n_rows, n_columns):
 
 def shortlisted(name, model):
     """The 16 labels with the most blame by the gray box, for the first error that they fix now and then."""
-    X, y, X_test, y_test = table("spam", 1000, scaled=False)
+    X, y, X_test, y_test = table("spam", 1000, one_hot=False)
     X, X_test = (np.log1p(rows[:, SPAM_COLUMNS]).round(3) for rows in (X, X_test))
     rng, classes = np.random.default_rng(0), np.unique(y)
     for row in errors(model, X, y, X_test, y_test):
@@ -294,7 +311,7 @@ def shortlisted(name, model):
 def neighbours(name):
     """For a test row whose last neighbour is not tied, so that every algorithm finds the same ones."""
     model = KNeighborsClassifier(NEIGHBOURS)
-    X, y, X_test, y_test = table("adult", 10_000, scaled=False)
+    X, y, X_test, y_test = table("adult", 10_000, one_hot=False)
     # Age, years of education, hours, and the census weight, on scales that are alike.
     X, X_test = ((rows[:, [0, 4, 12, 2]] * [1, 4, 1, 1e-4]).round().astype(int) for rows in (X, X_test[:500]))
     for row in errors(model, X, y, X_test, y_test[:500]):
@@ -307,6 +324,20 @@ def neighbours(name):
     raise SystemExit(f"No test row suits {name}.")
 
 
+def of_values(name, model, source, n_rows, columns):
+    """Rows of spam get a little noise, so that no two are equally far from a test row."""
+    X, y, X_test, y_test = table(source, 160 if source == "votes" else n_rows, one_hot=False)
+    X, y = np.vstack([X, X_test[:200]])[:, columns], np.unique(np.append(y, y_test[:200]), return_inverse=True)[1]
+    if source == "spam":
+        X = (np.log1p(X) + np.random.default_rng(0).normal(0, 0.01, X.shape)).round(8)
+    test = slice(200 if source == "votes" else n_rows, None)
+    rows = {"X": X[:n_rows], "y": y[:n_rows], "X_test": X[test], "y_test": y[test]}
+    sizes = f"{n_rows:,} rows and {X.shape[1]} columns of {source}, with {len(y[test])} test rows"
+    about = {"name": name, "description": f"{model!r} on {sizes}.", "tags": ["values"], "credit": CREDITS[source]}
+    data = named(model) | {key: part.tolist() for key, part in rows.items()}
+    return ValueCase({"format": VALUES_FORMAT, "version": 1, **about, "data": data})
+
+
 def from_document(name, document):
     return Case({"format": FORMAT, "version": VERSION, "name": name, **document})
 
@@ -316,8 +347,9 @@ def main():
     makers |= {name: (real, *how) for name, how in (REFITS | GRAY_BOXES).items()}
     makers |= {name: (by_recipe, *how) for name, how in RECIPES.items()}
     makers |= {"refit-knn-10000": (neighbours,)} | {name: (shortlisted, model) for name, model in SHORTLISTED.items()}
+    makers |= {name: (of_values, *how) for name, how in VALUES.items()}
     for name, (make, *how) in makers.items():
-        path = HERE / "cases" / f"{name}.json"
+        path = HERE / "cases" / ("values" if name in VALUES else "") / f"{name}.json"
         if not path.exists():
             path.write_bytes(make(name, *how).to_json().encode())
             print(f"Wrote {path.name}", flush=True)

@@ -9,6 +9,7 @@ from psi_exact.base.errors import InputError, Interrupted, PsiError, TooLargeErr
 if TYPE_CHECKING:
     from psi_exact import encoders
     from psi_exact.analysis.comparison import Comparison
+    from psi_exact.analysis.removal import Removal
     from psi_exact.api.compare import compare
     from psi_exact.api.explain import cross_explain, cross_plan, explain, plan
     from psi_exact.api.result import Result, load_result
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from psi_exact.validation.judgement import Judgement
     from psi_exact.validation.suite import case_names, load_case
     from psi_exact.validation.validating import assert_valid, validate
+    from psi_exact.validation.value_case import ValueCase
+    from psi_exact.valuation.values import data_values
 
 __all__ = [
     "DROP",
@@ -42,11 +45,13 @@ __all__ = [
     "Network",
     "PsiError",
     "RationalScores",
+    "Removal",
     "Result",
     "SampledScores",
     "Scores",
     "TooLargeError",
     "UnsupportedError",
+    "ValueCase",
     "assert_valid",
     "bench",
     "bench_figure",
@@ -56,6 +61,7 @@ __all__ = [
     "compile",
     "cross_explain",
     "cross_plan",
+    "data_values",
     "encoders",
     "explain",
     "export",
@@ -78,7 +84,9 @@ _HOMES = {
     "Comparison": "analysis.comparison",
     "Network": "networks.network",
     "RationalScores": "networks.scores",
+    "Removal": "analysis.removal",
     "Result": "api.result",
+    "ValueCase": "validation.value_case",
     "SampledScores": "engines.sampling.estimates",
     "Scores": "networks.scores",
     "Judgement": "validation.judgement",
@@ -91,6 +99,7 @@ _HOMES = {
     "compile": "engines.sdd.circuit",
     "cross_explain": "api.explain",
     "cross_plan": "api.explain",
+    "data_values": "valuation.values",
     "explain": "api.explain",
     "export": "exports.export",
     "load_case": "validation.suite",

@@ -1,7 +1,7 @@
 """The encoder whose rows are the differences between two versions. Only its gray box is its own."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -24,7 +24,7 @@ from psi_exact.encoders.prior import Prior
 from psi_exact.encoders.tally import Tally
 from psi_exact.learners.leads import leads_of
 from psi_exact.learners.queries import Queries
-from psi_exact.learners.undoing import Undoing
+from psi_exact.learners.undoing import LeavingOut, Selections
 from psi_exact.networks.network import Network
 
 FIRST_REFITS = 6  # a guess that is no good explains 90% of so many about once in a thousand times
@@ -42,12 +42,12 @@ class _Fit:
 
 
 class DifferenceEncoder(Encoder):
-    """Networks for the regressions in `queries`. A difference is undone with chance 1/2."""
+    """Networks for the errors in `queries`. `doubts` has the chance that each difference is undone."""
 
-    def __init__(self, undoing: Undoing, queries: Queries, options: Options) -> None:
+    def __init__(self, undoing: Selections, queries: Queries, options: Options, doubts: Array) -> None:
         if options.exact_for == "refit":
             undoing.training.require_repeatable()
-        prior = Prior.for_one_prior(undoing.observed, np.full((2, len(undoing.observed)), 0.5))
+        prior = Prior.for_one_prior(undoing.observed, np.stack([1 - doubts, doubts]))
         super().__init__(undoing.training, queries, prior, options)
         self.alternatives = self._undoing = undoing
         self._leads: list[tuple[Array, Array]] = []
@@ -62,7 +62,13 @@ class DifferenceEncoder(Encoder):
 
     def _past_the_budget(self, error: TooLargeError, budget: Budget, not_modelled: Pieces) -> TooLargeError:
         past = f"A refit for each mix of {len(self.prior.rows):,} differences is past the budget. "
+        if isinstance(self._undoing, LeavingOut):
+            return super()._past_the_budget(error, budget, not_modelled)
         return advised(type(error)(past, *error.args), (Option("exact_for", "gray-box"),))
+
+    def for_suspects(self, position: int, rows: Array) -> Network:
+        alone, options = self.queries.take(np.array([position])), replace(self.options, exact_for="refit")
+        return DifferenceEncoder(self._undoing, alone, options, self.prior.only(rows).p_wrong).network(0)
 
     def gray_box(self, position: int, as_sketch: bool = False) -> Encoded:
         guesses = self._guesses.of(position)
@@ -81,7 +87,7 @@ class DifferenceEncoder(Encoder):
 
     @cached_property
     def _guesses(self) -> Guesses:
-        return Guesses(self._undoing.versions, self.queries)
+        return Guesses(self._undoing.versions, self.queries, self.prior.p_wrong)
 
     @cached_property
     def _in_votes(self) -> bool:
@@ -89,7 +95,7 @@ class DifferenceEncoder(Encoder):
 
     @cached_property
     def _drawn(self) -> Array:
-        """Each difference is undone in half of the first worlds, and in half of the others."""
+        """Each difference is undone in its share of the first worlds, and in its share of the others."""
         seed = self._undoing.training.seed
         counts = (FIRST_REFITS, REFITS - FIRST_REFITS)
         return np.vstack([draw_worlds(self.prior, count, seed + k) for k, count in enumerate(counts)])
@@ -114,9 +120,9 @@ class DifferenceEncoder(Encoder):
         signed, worlds = self._signed_leads(position, count), self._drawn[:count]
         leads = signed[1:]
         for surprises_left in range(MOST_SURPRISES if count == REFITS else 0, -1, -1):
-            weights = mixture(guesses @ worlds.T, leads, _deviation(guesses))
+            weights = mixture(guesses @ worlds.T, leads, self._deviation(guesses))
             effects, n_fitted = weights @ guesses, int(np.count_nonzero(weights))
-            line = fit_line(worlds @ effects, leads, signed[0], float(_deviation(effects)), n_fitted)
+            line = fit_line(worlds @ effects, leads, signed[0], float(self._deviation(effects)), n_fitted)
             surprise = _surprise(worlds, leads - line.slope * (worlds @ effects), n_fitted)
             if surprise is None or not surprises_left:
                 break
@@ -124,9 +130,8 @@ class DifferenceEncoder(Encoder):
         has_varied = len(np.unique(leads)) > count / 2  # a few repeated leads agree with some guess by accident
         return _Fit(effects, line, float(signed[0]), has_varied and line.fidelity >= CLOSE_FIDELITY)
 
-
-def _deviation(effects: Array) -> Array:
-    return np.asarray(np.linalg.norm(effects, axis=-1) / 2)
+    def _deviation(self, effects: Array) -> Array:
+        return np.asarray(np.sqrt(effects**2 @ self.prior.by_value.prod(axis=0)))
 
 
 def _surprise(worlds: Array, unexplained: Array, n_fitted: int) -> Array | None:
@@ -140,12 +145,12 @@ def _surprise(worlds: Array, unexplained: Array, n_fitted: int) -> Array | None:
     return np.asarray(np.sign(correlations) * (np.arange(len(correlations)) == best))
 
 
-def _lead_and_outcome(shared: tuple[Undoing, Queries, bool], undone: Array) -> tuple[Array, Array]:
+def _lead_and_outcome(shared: tuple[Selections, Queries, bool], undone: Array) -> tuple[Array, Array]:
     undoing, queries, in_votes = shared
     model, predicted = undoing.refit_and_predict(undone, queries.X)
     return _lead(undoing, model, queries, in_votes), predicted == queries.expected
 
 
-def _lead(undoing: Undoing, model: Any, queries: Queries, in_votes: bool) -> Array:
+def _lead(undoing: Selections, model: Any, queries: Queries, in_votes: bool) -> Array:
     with undoing.predicting():
         return leads_of(model, queries.X, queries.expected, undoing.training.classes, in_votes).lead

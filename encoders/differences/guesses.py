@@ -26,14 +26,15 @@ from psi_exact.networks.priors import by_value
 class Guesses:
     """`queries` are put to the model that was fitted on the rows of both versions."""
 
-    def __init__(self, versions: Versions, queries: Queries) -> None:
+    def __init__(self, versions: Versions, queries: Queries, doubts: Array) -> None:
         self._queries, training = queries, queries.training
         rows, labels = versions.rows, np.searchsorted(training.classes, versions.labels)
         self._rows, self._labels = rows[:, versions.places], labels[:, versions.places]
-        # The gray boxes work halfway between the versions, where a row that only one of them has weighs a half.
-        halfway = np.zeros((len(training.classes), len(training.observed)))
-        np.add.at(halfway, (labels[rows != ABSENT], rows[rows != ABSENT]), 0.5)
-        self._prior = Prior.for_one_prior(training.observed, by_value(halfway, training.observed))
+        # The gray boxes work at the mean of the worlds, where a row weighs its chance of being there.
+        chances, mean = np.full(rows.shape, 0.5), np.zeros((len(training.classes), len(training.observed)))
+        chances[:, versions.places] = 1 - doubts, doubts
+        np.add.at(mean, (labels[rows != ABSENT], rows[rows != ABSENT]), chances[rows != ABSENT])
+        self._prior = Prior.for_one_prior(training.observed, by_value(mean, training.observed))
         self._users_box = catalogue.users_gray_box(training)
 
     def of(self, position: int) -> Array:

@@ -70,7 +70,7 @@ class Counts:
             shape = (len(codes), int(np.sum(model.n_categories_)))
             counted = sparse.csr_array((np.ones(codes.size), (codes + self._firsts).ravel(), starts), shape)
         else:
-            counted = sparse.csr_array(self._as_counted(training.features), dtype=float)
+            counted = sparse.csr_array(self.as_counted(training.features), dtype=float)
         # The last two columns are each row's total, and 1.
         ends = sparse.csr_array(np.column_stack([counted.sum(axis=1), np.ones(counted.shape[0])]))
         self.design = sparse.hstack([counted, ends], format="csc")
@@ -86,7 +86,7 @@ class Counts:
     def _category_counts(self) -> tuple[Array, Array]:
         return np.unique(self.model.n_categories_, return_counts=True)
 
-    def _as_counted(self, X: Any) -> Any:
+    def as_counted(self, X: Any) -> Any:
         X = X if sparse.issparse(X) else dense(X)
         X = X if X.dtype.kind == "f" else X.astype(float)
         threshold = getattr(self.model, "binarize", None)
@@ -100,7 +100,7 @@ class Counts:
             columns = self._firsts + dense(features)[0].astype(int)
             sizes, repeats = self._category_counts
             return Terms.of((columns, 1.0, alpha, 1, 0), (ones, -repeats, alpha * sizes, 1, 0), prior)
-        x = dense(self._as_counted(features))[0].astype(float)
+        x = dense(self.as_counted(features))[0].astype(float)
         columns, alphas = np.arange(len(x)), np.broadcast_to(alpha, len(x))
         if isinstance(model, BernoulliNB):
             present, absent = (columns, x, alpha, 1, 0), (columns, 1 - x, alpha, -1, 1)

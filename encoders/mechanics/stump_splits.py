@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import xlogy
 from sklearn.base import clone
 
 from psi_exact.base.arrays import Array
@@ -94,13 +95,13 @@ class Splits:
             thresholds = values[n_left - 1].astype(float) / 2 + values[n_left].astype(float) / 2
             yield feature, (thresholds[allowed], lefts[:, allowed])
 
-    def order_tried(self, wanted: list[int]) -> list[int]:
-        """The features of `wanted` that the tree tries, in its order.
+    def order_tried(self, wanted: list[int], varying: list[int] | None = None) -> list[int]:
+        """The features of `wanted` that the tree tries, in its order, if only those of `varying` are not constant.
 
         The order depends on the seed and on which features are constant. Among features that all split a toy
         table perfectly, the first tried wins; it is then spoilt, and the question is asked again.
         """
-        n_features, varying = self.X.shape[1], self._varying
+        n_features, varying = self.X.shape[1], varying or self._varying
         self._budget.require(Work.REFITS, len(wanted) * (1 + n_features / FEATURES_PER_SMALL_REFIT))
         probe = clone(self._model).set_params(min_samples_leaf=1, min_samples_split=2, min_weight_fraction_leaf=0)
         labels, useless = np.array([0, 0, 1, 1]), np.array([[0], [1], [0], [1]])
@@ -114,6 +115,25 @@ class Splits:
             order.append(winner)
             toy[:, [winner]] = useless
         return order
+
+
+def exact_gains(lefts: Array, rights: Array, criterion: str) -> Array:
+    """What the tree compares splits by, to the bit. The first axis of each side's counts runs over the classes."""
+    impurity, n_left, n_right = _gini if criterion == "gini" else _entropy, lefts.sum(axis=0), rights.sum(axis=0)
+    return np.asarray(-n_right * impurity(rights, n_right) - n_left * impurity(lefts, n_left))
+
+
+def _gini(counts: Array, size: Array) -> Array:
+    return np.asarray(1.0 - np.einsum("c...,c...->...", counts, counts) / (size * size))
+
+
+def _entropy(counts: Array, size: Array) -> Array:
+    entropy = np.zeros(counts.shape[1:])
+    for count in counts:
+        share = count / size
+        # xlogy calls the C library's logarithm, as the tree does; NumPy's may differ in the last bit.
+        entropy -= share * (xlogy(share > 0, share) / math.log(2))
+    return entropy
 
 
 def _require_plain(training: Training) -> None:

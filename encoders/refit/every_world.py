@@ -19,16 +19,20 @@ FEWER_THAN_CALIBRATION = 2**5  # under any budget, since a gray box would take m
 ALWAYS_REFITTED = 2**12  # under the standard budget, however slow one refit is
 
 
+def require_refits(count: float, cost: float, budget: Budget) -> None:
+    if budget.scale >= 1:
+        cost = min(cost, Work.REFITS.allowance / ALWAYS_REFITTED)
+    if count > FEWER_THAN_CALIBRATION:
+        budget.require(Work.REFITS, count * cost)
+
+
 class EveryWorld:
     """One refit per world serves all the test rows."""
 
     def __init__(self, alternatives: Alternatives, X: Any, prior: Prior, budget: Budget, n_jobs: int | None) -> None:
         self._alternatives, self._X, self._budget, self._n_jobs = alternatives, X, budget, n_jobs
-        self._worlds, cost = prior.worlds(prior.rows), alternatives.refit_cost
-        if budget.scale >= 1:
-            cost = min(cost, Work.REFITS.allowance / ALWAYS_REFITTED)
-        if self._worlds.count > FEWER_THAN_CALIBRATION:
-            budget.require(Work.REFITS, self._worlds.count * cost)
+        self._worlds = prior.worlds(prior.rows)
+        require_refits(self._worlds.count, alternatives.refit_cost, budget)
         self.n_refits = int(self._worlds.count)
 
     @cached_property

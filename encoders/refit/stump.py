@@ -8,14 +8,13 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy.special import xlogy
 
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import UnsupportedError
 from psi_exact.encoders.builders.choice import tally_diagram
 from psi_exact.encoders.builders.tally import Tally, distinct_columns, require_room_for_stats
-from psi_exact.encoders.mechanics.stump_splits import Splits
+from psi_exact.encoders.mechanics.stump_splits import Splits, exact_gains
 from psi_exact.encoders.prior import Prior
 from psi_exact.learners.inputs import as_floats, dense
 from psi_exact.learners.queries import Query
@@ -27,10 +26,9 @@ GAIN_ROUND_OFF = 1e-6  # per unit of weight, and generous: a split that is kept 
 
 class StumpRefit:
     def __init__(self, training: Training, prior: Prior, budget: Budget) -> None:
-        self._model = model = training.classifier
+        self._model = training.classifier
         require_room_for_stats(len(prior.rows), 1, budget)
         self._prior, self._budget, self._weights = prior, budget, training.weights
-        self._impurity = _gini if model.criterion == "gini" else _entropy
 
         votes = prior.observed_classes * self._weights
         splits = Splits(training, votes, budget)
@@ -44,11 +42,7 @@ class StumpRefit:
         base = totals - (votes[:, prior.rows] > 0) @ stats
         # A split that always scores the same as an earlier one never wins.
         firsts, _ = distinct_columns(np.vstack([stats, base]))
-        self._stats, self._base, self._sizes = (
-            stats[:, firsts],
-            base[:, firsts],
-            totals[:, firsts].sum(axis=0),
-        )
+        self._stats, self._base = stats[:, firsts], base[:, firsts]
         self._features, self._thresholds = features[firsts[1:] - 1], thresholds[firsts[1:] - 1]
 
     def rule(self, query: Query) -> Diagram:
@@ -61,11 +55,8 @@ class StumpRefit:
     def _decide(self, x_goes_left: Array, expected: int, tallies: Array) -> tuple[Array, None]:
         leaf = root = tallies[:, 0]
         if len(x_goes_left):
-            lefts, n_left = tallies[:, 1:], self._sizes[1:, None]
-            n_right = self._sizes[0] - n_left
-            gains = -n_right * self._impurity(root[:, None] - lefts, n_right)
-            gains -= n_left * self._impurity(lefts, n_left)
-            best = gains.argmax(axis=0)
+            lefts = tallies[:, 1:]
+            best = exact_gains(lefts, root[:, None] - lefts, self._model.criterion).argmax(axis=0)
             left = lefts[:, best, np.arange(len(best))]
             leaf = np.where(x_goes_left[best], left, root - left)
         return leaf.argmax(axis=0) == expected, None
@@ -80,16 +71,3 @@ class StumpRefit:
         order = splits.order_tried(np.unique(splits.features[kept]).tolist())
         turn[order] = np.arange(len(order))
         return np.asarray(kept[np.argsort(turn[splits.features[kept]], kind="stable")])
-
-
-def _gini(counts: Array, size: Array) -> Array:
-    return np.asarray(1.0 - np.einsum("c...,c...->...", counts, counts) / (size * size))
-
-
-def _entropy(counts: Array, size: Array) -> Array:
-    entropy = np.zeros(counts.shape[1:])
-    for count in counts:
-        share = count / size
-        # xlogy calls the C library's logarithm, as the tree does; NumPy's may differ in the last bit.
-        entropy -= share * (xlogy(share > 0, share) / math.log(2))
-    return entropy

@@ -1,41 +1,31 @@
 """Which of the differences between two training sets broke which predictions."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from psi_exact.analysis.error_scores import LISTED_SCORES, network_of
-from psi_exact.analysis.fold import Fold, TestRows, chosen_rows
 from psi_exact.analysis.refitting.covering import Search, grown
 from psi_exact.analysis.refitting.trials import Trials
 from psi_exact.analysis.score_tables import ScoreTables
 from psi_exact.analysis.scoring import FoldScores
-from psi_exact.analysis.settings import Settings
+from psi_exact.analysis.selecting import COLUMNS, SelectingFold, by_blame
 from psi_exact.analysis.skipping import Skipped
-from psi_exact.base.arrays import Array, log
+from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, UnsupportedError, some
-from psi_exact.base.parallel import on_one_thread
-from psi_exact.encoders.differences.encoder import DifferenceEncoder
 from psi_exact.engines.sdd.conjunction import conjoined
-from psi_exact.learners import inputs
-from psi_exact.learners.queries import Queries
 from psi_exact.learners.undoing import Undoing
-from psi_exact.learners.unlabelled import labelled_rows, only
 from psi_exact.learners.versions import UNDONE
 from psi_exact.networks.network import Network
 from psi_exact.networks.rules.repairs import Changes
 from psi_exact.networks.rules.scenarios import Tallies
-from psi_exact.networks.scores import best_first
 
 UNDOING_REFITS = 100  # enough to find half a dozen differences among thousands with no help from the gray box
-COLUMNS = ["expected", "predicted", "p_fixed", "exact_for", "engine", "fidelity"]
 BY_ORDER = "The new order of the rows breaks it, even with every difference undone."
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,28 +48,11 @@ class Undo:
 
 
 @dataclass(frozen=True, eq=False)
-class ComparedFold(Fold):
+class ComparedFold(SelectingFold):
     """The new version's fit. A row's alternative is its old version, and the errors are the regressions."""
 
     undoing: Undoing = field(kw_only=True)
     may_lack_errors = True
-
-    @classmethod
-    def of(cls, undoing: Undoing, X: Any, y: Any, settings: Settings) -> Self:
-        training = undoing.training
-        X, y = inputs.as_test_rows(X, y, training.X)
-        X, y = only(X, y, labelled_rows(X, y, "test"))
-        labels = pd.Series(inputs.read_labels(X, y, "test"), inputs.row_index(X, y))
-        test = TestRows.of(inputs.private_copy(X), labels, training.classes, chosen_rows(settings.rows, labels.index))
-        if test.skipped and not len(test.expected):
-            raise test.skipped[0].refusal
-        return cls(settings, training, test, np.full(len(training.observed), -1), undoing=undoing)
-
-    @cached_property
-    def tests(self) -> Queries:
-        return Queries(
-            self.given, self.test.X, self.test.expected, self.undoing.predictions(self.undoing.new, self.test.X)
-        )
 
     @cached_property
     def was_right(self) -> Array:
@@ -87,7 +60,7 @@ class ComparedFold(Fold):
 
     @cached_property
     def trials(self) -> Trials:
-        trials = Trials(self.undoing, self.tests, self.tests.predicted == self.tests.expected)
+        trials = super().trials
         if not self.undoing.versions.is_reordered:
             trials.remember(_undone(range(len(self.undoing.observed))), self.was_right)
         return trials
@@ -108,17 +81,6 @@ class ComparedFold(Fold):
     def skipped(self) -> list[Skipped]:
         regressed, can_return = self._regressions
         return [Skipped(row, UnsupportedError(BY_ORDER)) for row in self.test.index[regressed & ~can_return].tolist()]
-
-    @cached_property
-    def encoder(self) -> DifferenceEncoder:
-        return DifferenceEncoder(self.undoing, self.tests.take(self.error_rows), self.settings.for_encoder())
-
-    def in_batches(self, work: Callable[[Fold, Sequence[int]], T], errors: Sequence[int]) -> Iterator[T]:
-        """In this process, since any error may ask for more of the refits that all share. Those are spread."""
-        for error in errors:
-            with on_one_thread():
-                found = work(self, [error])
-            yield found
 
 
 def _undone(differences: Iterable[int]) -> Changes:
@@ -152,21 +114,12 @@ class Comparison(ScoreTables):
 
     def top(self, n: int = 10) -> pd.DataFrame:
         """For each error, the `n` differences with the most blame. One that cannot cause the error is left out."""
-        errors, listed = self._top(n)
-        rows = self._differences.iloc[listed["row"]]
-        names = {"test_row": self.error_index[errors].to_flat_index(), "train_row": rows.index.to_flat_index()}
-        return (
-            pd.DataFrame(names)
-            .join(rows.reset_index(drop=True))
-            .assign(**{name: listed[name] for name in LISTED_SCORES})
-        )
+        return self._top_of(self._differences, n, LISTED_SCORES)
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
         """The differences, by their `blame` added up over the errors."""
-        blame = self._scored[0].blame
-        order = best_first(log(np.maximum(blame, np.finfo(float).smallest_subnormal)), len(blame))
-        return self._differences.assign(blame=blame).iloc[order]
+        return by_blame(self._differences, self._scored[0].blame)
 
     def undo(self, rows: Iterable[Hashable] | None = None) -> Undo:
         """Few differences whose undoing fixes all the errors, or those of `rows`, confirmed by a refit.

@@ -148,6 +148,13 @@ class ScoreTables:
         columns = {name: np.concatenate([listed[name][:n] for listed in lists or [empty]]) for name in empty}
         return np.repeat(np.arange(len(lists)), np.array([len(one["row"][:n]) for one in lists], np.intp)), columns
 
+    def _top_of(self, rows: pd.DataFrame, n: int, scores: list[str]) -> pd.DataFrame:
+        """The same as one table, with the columns of `rows` before these scores."""
+        errors, listed = self._top(n)
+        rows = rows.iloc[listed["row"]]
+        names = {"test_row": self.error_index[errors].to_flat_index(), "train_row": rows.index.to_flat_index()}
+        return pd.DataFrame(names).join(rows.reset_index(drop=True)).assign(**{name: listed[name] for name in scores})
+
 
 def _five_scores(error: ErrorScores) -> list[Any]:
     return [getattr(error.scores, name) for name in SCORES]

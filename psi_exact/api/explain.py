@@ -7,8 +7,10 @@ import pandas as pd
 
 from psi_exact.analysis.explainer import Explainer
 from psi_exact.analysis.planning import plan_table
+from psi_exact.analysis.removal import explain_by_removal
 from psi_exact.analysis.settings import Settings
 from psi_exact.api.result import Result
+from psi_exact.base.errors import Option, UnsupportedError, require_choice
 from psi_exact.noise.joined import Trust
 
 
@@ -27,6 +29,7 @@ def explain(
     n_jobs: int | None = None,
     random_state: int = 0,
     *,
+    change: str = "label",
     sample_weight: Any = None,
     fit_params: Mapping[str, Any] | None = None,
     rows: Any = None,
@@ -42,7 +45,7 @@ def explain(
     progress: Callable[[int, int], object] | None = None,
     refit_progress: Callable[[int, int], object] | None = None,
     first_answers: Callable[[Any], object] | None = None,
-) -> Result:
+) -> Any:
     """Score every training label as a cause of each test row that `model` gets wrong.
 
     Parameters
@@ -59,6 +62,8 @@ def explain(
     budget : a multiple of the standard allowance of about a minute and 4 GB for each error.
     n_jobs : processes to spread errors and refits over, as in scikit-learn.
     random_state : the seed of the refits and the spot checks, and of each `random_state` of None in the model.
+    change : "label" asks which labels are wrong, and gives a `Result`. "remove" asks which rows do not belong,
+        whatever their labels, and gives a `Removal`. The prior is then that chance, and "auto" is 0.1.
     sample_weight : the weights that the classifier is fitted with.
     fit_params : further keyword arguments of the model's `fit`.
     rows : the test rows to explain, by their index; all by default.
@@ -107,6 +112,9 @@ def explain(
         refit_progress=refit_progress,
         first_answers=first_answers,
     )
+    require_choice("change", change, ("label", "remove"))
+    if change == "remove":
+        return explain_by_removal(model, X_train, y_train, X_test, y_test, settings)
     return Result.of(Explainer.with_test_rows(model, X_train, y_train, X_test, y_test, settings))
 
 
@@ -118,7 +126,7 @@ def plan(model: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, *more
     `refits` is the number of real refits that the errors share, of which at most four are made here.
     """
     return plan_table(
-        Explainer.with_test_rows(model, X_train, y_train, X_test, y_test, Settings(*more, **options)).folds
+        Explainer.with_test_rows(model, X_train, y_train, X_test, y_test, _for_labels(*more, **options)).folds
     )
 
 
@@ -133,10 +141,16 @@ def cross_explain(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = Non
     options : those of `explain`, but for `trust_test=True`. Those with an entry for each row cover the whole table,
         and `contents` is one table or list.
     """
-    settings = Settings(**options)
+    settings = _for_labels(**options)
     return Result.of(Explainer.cross_validated(model, X, y, cv, fold_by, settings))
 
 
 def cross_plan(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = None, **options: Any) -> pd.DataFrame:
     """What `cross_explain` would take with the same arguments, as `plan` gives it, fold after fold."""
-    return plan_table(Explainer.cross_validated(model, X, y, cv, fold_by, Settings(**options)).folds)
+    return plan_table(Explainer.cross_validated(model, X, y, cv, fold_by, _for_labels(**options)).folds)
+
+
+def _for_labels(*more: Any, change: str = "label", **options: Any) -> Settings:
+    if change != "label":
+        raise UnsupportedError("Only explain, with test rows, takes ", Option("change", change), ".")
+    return Settings(*more, **options)

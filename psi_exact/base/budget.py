@@ -36,6 +36,8 @@ class Work(Enum):
     EDGES = ("edges counted under several priors", 300_000_000)
     SPECTRUM = ("array cells", 2**24)
     PRODUCTS = ("products of frequencies", 1_000_000_000)
+    SUBSET_TALLIES = ("tallies of subsets", 35_000_000)
+    SUBSET_STEPS = ("steps over the tallies of subsets", 50_000_000_000)
 
     def __init__(self, unit: str, allowance: int) -> None:
         self.unit = unit

@@ -16,6 +16,7 @@ from psi_exact.exports.twin_network import QUERIES, TwinNetwork
 from psi_exact.networks.compact import CompactNetwork
 from psi_exact.networks.network import Network
 from psi_exact.validation.validating import as_case
+from psi_exact.validation.value_case import ValueCase
 
 NETWORK_FORMATS = ("xmlbif", "cnf", "problog")
 FORMATS = (*NETWORK_FORMATS, "sdd", "vtree", "dot", "json")
@@ -72,7 +73,10 @@ def _of_compact(network: CompactNetwork, format: str, row: Any, budget: Budget) 
 def _of_whole(source: Any, row: Any, budget: float | None) -> TwinNetwork:
     # A case has the prior in decimals as it was written, but no case holds several causes.
     is_whole = isinstance(source, Network) and not source.law().is_independent
-    network = source if is_whole else as_case(source).network
+    case = None if is_whole else as_case(source)
+    if isinstance(case, ValueCase):
+        raise InputError(f"{case.name} has data values and no network, so its only format is json.")
+    network = case.network if case else source
     if row is not None and (not isinstance(row, Integral) or not 0 <= int(row) < len(network.observed)):
         raise InputError(Option("row"), f" must be a training row from 0 to {len(network.observed) - 1}, not {row!r}.")
     return TwinNetwork.of(network.diagram(budget), network.law(), network.observed, None if row is None else int(row))

@@ -10,7 +10,7 @@ from psi_exact.learners.inputs import count_rows
 
 
 class Alternatives(ABC):
-    """An alternative may be another class, as in `Training`, or the row's old version or its absence, as in `Undoing`.
+    """An alternative is another class, as in `Training`, or the row's old version or its absence, as in `Selections`.
 
     Networks, refits in every world and repairs know the rows only through this interface.
 

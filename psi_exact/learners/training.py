@@ -191,9 +191,10 @@ class Training(Alternatives):
         return self
 
     def fit_rows(self, model: Any, rows: Array, labels: Array) -> Any:
-        """A fresh copy of `model`, fitted on these rows alone. It is for a training with no arguments of `fit`."""
-        world = np.searchsorted(self.classes, labels)
-        return self._fit_on(libraries.fresh_copy(model), inputs.take_rows(self.X, rows), world)
+        """A fresh copy of `model`, fitted on these rows alone."""
+        world, other = np.searchsorted(self.classes, labels), copy.copy(self)
+        other._arguments = self._arguments.of_rows(len(self.observed), rows)
+        return other._fit_on(libraries.fresh_copy(model), inputs.take_rows(self.X, rows), world)
 
     def _fit(self, model: Any) -> Any:
         return self._fit_on(model, self.X, self.observed)

@@ -90,6 +90,13 @@ def read_versions(old: Any, new: Any) -> Versions:
     return Versions(X, y, rows[:, order], labels[:, order], places, np.argsort(order)[in_new], described.iloc[places])
 
 
+def with_and_without(X: Any, y: Array, index: pd.Index) -> Versions:
+    """A table against no rows at all, so that each row is a difference."""
+    places = np.arange(len(y))
+    rows = np.stack([places, np.full(len(y), ABSENT)])
+    return Versions(X, y, rows, np.tile(y, (2, 1)), places, places, pd.DataFrame({"label": y}, index))
+
+
 def _version(pair: Any, name: str) -> tuple[Any, Array, pd.Index]:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"{name} must be a pair (X, y).")

@@ -78,7 +78,7 @@ class Case:
 
     @cached_property
     def recipe(self) -> Recipe:
-        """In a refit case, the `model`, its rows `X`, the test row `x` and its `expected` class."""
+        """In a case of real data, the `model`, its rows `X`, the test row `x` and its `expected` class."""
         return Recipe.read(self.document.get("data"), self.classes, self.observed)
 
     @cached_property
@@ -99,10 +99,7 @@ class Case:
 
     @classmethod
     def read(cls, path: str | Path) -> "Case":
-        try:
-            return cls(case_format.parsed(Path(path).read_bytes()), Path(path).stem)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not a valid case. {error}") from None
+        return case_format.read_file(Path(path), cls)
 
     @cached_property
     def exact(self) -> Scores:

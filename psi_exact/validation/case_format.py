@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,22 +23,30 @@ from psi_exact.networks.rules.rule import Rule
 from psi_exact.networks.rules.threshold import Threshold, exact_integers
 from psi_exact.validation.recipes import Recipe
 
-FORMAT = "psi-exact-case"
+FORMAT, VALUES_FORMAT = "psi-exact-case", "psi-exact-values"
 # A case is written in the first version that can hold it, so that more readers open it.
 VERSIONS = VERSION, RESIDUAL_VERSION, CAUSE_VERSION = 1, 2, 3
 RECIPE_VERSION, RECIPE = 3, {"kind": "refit"}
 PROBLEM = ("classes", "observed", "prior", "cause", "groups", "network")
 ABOUT = ("name", "description", "tags", "credit", "exact_for", "rival", "resolution", "data")
 KEYS = ("format", "version", *ABOUT, *PROBLEM, "sha256", "exact")
+T = TypeVar("T")
 
 
 def checksum(document: Mapping[str, Any]) -> str:
-    keys = (*PROBLEM, "data") if document.get("network") == RECIPE else PROBLEM
+    keys = (*PROBLEM, "data") if document.get("network", RECIPE) == RECIPE else PROBLEM
     problem = {key: document[key] for key in keys if key in document}
     return hashlib.sha256(json.dumps(problem, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def parsed(text: bytes) -> Any:
+def read_file(path: Path, make: Callable[[Any, str], T]) -> T:
+    try:
+        return make(_parsed(path.read_bytes()), path.stem)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a valid case. {error}") from None
+
+
+def _parsed(text: bytes) -> Any:
     """JSON in which no object repeats a key: readers disagree on which of the two counts."""
 
     def unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -192,6 +201,10 @@ def _require_header(document: Any) -> None:
             f"versions {VERSIONS[0]} to {VERSIONS[-1]}."
         )
     require_keys(document, "A case", ("cause" if "cause" in document else "prior", "network"), KEYS)
+    require_checksum(document)
+
+
+def require_checksum(document: Mapping[str, Any]) -> None:
     if "sha256" in document and document["sha256"] != checksum(document):
         raise InputError(
             'Its problem does not match its "sha256". If you changed it on purpose, remove "sha256" and "exact".'

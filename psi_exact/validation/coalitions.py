@@ -6,14 +6,15 @@ import numpy as np
 
 from psi_exact.base.arrays import Array
 from psi_exact.networks.worlds import batch_sizes, draw
-from psi_exact.validation.case import Case
+from psi_exact.validation.suite import AnyCase
+from psi_exact.validation.value_case import ValueCase
 
 FEWEST_ORDERS = 2  # to have a standard error
 
 
-def permutations(case: Case, samples: int, seed: int) -> dict[str, Any]:
+def permutations(case: AnyCase, samples: int, seed: int) -> dict[str, Any]:
     """Shapley values, as each player's mean gain when the players join in random orders."""
-    rng, players = np.random.default_rng(seed), np.flatnonzero(case.doubt)
+    rng, players = np.random.default_rng(seed), _players(case)
     n_orders = max(samples // max(len(players), 1), FEWEST_ORDERS)
     sums = np.zeros((2, len(players)))
     for _ in range(n_orders):
@@ -28,12 +29,12 @@ def permutations(case: Case, samples: int, seed: int) -> dict[str, Any]:
     return _by_row(case, players, means, np.sqrt((squares - means**2).clip(0) / (n_orders - 1)), n_orders)
 
 
-def subsets(case: Case, samples: int, seed: int) -> dict[str, Any]:
+def subsets(case: AnyCase, samples: int, seed: int) -> dict[str, Any]:
     """Banzhaf values, as the mean worth of random coalitions with a player less that of those without.
 
     Every coalition serves every player, which is known as maximum sample reuse.
     """
-    rng, players = np.random.default_rng(seed), np.flatnonzero(case.doubt)
+    rng, players = np.random.default_rng(seed), _players(case)
     sums = np.zeros((3, 2, len(players)))  # the count, sum and sum of squares; without and with each player
     for size in batch_sizes(samples, len(case.observed)):
         is_in = rng.random((size, len(players))) < 0.5
@@ -46,17 +47,25 @@ def subsets(case: Case, samples: int, seed: int) -> dict[str, Any]:
     return _by_row(case, players, estimates, np.sqrt(variances), counts.min(axis=0))
 
 
-def _changed_values(case: Case, players: Array, count: int, rng: np.random.Generator) -> Array:
+def _players(case: AnyCase) -> Array:
+    return np.arange(len(case.observed)) if isinstance(case, ValueCase) else np.flatnonzero(case.doubt)
+
+
+def _changed_values(case: AnyCase, players: Array, count: int, rng: np.random.Generator) -> Array:
+    if isinstance(case, ValueCase):
+        return np.ones((count, len(players)), dtype=np.intp)
     return 1 + draw(case.network.prior[1:, players], count, rng)
 
 
-def _worth(case: Case, players: Array, values: Array) -> Array:
+def _worth(case: AnyCase, players: Array, values: Array) -> Array:
+    if isinstance(case, ValueCase):
+        return case.worth(values)
     worlds = np.zeros((len(values), len(case.observed)), dtype=np.intp)
     worlds[:, players] = values
     return case.network.rule.p_fixed_given(worlds)
 
 
-def _by_row(case: Case, players: Array, *columns: Any) -> dict[str, Any]:
+def _by_row(case: AnyCase, players: Array, *columns: Any) -> dict[str, Any]:
     """A row that is no player has the value 0."""
     table = np.outer([0, 0, np.nan], np.ones(len(case.observed)))
     table[:, players] = np.broadcast_arrays(*columns)

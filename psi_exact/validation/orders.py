@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.stats import kendalltau
+from scipy.stats import kendalltau, spearmanr
 
 from psi_exact.base.arrays import Array
 from psi_exact.networks.scores import TIE
@@ -18,6 +18,19 @@ def rank_agreement(estimate: Array, exact: Array) -> float | None:
     # SciPy's somersd takes the fourth power of the rows in time. Kendall's tau-b differs only in its denominator.
     tau = kendalltau(estimate, tiers, method="asymptotic" if len(tiers) > 2 else "auto").statistic
     return float(tau) * math.sqrt(estimated_pairs / exact_pairs)
+
+
+def rank_correlation(estimate: Array, exact: Array) -> float | None:
+    """Spearman's. Estimates that are all alike get 0, and exact values that are all alike have no order to find."""
+    tiers = _tiers(exact)
+    if not np.ptp(tiers) or not np.ptp(estimate):
+        return 0.0 if np.ptp(tiers) else None
+    return float(spearmanr(estimate, tiers).statistic)
+
+
+def top_count(wanted: int, n_rows: int) -> int:
+    """No more than half of the rows, or any choice would do well."""
+    return min(wanted, max(n_rows // 2, 1))
 
 
 def top_overlap(estimate: Array, exact: Array, k: int) -> float:

@@ -73,6 +73,12 @@ def read_reported(given: Any, n_rows: int, score: str) -> Reported:
     return reported
 
 
+def stated_calls(given: Any, score: str) -> float:
+    """What a program says that it spent, in a column `calls`. 0 if it does not say."""
+    column = _columns(given, score).get("calls", 0)
+    return float(np.nan_to_num(_numbers(column, "calls", np.size(column))).max())
+
+
 def _columns(given: Any, score: str) -> dict[str, Any]:
     if isinstance(given, SampledScores):
         found = given.estimates[score]

@@ -11,18 +11,19 @@ import numpy as np
 import pandas as pd
 
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import InputError, require_choice
+from psi_exact.base.errors import InputError, Option, require_choice
 from psi_exact.engines.semivalues import SEMIVALUES
 from psi_exact.networks.network import Network
 from psi_exact.networks.scores import SCORE_NAMES, RationalScores, Scores
 from psi_exact.validation.case import Case
 from psi_exact.validation.convergence import Convergence
 from psi_exact.validation.judgement import Judgement, Row
-from psi_exact.validation.orders import rank_agreement, top_overlap
+from psi_exact.validation.orders import rank_agreement, top_count, top_overlap
 from psi_exact.validation.reported import Reported, read_reported
 from psi_exact.validation.row_tests import RowTests
 from psi_exact.validation.stored_scores import ROUND_OFF
-from psi_exact.validation.suite import DIAGNOSTIC, load_case
+from psi_exact.validation.suite import DIAGNOSTIC, AnyCase, load_case
+from psi_exact.validation.value_case import ValueCase
 
 LEVEL = 0.003  # three standard errors
 BUDGETS = (1_000, 5_000, 20_000, 100_000)
@@ -42,8 +43,12 @@ class Truth:
 
     @classmethod
     def of(cls, exact: Any, score: str) -> "Truth":
-        if isinstance(exact, Case):
-            found = cls.of(exact.semivalues if score in SEMIVALUES else exact.exact, score)
+        if isinstance(exact, ValueCase) and score not in SEMIVALUES:
+            raise InputError(f"{exact.name} has data values, so ", Option("score"), " must be shapley or banzhaf.")
+        if isinstance(exact, Case | ValueCase):
+            found = cls.of(
+                exact.exact if isinstance(exact, Case) and score not in SEMIVALUES else exact.semivalues, score
+            )
             return replace(found, exact_for=exact.exact_for)
         if isinstance(exact, pd.DataFrame) and score in SEMIVALUES and set(SEMIVALUES) <= set(exact.columns):
             return cls({name: exact[name].to_numpy(float) for name in SEMIVALUES})
@@ -102,7 +107,7 @@ def validate(
     require_choice("score", score, QUANTITIES)
     if not isinstance(level, Real) or not 0 < level < 1 or not isinstance(top, Integral) or top < 1:
         raise InputError(f"level must lie between 0 and 1, and top must be 1 or more, not {level!r} and {top!r}.")
-    case = as_case(exact) if isinstance(exact, Case | Network | Path | str) else None
+    case = as_case(exact) if isinstance(exact, AnyCase | Network | Path | str) else None
     truth = Truth.of(case or exact, score)
     values = truth.values[score]
     if not callable(estimates):
@@ -140,10 +145,9 @@ def assert_valid(estimates: Any, exact: Any = None, *, level: float = LEVEL, **o
             raise AssertionError(f"On the case {case}:\n{judgement}" if isinstance(case, str) else str(judgement))
 
 
-def as_case(given: Case | Network | Path | str) -> Case:
-    if isinstance(given, Path | str):
-        return load_case(given)
-    return given if isinstance(given, Case) else Case.of(given)
+def as_case(given: AnyCase | Network | Path | str) -> AnyCase:
+    case = load_case(given) if isinstance(given, Path | str) else given
+    return case if isinstance(case, Case | ValueCase) else Case.of(case)
 
 
 def judged(reported: Reported, truth: Truth, score: str, level: float, top: int) -> Judgement:
@@ -160,7 +164,7 @@ def judged(reported: Reported, truth: Truth, score: str, level: float, top: int)
     )
     if not len(rows):
         return replace(judgement, untested=len(everywhere))
-    estimate, top = RowTests(reported).estimate, min(top, max(len(everywhere) // 2, 1))
+    estimate, top = RowTests(reported).estimate, top_count(top, len(everywhere))
     errors = estimate - everywhere[rows]
     judgement = replace(
         judgement,

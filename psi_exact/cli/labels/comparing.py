@@ -1,8 +1,9 @@
 """The steps of `psi-exact compare`, and its output."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -25,10 +26,7 @@ MOST_UNDONE_SHOWN = 20  # lines, which is most of a screen
 
 def compare_files(options: Namespace) -> None:
     require_one_model(options)
-    if options.out:
-        require_writable(options.out, filter(None, (options.old, options.new, options.test, options.model_file)))
-        if options.out.suffix.lower() != ".csv":
-            raise InputError(f"--out {options.out}: the name must end in .csv.")
+    require_csv(options.out, filter(None, (options.old, options.new, options.test, options.model_file)))
     model, tables = _read(options)
     old, new, test = tables.old, tables.train, tables.test
     assert old
@@ -54,9 +52,7 @@ def compare_files(options: Namespace) -> None:
     lines = [*_summary(result, len(test.y), options), *_findings(result, undo, options)]
     if options.out:
         table = result.ranking.assign(undo=result.ranking.index.isin(undo.differences.index))
-        with atomic(options.out) as partial:
-            table = table.rename_axis("train_row").reset_index().astype(object).map(inert)
-            table.to_csv(partial, index=False, lineterminator="\r\n")
+        write_table(table.rename_axis("train_row").reset_index(), options.out)
         lines += ["", f"Wrote {options.out}"]
     print(*map(printable, lines), sep="\n")
 
@@ -90,7 +86,7 @@ def _findings(result: Comparison, undo: Undo, options: Namespace) -> Iterator[st
     n_undone, n_errors = counted(len(undo.differences), "difference"), counted(len(result.errors), "test row")
     verdict = "A refit confirms it" if undo.confirmed else "One refit did so and another did not: give the model a seed"
     yield f"Undo {n_undone} to put {n_errors} right again. {verdict}."
-    yield from _table(undo.differences.head(MOST_UNDONE_SHOWN).rename_axis("train_row").reset_index())
+    yield from table_lines(undo.differences.head(MOST_UNDONE_SHOWN).rename_axis("train_row").reset_index())
     if len(undo.differences) > MOST_UNDONE_SHOWN:
         yield f"  and {len(undo.differences) - MOST_UNDONE_SHOWN:,} more, which --out writes."
     if not undo.is_minimal:
@@ -103,20 +99,34 @@ def _findings(result: Comparison, undo: Undo, options: Namespace) -> Iterator[st
         error = result.errors.loc[row]
         yield ""
         yield f"Test row {row}: predicted {error['predicted']}, expected {error['expected']}"
-        yield from _table(top[top["test_row"] == row].drop(columns=["test_row", "posterior"]))
+        yield from table_lines(top[top["test_row"] == row].drop(columns=["test_row", "posterior"]))
     yield ""
     if unshown := len(result.errors) - len(clearest.head(options.show)):
         yield f"Not shown: {counted(unshown, 'less clear regression')}. Use --show."
-    if (result.errors["exact_for"] == "refit").all():
-        yield "Exact for refits of the model, with every mix of the differences."
-    else:
-        fidelity = result.errors["fidelity"].median()
-        yield f"The scores are for a gray box, which explains {fidelity:.0%} of how refits vary."
+    yield closing_line(result.errors, "with every mix of the differences")
     yield f"The model was fitted {counted(result.refits, 'time')}."
 
 
-def _table(rows: pd.DataFrame) -> list[str]:
-    rows = rows if rows["columns"].any() else rows.drop(columns="columns")
-    scores = rows.columns.intersection(["ps", "blame"])
+def closing_line(errors: pd.DataFrame, worlds: str) -> str:
+    if (errors["exact_for"] == "refit").all():
+        return f"Exact for refits of the model, {worlds}."
+    return f"The scores are for a gray box, which explains {errors['fidelity'].median():.0%} of how refits vary."
+
+
+def require_csv(out: Path | None, inputs: Iterable[Path]) -> None:
+    if out:
+        require_writable(out, inputs)
+        if out.suffix.lower() != ".csv":
+            raise InputError(f"--out {out}: the name must end in .csv.")
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    with atomic(path) as partial:
+        table.astype(object).map(inert).to_csv(partial, index=False, lineterminator="\r\n")
+
+
+def table_lines(rows: pd.DataFrame) -> list[str]:
+    rows = rows.drop(columns="columns") if "columns" in rows and not rows["columns"].any() else rows
+    scores = rows.columns.intersection(["p_cause", "ps", "blame"])
     text = rows.map(lambda cell: "" if cell is None else printable(cell)).assign(**rows[scores].map(figure))
     return [f"  {line}".rstrip() for line in text.to_string(index=False).splitlines()]

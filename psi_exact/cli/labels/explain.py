@@ -106,6 +106,7 @@ def _output_options(add: Callable[..., object]) -> None:
 
 
 def _explain_options(add: Callable[..., object]) -> None:
+    add("--change", choices=("label", "remove"), default="label", help="remove: ask which rows do not belong")
     add("--show", type=whole(1), metavar="N", help="errors to show (default: 5), and to detail in the report (20)")
     add("--out", type=Path, metavar="FILE", help="write the listed labels of all errors as .csv or .json")
     add("--report", type=Path, metavar="FILE.html", help="write a page to read, and to mark rows in")

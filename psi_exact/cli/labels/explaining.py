@@ -11,6 +11,7 @@ from psi_exact.cli.flags import speller
 from psi_exact.cli.labels import facts, scoring, terminal
 from psi_exact.cli.labels.corrections import for_test_rows, write_corrections
 from psi_exact.cli.labels.inputs import Inputs, input_files, read_inputs, require_compatible
+from psi_exact.cli.labels.removing import explain_by_removal
 from psi_exact.cli.labels.sources import sources_of
 from psi_exact.cli.progress import Bar
 from psi_exact.cli.stopping import flag_answers, until_answers_are_safe
@@ -28,6 +29,9 @@ NETWORK_SUFFIXES = {suffix: name for name in ("xmlbif", "cnf", "problog") for su
 
 
 def explain_files(options: Namespace) -> None:
+    if options.change == "remove":
+        explain_by_removal(options, options.show or ERRORS_IN_TERMINAL)
+        return
     options.changes = options.cleaned and beside_original(options.cleaned, "changes", ".csv")
     _require_compatible(options)
     _require_outputs(options)

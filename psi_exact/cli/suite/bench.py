@@ -24,7 +24,7 @@ def register(commands: Any) -> None:
     mode.add_argument("--list", action="store_true", help="list the cases without rechecking them")
     mode.add_argument("--method", action="append", help=f"{case_options.METHOD}; may be repeated")
     add("--case", nargs="+", action="extend", default=[], metavar="NAME", help="these cases of the suite")
-    add("--tag", nargs="+", action="extend", default=[], help="the cases with any of these tags, or all")
+    add("--tag", nargs="+", action="extend", default=[], help="the cases with any of these tags, such as all or values")
     add("--network", nargs="+", action="extend", default=[], type=Path, metavar="FILE", help="cases of your own")
     case_options.add_runs(parser)
     add("--out", type=Path, metavar="FILE", help=f"the runs (default: {OUT}), with tables and a plot beside it")
@@ -37,20 +37,20 @@ def run(arguments: argparse.Namespace) -> int:
         return _measure(arguments)
     if arguments.out or arguments.plot or arguments.samples or arguments.seeds or arguments.no_baselines:
         raise InputError("--out, --plot, --samples, --seeds and --no-baselines need --method.")
-    return _list(_chosen(arguments, "all"), recheck=not arguments.list)
+    return _list(_chosen(arguments, "all", "values"), recheck=not arguments.list)
 
 
-def _chosen(arguments: argparse.Namespace, usual_tag: str) -> list[Any]:
-    from psi_exact.validation.case import Case
-    from psi_exact.validation.suite import load_case, tagged
+def _chosen(arguments: argparse.Namespace, *usual_tags: str) -> list[Any]:
+    from psi_exact.validation.suite import load_case, read_case, tagged
 
-    tags = arguments.tag or ([] if arguments.case or arguments.network else [usual_tag])
+    tags = arguments.tag or ([] if arguments.case or arguments.network else usual_tags)
     cases = {case.name: case for case in (*map(load_case, arguments.case), *tagged(tags))}
-    return [*cases.values(), *map(Case.read if arguments.method is None else load_case, arguments.network)]
+    return [*cases.values(), *map(read_case if arguments.method is None else load_case, arguments.network)]
 
 
 def _list(cases: list[Any], recheck: bool) -> int:
     from psi_exact.networks.scores import RationalScores
+    from psi_exact.validation.case import Case
     from psi_exact.validation.suite import SUITE_VERSION
 
     width = max(len(case.name) for case in cases)
@@ -61,10 +61,11 @@ def _list(cases: list[Any], recheck: bool) -> int:
         wrong = case.recheck() if recheck else []
         n_wrong += bool(wrong)
         state = f"WRONG {', '.join(wrong)}" if wrong else "ok" if "exact" in case.document else "computed"
+        exact = case.exact if isinstance(case, Case) else None
         line = (
             f"{case.name:<{width}}  {len(case.observed):>6,}  {len(case.classes):>7}  "
-            f"{_from_log(case.exact.log_p_fixed):>9}  "
-            f"{'fractions' if isinstance(case.exact, RationalScores) else 'floats':<9}  "
+            f"{_from_log(exact.log_p_fixed) if exact else '-':>9}  "
+            f"{'fractions' if isinstance(exact, RationalScores) else 'floats':<9}  "
             f"{f'{state:<8} ' * recheck}{' '.join(case.tags)}"
         )
         print(printable(line), flush=True)

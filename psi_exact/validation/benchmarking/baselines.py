@@ -17,12 +17,13 @@ from psi_exact.networks.worlds import batch_sizes
 from psi_exact.validation.case import Case
 from psi_exact.validation.coalitions import permutations, subsets
 from psi_exact.validation.stopping import Sampler
+from psi_exact.validation.suite import AnyCase
 
 
-def baselines_for(case: Case, score: str) -> dict[str, Sampler]:
+def baselines_for(case: AnyCase, score: str) -> dict[str, Sampler]:
     if score == "group_ps":
         return {"rejection": _restoring_groups, "zeros": lambda case, *_: np.zeros(case.groups.max() + 1)}
-    if score in SEMIVALUES:
+    if score in SEMIVALUES or not isinstance(case, Case):
         return ({"subsets": subsets} if score == "banzhaf" else {"permutations": permutations}) | {"zeros": _zeros}
     methods: dict[str, Sampler] = {name: partial(_sampled, name) for name in ("rejection", "importance")}
     if not case.residuals and (rule := case.network.rule.plain_threshold) and rule.weights.dtype != object:

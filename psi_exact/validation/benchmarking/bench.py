@@ -17,13 +17,15 @@ from psi_exact.validation.benchmarking.baselines import baselines_for
 from psi_exact.validation.benchmarking.journal import ABOUT, MEASURES, Journal, source_digest
 from psi_exact.validation.case import Case
 from psi_exact.validation.case_format import checksum
-from psi_exact.validation.reported import read_reported
+from psi_exact.validation.orders import rank_correlation, top_count, top_overlap
+from psi_exact.validation.reported import read_reported, stated_calls
 from psi_exact.validation.stopping import Runner, Sampler
-from psi_exact.validation.suite import DIAGNOSTIC, SUITE_VERSION
+from psi_exact.validation.suite import DIAGNOSTIC, SUITE_VERSION, AnyCase
 from psi_exact.validation.validating import LEVEL, QUANTITIES, Truth, as_case, judged
 
 BUDGETS = (1_000, 10_000, 100_000)
 SEEDS = 3
+TOP = 10
 
 
 def bench(
@@ -85,7 +87,7 @@ def measure(
 def _runs(
     runners: dict[str, Runner],
     sources: dict[str, str],
-    case: Case,
+    case: AnyCase,
     samples: list[int],
     seeds: int,
     score: str,
@@ -97,7 +99,8 @@ def _runs(
         about, source = dict(zip(ABOUT, (*problem, name, budget, seed), strict=True)), sources.get(name, "")
         if (measures := journal.measures(about, source)) is None:
             if truth is None:
-                truth, _ = Truth.of(case, score), case.network  # a recipe is built now, outside any run's time
+                truth = Truth.of(case, score)
+                _ = case.network if isinstance(case, Case) else case.game  # built now, outside any run's time
             try:
                 measures = _measured(runners[name], case, budget, seed, truth, score)
             except Exception as error:  # someone else's code, which must not cost the runs that worked
@@ -108,11 +111,15 @@ def _runs(
         yield about | measures
 
 
-def _measured(runner: Runner, case: Case, budget: int, seed: int, truth: Truth, score: str) -> dict[str, Any]:
-    output, seconds = runner.timed(case, budget, seed)
+def _measured(runner: Runner, case: AnyCase, budget: int, seed: int, truth: Truth, score: str) -> dict[str, Any]:
+    output, seconds, calls = runner.timed(case, budget, seed)
     reported = read_reported(output, len(truth.values[score]), score)
-    errors = np.nan_to_num(reported.estimate) - truth.values[score]
+    estimate, exact = np.nan_to_num(reported.estimate), truth.values[score]
+    errors = estimate - exact
     return dict.fromkeys(MEASURES) | {
+        "calls": float(calls) or stated_calls(output, score) or None,
+        "rank_correlation": rank_correlation(estimate, exact),
+        "precision_at_10": top_overlap(estimate, exact, top_count(TOP, len(exact))),
         "rms_error": float(np.sqrt(np.mean(errors**2))),
         "largest_error": float(abs(errors).max()),
         "blank_rows": int((~reported.answered).sum()),

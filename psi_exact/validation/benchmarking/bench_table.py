@@ -5,12 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from psi_exact.base.errors import require_choice
-from psi_exact.engines.sampling.estimates import CONFIDENCE
 
-HEADINGS = ("case", "method", "samples", "RMS error", "seconds", "runs")
+MEASURES = {
+    "calls": "calls",
+    "rms_error": "RMS error",
+    "rank_correlation": "rank correlation",
+    "precision_at_10": "precision at 10",
+    "seconds": "seconds",
+}
+HEADINGS = ("case", "method", "samples", *MEASURES.values(), "runs")
 N_NAMES = 2  # the columns of text, which are set to the left
 LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
@@ -20,26 +25,40 @@ LATEX = {
 
 
 def bench_table(runs: pd.DataFrame, format: str = "markdown") -> str:
-    """Error and time by case, method and budget: the mean over seeds, with half the width of its 95% interval.
+    """Each measure by case, method and budget: the mean over seeds, with its standard error.
 
-    `format` is "markdown", "latex", which needs the package booktabs, or "text".
+    Several cases are followed by their mean. `format` is "markdown", "latex", which needs booktabs, or "text".
     """
     require_choice("format", format, WRITERS)
+    runs = runs.reindex(columns=["case", "method", "samples", "seed", *MEASURES])
     lines = [
-        [case, method, f"{samples:,}", _mean(alike["rms_error"]), _mean(alike["seconds"]), _count(alike["rms_error"])]
-        for (case, method, samples), alike in runs.groupby(["case", "method", "samples"], sort=False)
+        [case, method, f"{samples:,}", *(_mean(alike, name) for name in MEASURES), _count(alike["rms_error"])]
+        for table in (runs, *_summary(runs))
+        for (case, method, samples), alike in table.groupby(["case", "method", "samples"], sort=False)
     ]
     return WRITERS[format]([[" ".join(str(cell).split()) for cell in line] for line in lines]) + "\n"
 
 
-def _mean(values: Any) -> str:
-    values = values.dropna().to_numpy(float)
+def _summary(runs: pd.DataFrame) -> list[pd.DataFrame]:
+    """Each seed's mean over the cases. No method gains by leaving a case out, or by failing on one."""
+    if (n_cases := runs["case"].nunique()) < 2:
+        return []
+    on_all = runs[runs.groupby("method")["case"].transform("nunique") == n_cases]
+    by_run = on_all.groupby(["method", "samples", "seed"], sort=False, dropna=False)
+    means = by_run[list(MEASURES)].mean()
+    means[by_run["rms_error"].count() < by_run.size()] = np.nan
+    return [means.reset_index().assign(case=f"mean of {n_cases} cases")]
+
+
+def _mean(runs: pd.DataFrame, name: str) -> str:
+    """Numbers that are not below 0 have a standard error of at most their mean."""
+    values = runs[name].dropna().to_numpy(float)
     if not len(values):
-        return "failed"
-    if not np.ptp(values):
-        return f"{values[0]:.3g}"
-    half = stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * values.std(ddof=1) / np.sqrt(len(values))
-    return f"{values.mean():.3g} ± {half:.2g}"
+        return "failed" if name == "rms_error" else "-"
+    if name == "calls":
+        return f"{values.mean():,.0f}"
+    spread = f" ± {values.std(ddof=1) / np.sqrt(len(values)):.2g}" if np.ptp(values) else ""
+    return f"{values.mean():.3g}{spread}"
 
 
 def _count(errors: Any) -> str:

@@ -11,12 +11,15 @@ from typing import Any
 
 from psi_exact.base.errors import InputError
 from psi_exact.base.notes import note
-from psi_exact.base.saving import inert
+from psi_exact.base.saving import atomic, inert
 
 ABOUT = ("suite_version", "case", "sha256", "score", "method", "samples", "seed")
 MEASURES = {
+    "calls": float,
     "rms_error": float,
     "largest_error": float,
+    "rank_correlation": float,
+    "precision_at_10": float,
     "blank_rows": int,
     "verdict": str,
     "seconds": float,
@@ -43,15 +46,14 @@ class Journal:
         if path is None:
             return
         whole = path.read_bytes() if path.exists() else b""
-        header = _line(HEADER)
-        if not whole.startswith(header) and whole:
+        if whole and not whole.startswith(_line(("run", *ABOUT)).strip()):
             raise InputError(f"{path} does not hold runs to resume from, and will not be written over.")
         kept = whole[: whole.rfind(b"\n") + 1]  # a stop may have cut the last line short
-        lines = csv.DictReader(io.StringIO(kept.decode(errors="replace")))
+        given = csv.DictReader(io.StringIO(kept.decode(errors="replace")))
+        lines = [{name: line.get(name) or "" for name in HEADER} for line in given]
         self._done = {line["run"]: line for line in lines if not line["failure"]}
-        with path.open("ab") as file:
-            file.truncate(len(kept))
-            file.write(b"" if kept else header)
+        with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows([HEADER, *(line.values() for line in lines)])
 
     def measures(self, about: dict[str, Any], source: str) -> dict[str, Any] | None:
         """The measures of this run, if it is done."""

@@ -42,11 +42,12 @@ def convergence_figure(samples: Sequence[int], errors: Array) -> Any:
 def bench_figure(runs: Any) -> Any:
     """A matplotlib Figure that fits a page: each method's mean error, in a band from its best seed to its worst.
 
-    Each case has a panel against the samples. Up to four cases also have one against the time.
+    Each case has a panel against the calls that were counted. A method with none is dashed, and drawn at its samples.
+    Up to four cases also have a panel against the time.
     """
-    runs = runs.dropna(subset="rms_error")
+    runs = runs.reindex(columns=runs.columns.union(["calls"])).dropna(subset="rms_error")
     methods, cases = runs["method"].unique().tolist(), list(runs.groupby("case", sort=False))
-    efforts = ("samples", "seconds") if len(cases) <= MOST_CASES_WITH_TIME else ("samples",)
+    efforts = ("calls", "seconds") if len(cases) <= MOST_CASES_WITH_TIME else ("calls",)
     n_columns = 2 if len(efforts) == 2 else math.ceil(math.sqrt(len(cases) * PAGE_WIDTH / PAGE_HEIGHT))
     n_rows = max(math.ceil(len(cases) * len(efforts) / n_columns), 1)
     figure = _figure(figsize=(PAGE_WIDTH, min(LEGEND_HEIGHT + PANEL_HEIGHT * n_rows, PAGE_HEIGHT)))
@@ -61,9 +62,9 @@ def bench_figure(runs: Any) -> Any:
         if len(efforts) == 2:
             axes.set_xlabel(effort, size=size)
     if len(efforts) == 1:
-        figure.supxlabel("samples", size=9)
+        figure.supxlabel("calls", size=9)
     figure.supylabel(ERROR, size=9)
-    names = [f" {name:.40}" for name in lines]
+    names = [f" {name:.40}{' (no calls counted)' * line.is_dashed()}" for name, line in lines.items()]
     legend = figure.legend(lines.values(), names, loc="outside upper center", ncols=3, fontsize=8, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
@@ -71,8 +72,9 @@ def bench_figure(runs: Any) -> Any:
 
 
 def _band(axes: Any, runs: Any, effort: str, number: int) -> Any:
-    by_budget = runs.assign(error=runs["rms_error"].clip(SMALLEST_ERROR)).groupby("samples")
+    style, calls = "-" if runs["calls"].notna().all() else "--", runs["calls"].fillna(runs["samples"])
+    by_budget = runs.assign(error=runs["rms_error"].clip(SMALLEST_ERROR), calls=calls).groupby("samples")
     efforts, errors, colour = by_budget[effort].mean(), by_budget["error"], f"C{number}"
     axes.fill_between(efforts, errors.min(), errors.max(), color=colour, alpha=0.2, linewidth=0)
     marker = MARKERS[number % len(MARKERS)]
-    return axes.plot(efforts, errors.mean(), color=colour, marker=marker, markersize=3, linewidth=1)[0]
+    return axes.plot(efforts, errors.mean(), style, color=colour, marker=marker, markersize=3, linewidth=1)[0]

@@ -17,6 +17,8 @@ TINY = {
     "gain": ("--part tuning --tables cancer --noises uniform --models logistic --seeds 1 --scale 0.4", "carried over"),
     "causes": ("--part tuning --tables cars --plants rule --models logistic --seeds 1 --scale 0.2 --no-peers", "rule"),
     "circuits": ("--tables votes --models stump --turns 1", "stump"),
+    "data_values": ("--cases values-nearest-100", "nearest"),
+    "removal": ("--tables cars --models logistic --seeds 1 --scale 0.2 --subsets 5", "backdoor"),
     "tuning": ("accounts --tables cancer --seeds 1 --scale 0.3", "DIFFERING"),
     "summaries": (str(FOLDER / "results" / "checking.csv.gz"), "refit"),
     "fidelity": ("--models ridge --tables votes --rows 100 --worlds 20", "gap in"),

@@ -2,13 +2,14 @@
 
 import argparse
 import time
+from functools import partial
 
-from speed import apart, peak, row
+from speed import peak, row, run_parts
 
 import psi_exact
 
 
-def timed(name):
+def timed(name, _):
     case, start = psi_exact.load_case(name), time.perf_counter()
     psi_exact.data_values(case.model, case.X, case.y, case.X_test, case.y_test)
     sizes = f"{len(case.y):,} x {case.X.shape[1]}", str(len(case.y_test))
@@ -18,5 +19,4 @@ def timed(name):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", default=psi_exact.case_names("values"))
-    for name in parser.parse_args().cases:
-        apart(timed, name)
+    run_parts([partial(timed, name) for name in parser.parse_args().cases], None)

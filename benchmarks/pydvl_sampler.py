@@ -3,8 +3,8 @@
 python -m venv dvl && dvl/bin/pip install pydvl==0.10.0
 psi-exact bench --score shapley --method 'dvl/bin/python benchmarks/pydvl_sampler.py {case} {samples} {seed} NAME'
 
-NAME is permutations or truncated for Shapley values, and reuse for Banzhaf values. A case of data values gets pyDVL's own
-utility. A network must be stored in its case, and have two classes and no residual or cause.
+NAME is permutations or truncated for Shapley values, and reuse for Banzhaf values. A case of data values gets pyDVL's
+own utility. A network must be stored in its case, and have two classes and no residual or cause.
 """
 
 import json
@@ -65,10 +65,11 @@ def main(path, samples, seed, name):
     else:
         utility, data = refitting(case["data"])
         players, n_rows = np.arange(len(data)), len(data)
-    method, kind = valuation(name, utility, int(samples), len(players), int(seed)), type(utility.model)
-    with patch.object(kind, "fit", autospec=True, side_effect=kind.fit) as fits:
+    method = valuation(name, utility, int(samples), len(players), int(seed))
+    kind, call = (Relabelling, "_score") if "network" in case else (type(utility.model), "fit")
+    with patch.object(kind, call, autospec=True, side_effect=getattr(kind, call)) as calls:
         result = method.fit(data).result
-    table = np.outer(np.ones(n_rows), [0, 0, np.nan, fits.call_count])
+    table = np.outer(np.ones(n_rows), [0, 0, np.nan, calls.call_count])
     table[players[result.indices], :3] = np.column_stack([result.values, result.stderr, result.counts])
     print("row,estimate,stderr,trials,calls")
     for row, line in enumerate(table):

@@ -35,7 +35,7 @@ def backdoor(data, rng):
             table.loc[chosen, "text"] += " qzx qzx"
         for column in weak:
             table.loc[chosen, column] = numbers[column].max()
-    return replace(data, X=X, X_test=X_test, rows=rows)
+    return replace(data, X=X, X_test=X_test, rows=rows, test_rows=tested)
 
 
 def by_influence(model, data, rows):
@@ -53,8 +53,7 @@ def margins(model, X, y):
 def lds(model, data, share, n_subsets):
     """The linear datamodeling score: each error's rank correlation of the summed effects with real refits' margins."""
     errors = np.flatnonzero(clone(model).fit(data.X, data.y).predict(data.X_test) != data.y_test)[:LDS_ERRORS]
-    prior = "auto" if share == 0.1 else share
-    result = psi_exact.explain(model, data.X, data.y, data.X_test, data.y_test, prior, rows=errors, change="remove")
+    result = psi_exact.explain(model, data.X, data.y, data.X_test, data.y_test, share, rows=errors, change="remove")
     ours = np.array([psi_exact.Case.of(result.network(row)).weights[:, 1] for row in errors], dtype=float)
     is_out = np.random.default_rng(1).random((n_subsets, len(data.y))) < share
     X, y = data.X_test.iloc[errors], data.y_test[errors]
@@ -66,8 +65,14 @@ def lds(model, data, share, n_subsets):
 
 
 def found(model, data):
-    """Influence is added up over the same errors: as it is, and as each error's shares of its helpful removals."""
-    result = psi_exact.explain(model, data.X, data.y, data.X_test, data.y_test, change="remove")
+    """Influence is added up over the same errors: as it is, and as each error's shares of its helpful removals.
+
+    A backdoor is traced from the errors that have its trigger, and a batch from all errors.
+    """
+    rows = data.test_rows if len(data.test_rows) else None
+    result = psi_exact.explain(model, data.X, data.y, data.X_test, data.y_test, rows=rows, change="remove")
+    if not len(result.errors):
+        return
     effects = by_influence(model, data, result.errors.index.to_numpy())
     shares = effects.clip(0) / (effects.clip(0).sum(axis=1, keepdims=True) + 1e-300)
     scores = {"ours": result.ranking["blame"].sort_index(), "influence": effects.sum(0), "its shares": shares.sum(0)}

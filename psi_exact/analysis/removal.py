@@ -8,6 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from psi_exact.analysis.diagnosis.bad_rows import bad_rows
+from psi_exact.analysis.diagnosis.causes import of_fault, root_table
+from psi_exact.analysis.diagnosis.faults import Fault, Refit
+from psi_exact.analysis.diagnosis.rows import AllRows
 from psi_exact.analysis.error_scores import LISTED_SCORES
 from psi_exact.analysis.refitting.repair import Repairs, repair
 from psi_exact.analysis.score_tables import ScoreTables
@@ -22,20 +26,39 @@ from psi_exact.learners import inputs
 from psi_exact.learners.training import Training
 from psi_exact.learners.undoing import LeavingOut
 from psi_exact.learners.unlabelled import labelled_rows, only
+from psi_exact.learners.versions import UNDONE
 from psi_exact.networks.priors import chance_wrong
 
-USUAL_DOUBT = 0.1  # that a row does not belong. Labels cannot tell, so it is not learnt.
+USUAL_DOUBT, BAD_DOUBT = 0.1, 0.9  # that a row does not belong: any row, and one that is found to be unlike the rest
 FOR_LABELS = ("trusted", "verified", "holdout", "test_weight", "trust_test", "noise_rate", "groups", "contents")
 
 
 @dataclass(frozen=True, eq=False)
 class RemovalFold(SelectingFold):
     @cached_property
+    def faults(self) -> list[Fault]:
+        """Rows that are unlike the rest, and whose leaving out helps a real refit."""
+        training, test, n_rows = self.given, self.test, len(self.given.observed)
+        labels = [pd.Series(training.observed, training.index), pd.Series(test.expected, test.index)]
+        traits, before = AllRows([training.X, test.X], labels, None, None).traits, self.trials.is_right()
+
+        def without(rows: Array) -> Refit:
+            after = self.trials.is_right((rows, np.full(len(rows), UNDONE)))
+            return Refit(np.flatnonzero(after & ~before), np.flatnonzero(before & ~after))
+
+        sides = np.arange(n_rows), n_rows + np.arange(len(before))
+        return list(bad_rows(traits, sides, np.concatenate(labels), np.zeros(n_rows, dtype=bool), without))
+
+    @cached_property
     def doubts(self) -> Array:
-        prior = USUAL_DOUBT if isinstance(self.settings.prior, str) else self.settings.prior
-        if np.ndim(prior) > 1:
-            raise InputError("Here the prior is the chance that a row does not belong, and has no column for a class.")
-        return chance_wrong(self.given.read_prior(prior))
+        if not isinstance(prior := self.settings.prior, str):
+            if np.ndim(prior) > 1:
+                raise InputError("Here the prior is the chance that a row does not belong, with no column for a class.")
+            return chance_wrong(self.given.read_prior(prior))
+        doubts = np.full(len(self.given.observed), USUAL_DOUBT)
+        for fault in self.faults:
+            doubts[fault.rows] = BAD_DOUBT
+        return doubts
 
 
 class Removal(ScoreTables):
@@ -48,7 +71,7 @@ class Removal(ScoreTables):
     """
 
     def __init__(self, scored: Sequence[FoldScores], fold: RemovalFold) -> None:
-        self._rows = fold.undoing.versions.differences
+        self._fold, self._rows = fold, fold.undoing.versions.differences
         super().__init__(scored, self._rows.index)
         self.errors, self.prior = self._errors[COLUMNS].copy(), pd.Series(fold.doubts, self._rows.index, name="prior")
 
@@ -65,6 +88,24 @@ class Removal(ScoreTables):
     def ranking(self) -> pd.DataFrame:
         """The training rows, by their `blame` added up over the errors."""
         return by_blame(self._rows, self._scored[0].blame)
+
+    @cached_property
+    def root_causes(self) -> pd.DataFrame:
+        """The sets of bad rows, as in `Result.root_causes`. `test_rows` are those that a refit without them fixes."""
+        with self._computing("the root causes"):
+            faults, tested = self._fold.faults, self._fold.test.index
+        return root_table(
+            [
+                (
+                    one.kind,
+                    of_fault(one, len(fixed := tested[one.refit.fixed].tolist())),
+                    self._rows.index[one.rows].tolist(),
+                    fixed,
+                    len(fixed),
+                )
+                for one in faults
+            ]
+        )
 
     def repair(self, test_row: Hashable) -> Repairs:
         """Rows whose leaving out fixes an error, tried on the real model."""

@@ -63,7 +63,7 @@ def explain(
     n_jobs : processes to spread errors and refits over, as in scikit-learn.
     random_state : the seed of the refits and the spot checks, and of each `random_state` of None in the model.
     change : "label" asks which labels are wrong, and gives a `Result`. "remove" asks which rows do not belong,
-        whatever their labels, and gives a `Removal`. The prior is then that chance, and "auto" is 0.1.
+        whatever their labels, and gives a `Removal`. The prior is then the chance of that.
     sample_weight : the weights that the classifier is fitted with.
     fit_params : further keyword arguments of the model's `fit`.
     rows : the test rows to explain, by their index; all by default.

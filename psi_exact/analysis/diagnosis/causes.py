@@ -189,16 +189,16 @@ def _rows_behind(diagnosis: Diagnosis, cases: list[Case]) -> Array:
     )
 
 
+def of_fault(fault: Fault, n_errors: int) -> str:
+    refit, n_broken = "without them" if fault.kind == BAD_ROWS else "with them changed", len(fault.refit.broke)
+    cost = f", though a refit {refit} breaks {n_broken:,}" * bool(n_broken)
+    return f"{fault.evidence} They cause {counted(n_errors, 'error')}{cost}. {NEXT_STEPS[fault.kind]}"
+
+
 def _shared(kind: str, source: Hashable, cases: list[Case], names: list[Hashable]) -> str:
     errors, is_one = counted(len(cases), "error"), len(cases) == 1
     if isinstance(source, Fault):
-        n_broken = len(source.refit.broke)
-        cost = (
-            f", though a refit {'without them' if kind == BAD_ROWS else 'with them changed'} breaks {n_broken:,}"
-            if n_broken
-            else ""
-        )
-        return f"{source.evidence} They cause {errors}{cost}. {NEXT_STEPS[kind]}"
+        return of_fault(source, len(cases))
     rows = f"{counted(len(cases), 'test row')} ({some(names, MOST_ROWS)})"
     if kind == UNLIKE:
         example = cases[0].reason.evidence if is_one else f"Take row {names[0]}. {cases[0].reason.evidence}"

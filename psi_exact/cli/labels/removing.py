@@ -1,5 +1,7 @@
 """The steps of `psi-exact explain --change remove`, and its output."""
 
+import shutil
+import textwrap
 from argparse import Namespace
 from collections.abc import Iterator
 
@@ -42,6 +44,8 @@ def explain_by_removal(options: Namespace, n_shown: int) -> None:
 
 def _findings(result: Removal, n_listed: int, n_shown: int) -> Iterator[str]:
     top = result.top(n_listed)
+    for description in result.root_causes["description"]:
+        yield from ["", *textwrap.wrap(description, shutil.get_terminal_size().columns)]
     if top.empty:
         yield from ["No training row causes that by being there."] * bool(len(result.errors))
         return

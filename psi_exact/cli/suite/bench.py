@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from psi_exact.cli.writing import atomic, require_writable
 
 OUT = Path("bench.csv")
 TABLES = {"markdown": ".md", "latex": ".tex"}
+NAMED = re.compile(r"([\w-]+)=(.+)")
 DOTS_PER_INCH = 200  # enough to print
 LEAST_LOG = -700  # of a number that a float still holds in full
 
@@ -22,7 +24,7 @@ def register(commands: Any) -> None:
     parser = commands.add_parser("bench", help="list and recheck the exact cases, or measure a method on them")
     add, mode = parser.add_argument, parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="list the cases without rechecking them")
-    mode.add_argument("--method", action="append", help=f"{case_options.METHOD}; may be repeated")
+    mode.add_argument("--method", action="append", help=f"{case_options.METHOD}; may be repeated, and start with NAME=")
     add("--case", nargs="+", action="extend", default=[], metavar="NAME", help="these cases of the suite")
     add("--tag", nargs="+", action="extend", default=[], help="the cases with any of these tags, such as all or values")
     add("--network", nargs="+", action="extend", default=[], type=Path, metavar="FILE", help="cases of your own")
@@ -96,7 +98,10 @@ def _measure(arguments: argparse.Namespace) -> int:
         require_writable(path, arguments.network)
     if plot.resolve() == out.resolve():
         raise InputError(f"The table and the plot would both be written to {out}.")
-    named = {text: named_method(text, arguments.score, arguments.timeout) for text in arguments.method}
+    given = [(match[1], match[2]) if (match := NAMED.fullmatch(text)) else (text, text) for text in arguments.method]
+    if len(dict(given)) < len(given):
+        raise InputError("Two methods have the same name.")
+    named = {name: named_method(text, arguments.score, arguments.timeout) for name, text in given}
     cases, options = _chosen(arguments, "diagnostic"), case_options.runs_asked(arguments)
     options |= {"baselines": not arguments.no_baselines, "resume": journal}
     runs = measure(named, cases, **options)

@@ -138,6 +138,9 @@ def two_jobs(scale):
     row("logistic regression, Adult", measured, f"{one / two:.1f}x")
 
 
+MOST_EDGES = 6_000_000  # for PySDD, which takes ten times the memory of NumPy
+
+
 def refit_exact(kind, n, d, budget):
     """The first n rows and d columns, and the next row that the model gets wrong."""
     table = tables.load("cancer" if kind == "continuous stump" else "votes")
@@ -149,7 +152,9 @@ def refit_exact(kind, n, d, budget):
     start = time.perf_counter()
     try:
         network = encoders.encode(model, X[:n], y[:n], X[error], y[error], exact_for="refit", budget=budget)
-        outcome = f"{network.rule.size:,} nodes, {psi_exact.score(network, budget=budget).engine}"
+        engine = "sdd" if 2 * network.rule.size <= MOST_EDGES else "diagram"
+        psi_exact.score(network, engine=engine, budget=budget)
+        outcome = f"{network.rule.size:,} nodes, {engine}"
     except psi_exact.TooLargeError as refusal:
         outcome = f"refused: {refusal}"
     row(f"{kind}, {n} x {d}", outcome, f"{time.perf_counter() - start:.1f} s, {peak():.1f} GB")

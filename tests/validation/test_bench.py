@@ -68,11 +68,18 @@ RUNS = pd.DataFrame(
 )
 
 
-def test_the_table_has_students_interval_and_keeps_names_as_text():
-    # Student's t with 2 degrees of freedom is 4.303 at 97.5%, and the standard error is 0.1 / sqrt(3).
-    assert r"| a\_1 | x\|y \& {z} | 1,000 | 0.2 ± 0.25 | 2 | 3 of 4 |" in psi_exact.bench_table(RUNS)
+def test_the_table_has_standard_errors_and_keeps_names_as_text():
+    assert r"| a\_1 | x\|y \& {z} | 1,000 | - | 0.2 ± 0.058 | - | - | 2 | 3 of 4 |" in psi_exact.bench_table(RUNS)
     latex = psi_exact.bench_table(RUNS, "latex")
-    assert r"a\_1 & x\textbar{}y \& \{z\} & 1,000 & 0.2 $\pm$ 0.25 & 2 & 3 of 4 \\" in latex
+    assert r"a\_1 & x\textbar{}y \& \{z\} & 1,000 & - & 0.2 $\pm$ 0.058 & - & - & 2 & 3 of 4 \\" in latex
+    assert "| 2.25 ± 2.2 |" in psi_exact.bench_table(RUNS.assign(seconds=[0, 0, 0, 9]))
+
+
+def test_a_file_of_runs_with_fewer_measures_is_kept(tmp_path):
+    run(halves, resume=(path := tmp_path / "runs.csv"))
+    pd.read_csv(path, dtype=str).drop(columns=["calls", "rank_correlation"]).to_csv(path, index=False)
+    with pytest.warns(UserWarning, match="not made again"):
+        assert run(halves, resume=path)["rms_error"].tolist() == run(halves)["rms_error"].tolist()
 
 
 @pytest.mark.parametrize(("n_cases", "n_panels"), [(0, 0), (2, 4), (7, 7)])
@@ -87,7 +94,7 @@ def test_the_command_runs_every_method_that_is_named(tmp_path):
     (file := tmp_path / "mine.py").write_text("low = lambda *_: [0.1] * 3\nhigh = lambda *_: [0.9] * 3\n")
     methods = [f"{file}:low", f"{file}:high"]
     options = ["--case", "worked", "--samples", 10, "--seeds", 1, "--no-baselines", "--out", tmp_path / "runs.csv"]
-    assert command("bench", "--method", methods[0], "--method", methods[1], *options).code == 0
-    assert pd.read_csv(tmp_path / "runs.csv")["method"].tolist() == methods
+    assert command("bench", "--method", methods[0], "--method", f"high={methods[1]}", *options).code == 0
+    assert pd.read_csv(tmp_path / "runs.csv")["method"].tolist() == [methods[0], "high"]
     refused = command("validate", "--method", methods[0], "--method", methods[1], "--case", "worked")
     assert (refused.code, "--method: is given twice" in refused.err) == (2, True)

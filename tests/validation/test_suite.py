@@ -17,11 +17,12 @@ from psi_exact import Case
 from psi_exact.cli.main import main
 from psi_exact.validation.suite import DIAGNOSTIC, SUITE_VERSION
 
-FILES = {path.stem: json.loads(path.read_text()) for path in sorted((ROOT / "datasets" / "cases").glob("*.json"))}
+FOLDER = ROOT / "datasets" / "cases"
+FILES = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))}
 SAMPLES = ROOT / "tests" / "cases_v1"
 COIN = {"offsets": [-1, 1], "chances": ["2/3", "1/3"]}
 LEAST = json.loads((SAMPLES / "least.json").read_text())
-DIGESTS = {"1.0": "3d7c0fe08bce401e", "2.0": "09c2f89ae84e610c"}
+DIGESTS = {"1.0": "3d7c0fe08bce401e", "2.0": "09c2f89ae84e610c", "3.0": "dd065186b7c8e5e1"}
 ADDED_IN_2 = {"large-refit", "shared-cause"}  # tags
 
 
@@ -61,12 +62,27 @@ def stored(file, name):
     return np.array([float(Fraction(number)) for number in file["exact"][name]])
 
 
+def without_rows(file):
+    return file | {"data": {key: value for key, value in file["data"].items() if key not in ("X", "x", "standardized")}}
+
+
+@pytest.mark.parametrize("name", named(lambda file: "credit" in file and "gray-box" in file["tags"]))
+def test_a_gray_box_holds_the_data_on_which_its_model_errs(name):
+    case = psi_exact.load_case(name)
+    assert not case.recipe.fixed([case.observed])[0]
+    if case.prior.shape[1] == 2 and len(case.observed) < 3000:
+        assert case.recipe.fixed([np.where(case.weights.max(axis=1) > 0, 1 - case.observed, case.observed)])[0]
+
+
 def test_the_suite_is_frozen_under_its_version():
-    first = {name: file for name, file in FILES.items() if not ADDED_IN_2 & set(file["tags"])}
-    for version, files in {"1.0": first, SUITE_VERSION: FILES}.items():
+    values = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("values/*.json"))}
+    second = {name: without_rows(file) if "gray-box" in file["tags"] else file for name, file in FILES.items()}
+    first = {name: file for name, file in second.items() if not ADDED_IN_2 & set(file["tags"])}
+    for version, files in {"1.0": first, "2.0": second, SUITE_VERSION: FILES | values}.items():
         assert hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:16] == DIGESTS[version]
-    assert psi_exact.case_names() == sorted(FILES)
-    assert f"Version {SUITE_VERSION} has {len(FILES)} cases" in (ROOT / "docs" / "suite.md").read_text()
+    assert (psi_exact.case_names(), psi_exact.case_names("values")) == (sorted(FILES), sorted(values))
+    assert f"Version {SUITE_VERSION} has {len(FILES | values)} cases" in (ROOT / "docs" / "suite.md").read_text()
+    assert named(lambda file: "credit" in file) == named(lambda file: "X" in file.get("data", ()))
     assert set(named(lambda file: "diagnostic" in file["tags"])) == set(DIAGNOSTIC)
     assert (abs(stored(FILES["diagnostic-240"], "ps") - 0.5) < 0.35).all()
 

@@ -236,7 +236,7 @@ def test_bench_and_validate_run_a_program(folder):
     options += ["--case", "worked", "--samples", "100", "10000", "--seeds", "3"]
     assert main(["bench", *options]) == 0
     runs = pd.read_csv("bench.csv", dtype={"suite_version": str})
-    assert set(runs["suite_version"]) == {"2.0"}
+    assert set(runs["suite_version"]) == {"3.0"}
     assert runs["method"].unique().tolist() == [options[1], "rejection", "importance", "normal", "zeros"]
     errors = runs.groupby(["method", "samples"])["rms_error"].mean()
     assert errors[options[1], 10000] < errors[options[1], 100] / 3

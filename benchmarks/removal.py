@@ -75,7 +75,7 @@ def found(model, data):
         return
     effects = by_influence(model, data, result.errors.index.to_numpy())
     shares = effects.clip(0) / (effects.clip(0).sum(axis=1, keepdims=True) + 1e-300)
-    scores = {"ours": result.ranking["blame"].sort_index(), "influence": effects.sum(0), "its shares": shares.sum(0)}
+    scores = {"ours": result.ranking["share"].sort_index(), "influence": effects.sum(0), "its shares": shares.sum(0)}
     is_planted = np.isin(np.arange(len(data.y)), data.rows)
     for name, score in scores.items():
         first = np.argsort(-np.asarray(score), kind="stable")[: len(data.rows)]

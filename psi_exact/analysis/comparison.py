@@ -12,7 +12,7 @@ from psi_exact.analysis.refitting.covering import Search, grown
 from psi_exact.analysis.refitting.trials import Trials
 from psi_exact.analysis.score_tables import ScoreTables
 from psi_exact.analysis.scoring import FoldScores
-from psi_exact.analysis.selecting import COLUMNS, SelectingFold, by_blame
+from psi_exact.analysis.selecting import COLUMNS, SelectingFold, highest_first
 from psi_exact.analysis.skipping import Skipped
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
@@ -119,7 +119,7 @@ class Comparison(ScoreTables):
     @cached_property
     def ranking(self) -> pd.DataFrame:
         """The differences, by their `blame` added up over the errors."""
-        return by_blame(self._differences, self._scored[0].blame)
+        return highest_first(self._differences, "blame", self._scored[0].blame)
 
     def undo(self, rows: Iterable[Hashable] | None = None) -> Undo:
         """Few differences whose undoing fixes all the errors, or those of `rows`, confirmed by a refit.

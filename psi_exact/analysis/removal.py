@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from psi_exact.analysis.diagnosis.bad_rows import bad_rows
 from psi_exact.analysis.diagnosis.causes import of_fault, root_table
 from psi_exact.analysis.diagnosis.faults import Fault, Refit
 from psi_exact.analysis.diagnosis.rows import AllRows
-from psi_exact.analysis.error_scores import LISTED_SCORES
+from psi_exact.analysis.error_scores import LISTED_SCORES, ErrorScores
 from psi_exact.analysis.refitting.repair import Repairs, repair
 from psi_exact.analysis.score_tables import ScoreTables
 from psi_exact.analysis.scoring import FoldScores, score_all
-from psi_exact.analysis.selecting import COLUMNS, SelectingFold, by_blame
+from psi_exact.analysis.selecting import COLUMNS, SelectingFold, highest_first
 from psi_exact.analysis.settings import Settings
 from psi_exact.base.arrays import Array
 from psi_exact.base.errors import InputError, Option, UnsupportedError
@@ -86,8 +87,13 @@ class Removal(ScoreTables):
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """The training rows, by their `blame` added up over the errors."""
-        return by_blame(self._rows, self._scored[0].blame)
+        """The training rows, by their `share` of each error's blame, added up over the errors.
+
+        An error that takes many removals to fix has little blame to give, and would otherwise have no say.
+        """
+        with self._computing("a ranking") as (scored,):
+            shares = sum((own for _, own in scored.from_each(_shares)), np.zeros(len(self._rows)))
+        return highest_first(self._rows, "share", shares)
 
     @cached_property
     def root_causes(self) -> pd.DataFrame:
@@ -111,6 +117,12 @@ class Removal(ScoreTables):
         """Rows whose leaving out fixes an error, tried on the real model."""
         with self._computing_for(test_row, "a repair") as (fold, error):
             return repair(fold, error)
+
+
+def _shares(error: ErrorScores) -> Array:
+    assert error.scores
+    logs = error.scores.log_blame
+    return np.asarray(softmax(logs)) if np.isfinite(logs).any() else np.zeros(len(logs))
 
 
 def explain_by_removal(model: Any, X: Any, y: Any, X_test: Any, y_test: Any, settings: Settings) -> Removal:

@@ -68,6 +68,6 @@ class SelectingFold(Fold):
             yield found
 
 
-def by_blame(rows: pd.DataFrame, blame: Array) -> pd.DataFrame:
-    order = best_first(log(np.maximum(blame, np.finfo(float).smallest_subnormal)), len(blame))
-    return rows.assign(blame=blame).iloc[order]
+def highest_first(rows: pd.DataFrame, name: str, scores: Array) -> pd.DataFrame:
+    order = best_first(log(np.maximum(scores, np.finfo(float).smallest_subnormal)), len(scores))
+    return rows.assign(**{name: scores}).iloc[order]

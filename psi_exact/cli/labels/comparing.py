@@ -127,6 +127,6 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def table_lines(rows: pd.DataFrame) -> list[str]:
     rows = rows.drop(columns="columns") if "columns" in rows and not rows["columns"].any() else rows
-    scores = rows.columns.intersection(["p_cause", "ps", "blame"])
+    scores = rows.columns.intersection(["p_cause", "ps", "blame", "share"])
     text = rows.map(lambda cell: "" if cell is None else printable(cell)).assign(**rows[scores].map(figure))
     return [f"  {line}".rstrip() for line in text.to_string(index=False).splitlines()]

@@ -52,7 +52,7 @@ def _findings(result: Removal, n_listed: int, n_shown: int) -> Iterator[str]:
     yield ""
     yield "Look at these rows first. If they do not belong, they are most to blame:"
     ranking = result.ranking.head(n_listed)
-    yield from table_lines(ranking[ranking["blame"] > 0].rename_axis("train_row").reset_index())
+    yield from table_lines(ranking[ranking["share"] > 0].rename_axis("train_row").reset_index())
     clearest = top.drop_duplicates("test_row").sort_values("p_cause", ascending=False, kind="stable")["test_row"]
     for row in clearest.head(n_shown):
         error, grown = result.errors.loc[row], result.repair(row).grown

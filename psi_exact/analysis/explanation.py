@@ -253,6 +253,12 @@ class Explanation(ScoreTables):
         grouping = self._explainer and self._explainer.rows.grouping
         return grouping.merged(tables) if grouping and self.is_one_table else tables[0]
 
+    @property
+    def _group_of_row(self) -> pd.Series | None:
+        """None without groups, and in a loaded result."""
+        grouping = self._explainer and self._explainer.rows.grouping
+        return pd.Series(grouping.of_rows(np.arange(len(self._row_index))), self._row_index) if grouping else None
+
     @cached_property
     def group_ps(self) -> pd.DataFrame:
         """Groups x errors: the chance that restoring all of a group's labels restores the error.

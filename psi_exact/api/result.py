@@ -20,6 +20,7 @@ from psi_exact.report.findings import Findings
 from psi_exact.report.sources import Sources
 
 LABELS_IN_NOTEBOOK = 3
+HIGHEST_PORT = 65_535
 
 
 class Result(Explanation):
@@ -75,6 +76,26 @@ class Result(Explanation):
     def _sources(self) -> Sources:
         return Sources.of(self)
 
+    def review(
+        self, answers: str | PathLike[str] | None = None, *, port: int = 0, open_browser: bool = True
+    ) -> "Result":
+        """Check rows in the browser, and get the updated result once you press Finish, or interrupt the call.
+
+        Parameters
+        ----------
+        answers : the CSV file in which each answer is saved at once, and from which a later call resumes. By default
+            it is in the working directory, and named after the training rows.
+        port : on 127.0.0.1; any free one by default.
+        """
+        from psi_exact.live.sitting import reviewed  # the server is slow to load
+
+        require_whole("port", port, 0, HIGHEST_PORT)
+        if answers is not None and Path(answers).suffix.lower() != ".csv":
+            raise InputError(f"The name of the file of answers must end in .csv, and is {str(answers)!r}.")
+        self._asking("a review", lambda explainer: explainer)
+        path = None if answers is None else Path(answers)
+        return reviewed(self, path, port, open_browser, lambda result: [result._headline])
+
     @property
     def _headline(self) -> str:
         n_errors, n_rows = counted(len(self.errors), "error"), counted(len(self.scored_labels), "row")
@@ -104,9 +125,9 @@ class Result(Explanation):
 def load_result(path: str | PathLike[str]) -> Result:
     """A result from `result.save`. Opening it runs no code.
 
-    It has the tables, the page and the plot. It has no model, so it cannot `update`, `repair` or `check`, give a
-    `network` or a `compact` one, answer `jointly`, or give `cleaned` rows. `cause_of` knows the errors that it was
-    asked about before.
+    It has the tables, the page and the plot. It has no model, so it cannot `update`, `review`, `repair` or `check`,
+    give a `network` or a `compact` one, answer `jointly`, or give `cleaned` rows. `cause_of` knows the errors that it
+    was asked about before.
     """
     from psi_exact.api.saving import loaded_attributes
 

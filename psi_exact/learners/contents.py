@@ -1,6 +1,7 @@
 """Rows in any form that a model takes, as a table to read."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from psi_exact.learners.inputs import as_frame, count_rows, dense, require_same_
 
 MOST_ENTRIES = 30  # of a sparse row, which fill a cell
 MANY_PHRASES = 50  # more are text, although they repeat
+IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".tif", ".tiff")
 
 
 def as_table(X: Any, index: Any) -> Any:
@@ -36,12 +38,24 @@ def in_columns(X: Any, index: pd.Index, columns: pd.Index) -> pd.DataFrame:
 
 
 def read_contents(given: Any, index: pd.Index, whose: str) -> pd.DataFrame:
-    """What a caller gives to be shown in place of the rows: a table, or a list of texts."""
+    """What a caller gives to be shown in place of the rows: a table, or a list of texts or of pictures' paths."""
     if sparse.issparse(given) or count_rows(given, "contents") != len(index):
-        raise InputError(f"contents must be a table or a list of texts, with {len(index):,} rows for {whose}.")
+        raise InputError(f"contents must be a table or a list of texts or paths, with {len(index):,} rows for {whose}.")
     require_same_index(pd.Series(index=index), given, f"The contents and {whose}")
-    table = as_frame(given)
-    return as_table(table.set_axis(["text"], axis=1) if list(table.columns) == [0] else table, index).copy()
+    table = as_frame(given).copy()
+    for name in table.columns[(table.dtypes == "object").to_numpy()]:
+        table[name] = table[name].map(lambda cell: str(cell) if isinstance(cell, PurePath) else cell)
+    if list(table.columns) == [0]:
+        table.columns = ["text" if image_column(table) is None else "image"]
+    return as_table(table, index)
+
+
+def image_column(contents: pd.DataFrame) -> int | None:
+    """The position of the first column that mostly names pictures."""
+    for k, (_, cells) in enumerate(contents.head(MANY_PHRASES).items()):
+        if sum(str(cell).lower().endswith(IMAGE_ENDINGS) for cell in cells) > len(cells) / 2:
+            return k
+    return None
 
 
 def is_text(cells: Sequence[str]) -> bool:

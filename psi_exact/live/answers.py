@@ -2,16 +2,18 @@
 
 import csv
 import io
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
 from psi_exact.base.answers import OfTest, of_training_rows
 from psi_exact.base.errors import InputError, Option, some
 from psi_exact.base.saving import TEST_ROW, VERIFIED_COLUMNS, WITHDRAWN, inert, write_durably
+from psi_exact.learners.fingerprints import Verified
 from psi_exact.tables.formats.grid import STANDARD
 from psi_exact.tables.reading import read_sheet
 from psi_exact.tables.tables import Tables
@@ -24,9 +26,15 @@ class Answers:
     An earlier finding that is undone keeps a line that says so, which overrules the earlier file from then on.
     """
 
-    def __init__(self, path: Path, tables: Tables, earlier: Mapping[Hashable, Any]) -> None:
-        train, test = tables.train, tables.test
-        self.path, self._train, self._test, self._earlier = path, train, test or train, set(earlier)
+    def __init__(
+        self,
+        path: Path,
+        parts: list[Part],
+        fingerprint_of: Callable[[Hashable], str],
+        require_unmoved: Callable[[Verified], None],
+        earlier: Mapping[Hashable, Any],
+    ) -> None:
+        self.path, self._parts, self._fingerprint_of, self._earlier = path, parts, fingerprint_of, set(earlier)
         self._lines: dict[tuple[Hashable, Any, int], str] = {}
         self._answers: dict[Hashable, Any] = dict(earlier)
         if path.exists():
@@ -40,20 +48,29 @@ class Answers:
                     Option("answers"),
                     ".",
                 )
-            parts = Part.both(train.y, train.contents, test and test.y, test and test.contents)
-            require_in_place(found := read_findings(sheet, parts), tables)
+            require_unmoved(found := read_findings(sheet, parts))
             own = dict.fromkeys(read_unanswered(sheet, parts)) | found
             self._answers = {row: label for row, label in earlier.items() if row not in own} | own
+
+    @classmethod
+    def of_tables(cls, path: Path, tables: Tables, earlier: Mapping[Hashable, Any]) -> Self:
+        train, test = tables.train, tables.test
+        parts = Part.both(train.y, train.contents, test and test.y, test and test.contents)
+
+        def fingerprint_of(key: Hashable) -> str:
+            part, row = (parts[-1], key.row) if isinstance(key, OfTest) else (parts[0], key)
+            return fingerprint(part.contents.loc[row].to_dict())
+
+        return cls(path, parts, fingerprint_of, partial(require_in_place, tables=tables), earlier)
 
     @property
     def findings(self) -> dict[Hashable, Any]:
         return {row: label for row, label in self._answers.items() if label is not None}
 
-    def record(self, row: Hashable, label: Any) -> None:
-        """None undoes the row's finding. If this raises, nothing has changed."""
-        answers = {other: found for other, found in self._answers.items() if other != row}
-        if label is not None or row in self._earlier:
-            answers[row] = label
+    def record(self, labels: Mapping[Hashable, Any]) -> None:
+        """None undoes a row's finding. If this raises, nothing has changed."""
+        answers = {row: found for row, found in self._answers.items() if row not in labels}
+        answers |= {row: label for row, label in labels.items() if label is not None or row in self._earlier}
         self._require_every_class(answers)
         # A further column is only written where it, or one after it, is needed.
         n_further = 2 if any(isinstance(key, OfTest) for key in answers) else int(None in answers.values())
@@ -63,17 +80,17 @@ class Answers:
         self._answers = answers
 
     def _require_every_class(self, answers: dict[Hashable, Any]) -> None:
-        given = self._train.y
+        given = self._parts[0].labels
         found = {row: label for row, label in of_training_rows(answers).items() if label is not None}
         if emptied := set(given.unique()) - set(given.drop(list(found)).unique()) - set(found.values()):
             raise InputError(f"It would leave class {some(emptied)} with no training row, and the model needs one.")
 
     def _line_of(self, key: Hashable, label: Any, n_further: int) -> str:
         if (key, label, n_further) not in self._lines:
-            table, row = (self._test, key.row) if isinstance(key, OfTest) else (self._train, key)
+            part, row = (self._parts[-1], key.row) if isinstance(key, OfTest) else (self._parts[0], key)
             train_row, test_row = ("", row) if isinstance(key, OfTest) else (row, "")
             answer, withdrawn = ("", "yes") if label is None else (label, "")
-            cells = [train_row, table.y.loc[row], answer, fingerprint(table.contents.loc[row].to_dict())]
+            cells = [train_row, part.labels.iloc[part.labels.index.get_loc(row)], answer, self._fingerprint_of(key)]
             self._lines[key, label, n_further] = _line(map(str, [*cells, *(withdrawn, test_row)[:n_further]]))
         return self._lines[key, label, n_further]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from psi_exact.api.result import Result
+from psi_exact.analysis.explanation import Explanation
 from psi_exact.base.errors import Option
 from psi_exact.report import summary
 from psi_exact.report.findings import Findings
@@ -20,7 +20,7 @@ Answered = Mapping[Hashable, Any]  # every finding so far: the answer by row
 class Scorer:
     """`result` is the latest in which all errors were scored. `facts` states a result, with its headline first."""
 
-    result: Result
+    result: Explanation
     sources: Sources
     n_listed: int
     facts: Callable[[Any], Sequence[str]]
@@ -29,27 +29,39 @@ class Scorer:
     def content(self, answered: Answered | None = None) -> Data:
         """All of the page, scored anew unless `answered` is None."""
         if answered is not None:
-            self.result = self.result.update(self._changes(answered))
-        return PageData(self._findings(self.result)).whole(self.facts(self.result), ERRORS_IN_PRINT)
+            self.result = self.result.update(changes_to(self.result, answered))
+        return PageData(self._findings(self.result), is_live=True).whole(self.facts(self.result), ERRORS_IN_PRINT)
 
     def errors(self, answered: Answered, rows: Sequence[Hashable], with_sets: bool) -> Data:
         """New scores for these test rows: from their networks where those can answer, or else by new refits."""
         quick = None
         if not with_sets or answered == answers_in(self.result):
             quick = self.result.under_evidence(dict(answered), list(rows))
-        findings = self._findings(quick or self.result.update(self._changes(answered), rows=rows))
+        findings = self._findings(quick or self.result.update(changes_to(self.result, answered), rows=rows))
         if with_sets:
             findings.add_causes(findings.clearest())
-        return PageData(findings).errors(findings.clearest())
+        return PageData(findings, is_live=True).errors(findings.clearest())
 
     def outcome(self, answered: Answered) -> Data:
         """What the corrections have done, which takes one fit and no scoring."""
-        outcome, wrong = self.result.outcome_with(self._changes(answered))
-        return {"wrong": list(map(str, wrong)), "corrections": summary.corrections(outcome, self.spell)}
+        outcome, wrong = self.result.outcome_with(changes_to(self.result, answered))
+        sentences = summary.corrections(outcome, self.spell)
+        return {"wrong": list(map(str, wrong)), "corrections": sentences, "gain": summary.gain_point(outcome)}
 
-    def _changes(self, answered: Answered) -> Answered:
-        withdrawn = [row for row in answers_in(self.result) if row not in answered]
-        return {**dict.fromkeys(withdrawn), **answered}
+    def ranking(self, length: int) -> Data:
+        return PageData(self._findings(self.result), is_live=True).ranking(length)
 
-    def _findings(self, result: Result) -> Findings:
+    def offer(self, answered: Answered) -> tuple[Data, Any]:
+        """What the corrected and the cleaned labels gain, and the rows that cleaning changes. It scores no error."""
+        findings = self._findings(self.result.update(changes_to(self.result, answered), rows=[]))
+        gains = {"corrected": " ".join(summary.progress(findings)), "cleaned": " ".join(summary.cleaning(findings))}
+        return gains, findings.cleaned_rows
+
+    def _findings(self, result: Explanation) -> Findings:
         return Findings(result, self.sources, self.n_listed, spell=self.spell)
+
+
+def changes_to(result: Explanation, answered: Answered) -> Answered:
+    """What `update` takes so that the result has just these findings."""
+    withdrawn = [row for row in answers_in(result) if row not in answered]
+    return {**dict.fromkeys(withdrawn), **answered}

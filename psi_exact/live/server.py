@@ -14,6 +14,7 @@ from werkzeug.exceptions import HTTPException
 
 from psi_exact.base.errors import InputError, Option, PsiError
 from psi_exact.live.review import Review
+from psi_exact.report.images import MEDIA_TYPE
 from psi_exact.report.page import page
 
 LOOPBACK = "127.0.0.1"
@@ -80,7 +81,7 @@ def _app(review: Review, token: str, finished: threading.Event) -> Flask:
         if request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
             abort(403, "This review takes no request from another site. Paste its address into the address bar.")
         if not secrets.compare_digest(request.args.get("token", "").encode(), token.encode()):
-            abort(403, "Open the whole address that psi-exact review printed, with its token.")
+            abort(403, "This address is incomplete, or is of an earlier review. Open the one that was printed last.")
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -89,6 +90,8 @@ def _app(review: Review, token: str, finished: threading.Event) -> Flask:
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> tuple[Response, int]:
+        if request.path == "/":  # a person reads this one, as when an old tab is reloaded
+            return Response(error.description, mimetype="text/plain"), error.code or 500
         return jsonify(error=error.description), error.code or 500
 
     @app.errorhandler(PsiError)
@@ -103,11 +106,20 @@ def _app(review: Review, token: str, finished: threading.Event) -> Flask:
     app.get("/status")(review.status)
     app.get("/round")(review.round)
     app.get("/outcome")(review.outcome)
+    app.get("/offer")(review.offer)
     app.get("/answers")(review.answers)
 
     @app.post("/answers")
     def answer() -> dict[str, Any]:
-        return review.answer(_given("row"), _given("choice"), request.get_json().get("undoing"))
+        return review.answer(_given("changes"))
+
+    @app.post("/ranking")
+    def ranking() -> dict[str, Any]:
+        return review.ranking(_given("length"))
+
+    @app.get("/image/<int:mark>")
+    def image(mark: int) -> Response:
+        return Response(review.picture(mark) or abort(404, "That picture cannot be read."), mimetype=MEDIA_TYPE)
 
     @app.post("/errors")
     def errors() -> dict[str, Any]:
@@ -115,7 +127,7 @@ def _app(review: Review, token: str, finished: threading.Event) -> Flask:
 
     @app.post("/finish")
     def finish() -> Response:
-        response = jsonify(review.finish(_given("replace") is True))
+        response = jsonify(review.finish(_given("replace") is True, request.get_json().get("cleaned") is True))
         response.call_on_close(finished.set)
         return response
 

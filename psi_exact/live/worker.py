@@ -1,6 +1,5 @@
 """Scoring in a process of its own. PySDD holds the interpreter, and in a thread it would make answers wait."""
 
-import multiprocessing
 import threading
 import warnings
 from contextlib import suppress
@@ -8,6 +7,7 @@ from typing import Any
 
 import cloudpickle
 import psutil
+from joblib.externals.loky.backend import get_context
 
 from psi_exact.base.errors import PsiError, TooLargeError
 
@@ -23,7 +23,7 @@ class Worker:
         self._start()
 
     def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")  # forking a process that has threads can deadlock
+        context = get_context("loky")  # a fork could deadlock, and "spawn" would run the caller's script again
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=[theirs])
         self._process.start()
@@ -56,11 +56,10 @@ class Worker:
     def close(self) -> None:
         self._is_closed = True
         with suppress(psutil.NoSuchProcess):
-            for helper in (
-                psutil.Process(self._process.pid).children(recursive=True) if self._process.is_alive() else ()
-            ):
-                helper.kill()
-        self._process.kill()
+            if self._process.is_alive():
+                own = psutil.Process(self._process.pid)
+                for member in (*own.children(recursive=True), own):
+                    member.kill()
         self._process.join()
 
 

@@ -24,6 +24,11 @@ def sentences(result: Explanation) -> list[str]:
     ]
 
 
+def described(column: str, name: Hashable, group: pd.Series) -> str:
+    wrong = f"about {amount(group['expected_wrong'])} wrong labels among {counted(int(group['rows']), 'row')}"
+    return f"The group with {column} = {name} has {wrong}, and accounts for about {amount(group['errors'])} errors."
+
+
 def table(result: Explanation, most: int | None = None) -> dict[str, list[str]]:
     """Cells by heading, the most suspect group first."""
     groups = result.groups.iloc[:most]

@@ -31,8 +31,8 @@ def write_csv(path: Path, findings: Findings) -> None:
     _write_table(path, table)
 
 
-def write_changes(path: Path, findings: Findings) -> None:
-    _write_table(path, findings.cleaned_rows.reset_index())
+def write_changes(path: Path, cleaned_rows: pd.DataFrame) -> None:
+    _write_table(path, cleaned_rows.reset_index())
 
 
 def _write_table(path: Path, table: pd.DataFrame) -> None:

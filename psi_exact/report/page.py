@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined
 from psi_exact.report.findings import Findings
 from psi_exact.report.page_data import Data, PageData, setup
 
-SCRIPTS = ("dom", "stores", "rows", "lists", "card", "live", "main")  # in the order in which they use each other
+SCRIPTS = ("dom", "stores", "rows", "lists", "overview", "queues", "grid", "card", "live", "finishing", "main")
 
 
 def render(findings: Findings, n_errors: int, facts: Sequence[str]) -> str:

@@ -1,28 +1,39 @@
 """A result as the page's script takes it. Rows go by their `mark_of`, classes by number, and errors by name."""
 
-from collections.abc import Hashable, Sequence
+import base64
+import re
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from psi_exact.analysis.diagnosis.faults import TEST_LABEL, UNLIKE
+from psi_exact.analysis.diagnosis.causes import SCATTERED
+from psi_exact.analysis.diagnosis.faults import BAD_ROWS, KINDS, MODEL, TEST_LABEL, UNLIKE
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.reviewing import spot_checks
+from psi_exact.analysis.verdicts import UNLIKELY
 from psi_exact.base.answers import DROP, OfTest
 from psi_exact.base.figures import chance, figure
 from psi_exact.base.saving import TEST_ROW, VERIFIED_COLUMNS, WITHDRAWN, inert
 from psi_exact.learners.contents import cell_text, cut, is_text
-from psi_exact.report import groups, summary, wording
+from psi_exact.report import groups, images, summary, wording
 from psi_exact.report.findings import Findings, ShownError
-from psi_exact.report.similarities import SAMPLE_ROWS, WORD
+from psi_exact.report.similarities import SAMPLE_ROWS, SIMILAR, WORD
 from psi_exact.report.sources import Rows, Sources
 
 # These keep the page quick to open.
 RANKED_ROWS = 200
+MOST_QUEUED, FEWEST_QUEUED = 500, 20  # rows of the first cause or group, and of the last
 MOST_CHARACTERS = 20_000  # of one cell
 MOST_IN_PAGE = 8_000_000  # characters of all cells. Past this, further errors are listed without their rows.
 
+DOUBTED = 0.2  # from this chance of a wrong test label, work on an error starts by asking about it
+IF_ALL_KEPT = {
+    TEST_LABEL: "If these labels are right, the errors have another cause. Work on each under Errors.",
+    UNLIKE: "Mend any test row that holds a slip. For the others, add training rows like them.",
+    MODEL: "No label mends these. Try more telling columns, more rows like them, or another model.",
+}
 USUAL = 4  # times as common as any other: such a value, like the 0 of a count, is not worth a look
 KEYS = "1234567890abcdefghijklmnopqrtvwxyz"  # without s and u, which skip and undo
 
@@ -41,6 +52,10 @@ def setup(sources: Sources) -> Data:
             {"name": name, "saved": inert(name), "key": key} for name, key in zip(names, _keys(names), strict=True)
         ],
         "columns": _columns(sources),
+        "imageColumn": train.images,
+        "groupColumn": sources.group_column,
+        "kinds": KINDS,
+        "verdicts": wording.VERDICTS,
         "spotCheckEvery": spot_checks.EVERY,
     }
 
@@ -52,7 +67,7 @@ def _keys(classes: list[str]) -> list[str]:
 
 
 def _columns(sources: Sources) -> list[Data]:
-    """Texts are the most `telling`, and then the columns that say most about the label."""
+    """Pictures and texts are the most `telling`, and then the columns that say most about the label."""
     contents, relevance = sources.train.contents, sources.ties.relevance
     columns = []
     for name, sample in contents.iloc[:: 1 + len(contents) // SAMPLE_ROWS].items():
@@ -61,6 +76,8 @@ def _columns(sources: Sources) -> list[Data]:
         stands_out = len(shares) == 1 or shares.iloc[0] >= USUAL * shares.iloc[1]
         usual = shares.index[0] if stands_out else None
         columns.append({"name": str(name), "usual": usual, "telling": is_text(cells) + relevance.get(name, 0)})
+    if sources.train.images is not None:
+        columns[sources.train.images] |= {"usual": None, "telling": 3}
     return columns
 
 
@@ -70,10 +87,10 @@ def answers_in(result: Explanation) -> dict[Hashable, Any]:
 
 
 class PageData:
-    """Gathers the rows that the page names as it goes."""
+    """Gathers the rows that the page names as it goes. A page that `is_live` fetches its pictures itself."""
 
-    def __init__(self, findings: Findings) -> None:
-        self._findings, self._sources = findings, findings.sources
+    def __init__(self, findings: Findings, is_live: bool = False) -> None:
+        self._findings, self._sources, self._is_live = findings, findings.sources, is_live
         self._classes = {name: k for k, name in enumerate(self._sources.choices)}
         self._column_numbers = {name: k for k, name in enumerate(self._sources.train.contents.columns)}
         self._rows: dict[int, Data] = {}
@@ -95,12 +112,15 @@ class PageData:
             "progress": summary.progress(findings),
             "payoff": summary.whether_to_go_on(findings),
             "warnings": summary.warnings(findings),
-            "causes": summary.root_causes(findings),
             "groups": list(groups.table(result).items()),
             "outcome": self._outcome() if verified else None,
             "verified": verified,
+            "gain": summary.gain_point(result.outcome) if verified else None,
             "ranking": ranking,
+            "ranked": int((findings.ranking["prior"] > 0).sum()) if ranking else 0,
+            "causes": list(self._causes()),
             "errors": [self._error(shown, shown.name in needed or self._characters < MOST_IN_PAGE) for shown in errors],
+            "groupRows": list(self._groups()),
             "skipped": self._skipped,
             "detailed": n_detailed,
             "rows": self._rows,
@@ -110,6 +130,60 @@ class PageData:
         """Only these errors and their rows, which needs no ranking."""
         errors = [self._error(shown, True) for shown in shown_errors]
         return {"errors": errors, "skipped": self._skipped, "rows": self._rows}
+
+    def ranking(self, length: int) -> Data:
+        return {"ranking": list(map(self._ranked, self._findings.ranked(length))), "rows": self._rows}
+
+    def _causes(self) -> Iterator[Data]:
+        """A cause that is about no training rows leads through its test rows."""
+        causes = self._findings.result.root_causes
+        turns = causes.groupby("kind").cumcount()
+        for k, cause in enumerate(causes.itertuples()):
+            names = cause.test_rows if cause.kind in IF_ALL_KEPT else cause.train_rows
+            if cause.kind in IF_ALL_KEPT:
+                entries = [
+                    {"row": self._own(name), "error": str(name), "isOwn": True} for name in self._queued(names, k)
+                ]
+            else:
+                entries = [{"row": self._row(name)} for name in self._queued(names, k)]
+            named = [
+                place
+                for name, place in self._column_numbers.items()
+                if re.search(rf"\b{re.escape(str(name))} [<>=]", cause.description)
+            ]
+            yield {
+                "id": f"{cause.kind} {turns.iloc[k] + 1}",
+                "kind": cause.kind,
+                "text": cause.description,
+                "errors": list(map(str, cause.test_rows)),
+                "rows": entries,
+                "size": len(names),
+                "columns": named,
+                "isScattered": cause.description.startswith(SCATTERED),
+                "next": IF_ALL_KEPT.get(cause.kind),
+            }
+
+    def _groups(self) -> Iterator[Data]:
+        """Each group's unchecked rows, the most doubtful first."""
+        result = self._findings.result
+        if not len(result.groups) or (of_row := result._group_of_row) is None:
+            return
+        doubts = self._findings.ranking["prior"].sort_values(ascending=False, kind="stable")
+        members = doubts.groupby(of_row.loc[doubts.index].to_numpy(), sort=False).groups
+        for k, (name, group) in enumerate(result.groups.iterrows()):
+            names = list(members.get(name, []))
+            entries = [{"row": self._row(row)} for row in self._queued(names, k)]
+            text = groups.described(self._sources.group_column, name, group)
+            yield {"id": str(name), "text": text, "errors": [], "rows": entries, "size": len(names)}
+
+    def _queued(self, names: list[Hashable], turn: int) -> Iterator[Hashable]:
+        """As many as the page has room for. The first queue always gets a few."""
+        for k, name in enumerate(names[: max(MOST_QUEUED // (1 + turn), FEWEST_QUEUED)]):
+            if self._characters < MOST_IN_PAGE or (not turn and k < FEWEST_QUEUED):
+                yield name
+
+    def _own(self, test_row: Hashable) -> int:
+        return self._row(test_row if self._sources.test is self._sources.train else OfTest(test_row))
 
     @property
     def _skipped(self) -> list[str]:
@@ -139,13 +213,15 @@ class PageData:
             "kind": error.get("kind", ""),
             "brief": wording.cause(shown, self._findings.description(shown.name)),
             "verdict": error["verdict"],
+            "meaning": wording.VERDICTS.get(error["verdict"], ""),
+            "isDoubted": bool(error.get("kind") == TEST_LABEL or error["test_label_doubt"] >= DOUBTED),
+            "isSettled": error["verdict"] == UNLIKELY or error.get("kind") in (BAD_ROWS, UNLIKE),
             "fixable": chance(error["p_fixed"]),
             "remarks": [remark._asdict() for remark in wording.remarks(shown)],
             "method": f"{wording.exactness([shown])[0]} p_fixed is {wording.p_fixed(error)}.{of_groups}",
         }
         if with_rows:
-            entry["cells"] = self._cells(test, position)
-            entry["own"] = self._row(shown.name if test is self._sources.train else OfTest(shown.name))
+            entry["own"] = self._own(shown.name)
             entry["suspects"] = list(map(self._suspect, shown.listed))
         if cause := self._findings.causes.get(shown.name):
             named = [] if cause.kind in (TEST_LABEL, UNLIKE) else cause.rows  # those two are about the test row
@@ -164,24 +240,27 @@ class PageData:
             "bar": round(100 * listed["p_cause"], 1),
             "scores": ", ".join(f"{name} {figure(listed[name])}" for name in wording.SCORES),
             "why": wording.why(ties),
-            "columns": list(dict.fromkeys(self._column_numbers[tie.column] for tie in ties)),
+            "columns": list(dict.fromkeys(self._column_numbers[tie.column] for tie in ties if tie.kind != SIMILAR)),
             "words": [tie.value for tie in ties if tie.kind == WORD],
         }
 
     def _row(self, key: Hashable) -> int:
         sources, is_test = self._sources, isinstance(key, OfTest)
         if (mark := sources.mark_of(key)) not in self._rows:
-            rows, labels = (sources.test, sources.test_labels) if is_test else (sources.train, sources.labels)
-            position = rows.position(name := key.row if isinstance(key, OfTest) else key)
+            (rows, position), labels = sources.located(key), sources.test_labels if is_test else sources.labels
+            name = key.row if isinstance(key, OfTest) else key
             self._rows[mark] = {
                 "name": str(name),
                 "saved": inert(str(name)),
-                "fingerprint": rows.fingerprint(position),
+                "fingerprint": sources.fingerprint_of(key),
                 "label": self._classes.get(labels.iloc[position]),  # a test row may have a class of its own
                 "isTest": is_test,
                 "place": rows.place(position),
                 "cells": self._cells(rows, position),
             }
+            if not self._is_live and (picture := rows.picture(position, images.IN_PAGE)):
+                self._rows[mark]["image"] = f"data:{images.MEDIA_TYPE};base64,{base64.b64encode(picture).decode()}"
+                self._characters += len(self._rows[mark]["image"])
         return mark
 
     @cached_property

@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from psi_exact.base.arrays import TINY, Array
 from psi_exact.base.words import words
 from psi_exact.learners.contents import cell_text, is_text
 
-SAME, HIGH, LOW, NEAR, WORD, OPPOSITE = "same", "high", "low", "near", "word", "opposite"
+SAME, HIGH, LOW, NEAR, WORD, OPPOSITE, SIMILAR = "same", "high", "low", "near", "word", "opposite", "similar"
 
 SAMPLE_ROWS = 2_000  # that tell how common a value is
 MOST_COLUMNS, MOST_WORDS = 3, 6  # that a sentence can name
@@ -27,6 +28,8 @@ COMMONEST_VALUE, COMMONEST_WORD = 0.65, 0.3  # shares of the rows, past which ha
 CLOSE_BY_CHANCE = 0.25  # is added to the share of rows between two numbers: among many columns, some are close
 LEAST_RELEVANCE = 0.2  # a column may matter only together with others
 WEAKEST = 1 / 3  # of the strongest tie's weight
+FEWEST_PLACES = 64  # columns of fractions, past which they are an embedding, whose places mean nothing alone
+MOST_SIMILAR = 0.25  # the share of the training rows that count as like a test row, by their embeddings
 BINS = 5  # into which numbers are cut to see what they say about the label
 
 
@@ -55,18 +58,27 @@ class Profile:
     up_to: Array
     categories: list[str]
     words: list[list[str]]
+    direction: Array
 
 
 class Similarities:
-    """`values` has the training rows' features. Only the columns that are `shown` can be ties."""
+    """`values` has the training rows' features. Only the columns that are `shown` can be ties.
+
+    Numbers that are not shown, and an embedding's, tie two rows only all together, by their direction from the mean.
+    """
 
     def __init__(self, values: Any, labels: pd.Series, shown: Sequence[Hashable]) -> None:
         rows = np.linspace(0, len(labels) - 1, min(len(labels), SAMPLE_ROWS)).round().astype(np.intp)
         self._n_rows, self._is_sparse = len(rows), sparse.issparse(values)
         table = pd.DataFrame(index=rows) if self._is_sparse else values.iloc[rows]
         self._names = table.columns
-        usable = np.flatnonzero(table.columns.isin(shown))
         is_number = np.array([pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes], dtype=bool)
+        self._places = _embedding(table, is_number, table.columns.isin(shown))
+        usable = np.setdiff1d(np.flatnonzero(table.columns.isin(shown)), self._places)
+        vectors = np.nan_to_num(table.iloc[:, self._places].to_numpy(float, na_value=np.nan))
+        self._centre, self._spread = vectors.mean(axis=0), np.maximum(vectors.std(axis=0), TINY)
+        self._spread[self._spread <= TINY] = np.inf
+        self._directions = self._direction(vectors)
         self._number_columns = usable[is_number[usable]]
         self._numbers = table.iloc[:, self._number_columns].to_numpy(float, na_value=np.nan)
         cells = {int(k): list(map(cell_text, table.iloc[:, k])) for k in usable[~is_number[usable]]}
@@ -87,15 +99,19 @@ class Similarities:
         """How much each column says about the label, up to 1."""
         return dict(zip(self._names, self._relevance.tolist(), strict=True))
 
+    def _direction(self, vectors: Array) -> Array:
+        standard = np.nan_to_num((vectors - self._centre) / self._spread)
+        return np.asarray(standard / (np.linalg.norm(standard, axis=-1, keepdims=True) + TINY))
+
     def profile(self, row: Any) -> Profile:
         """Describe a row that is given as its values, or as a sparse matrix of one row."""
         if self._is_sparse:
-            return Profile(np.zeros(0), np.zeros(0), np.zeros(0), [], [_entries(row)])
-        cells = [row[k] for k in self._number_columns]
-        numbers = np.array([cell if isinstance(cell, Real | np.bool_) else math.nan for cell in cells], dtype=float)
+            return Profile(np.zeros(0), np.zeros(0), np.zeros(0), [], [_entries(row)], np.zeros(0))
+        numbers, vector = (_numbers_at(row, columns) for columns in (self._number_columns, self._places))
         below, up_to = ((side(self._numbers, numbers)).mean(axis=0) for side in (np.less, np.less_equal))
         categories = [cell_text(row[k]) for k in self._categories]
-        return Profile(numbers, below, up_to, categories, [_words(cell_text(row[k])) for k in self._text_columns])
+        texts = [_words(cell_text(row[k])) for k in self._text_columns]
+        return Profile(numbers, below, up_to, categories, texts, self._direction(vector))
 
     def between(self, train: Profile, test: Profile, is_opposite: bool) -> list[Similarity]:
         """The strongest first. A row that has the test row's true class can only mislead by being its opposite."""
@@ -107,7 +123,14 @@ class Similarities:
                 self._shared_words(train, test),
             )
         ties = _strongest(_strongest(columns)[:MOST_COLUMNS] + _strongest(shared)[:MOST_WORDS])
-        return [tie for tie in ties if tie.weight >= WEAKEST * ties[0].weight]
+        return self._alike(train, test) + [tie for tie in ties if tie.weight >= WEAKEST * ties[0].weight]
+
+    def _alike(self, train: Profile, test: Profile) -> list[Similarity]:
+        if not len(self._places):
+            return []
+        cosine = float(train.direction @ test.direction)
+        share = max(float((self._directions @ test.direction >= cosine).mean()), 1 / self._n_rows)
+        return [Similarity("embedding", SIMILAR, f"{cosine:.2f}", share, -math.log(share))] * (share <= MOST_SIMILAR)
 
     def _like_numbers(self, train: Profile, test: Profile) -> list[Similarity]:
         below, up_to = np.minimum(train.below, test.below), np.maximum(train.up_to, test.up_to)
@@ -170,7 +193,19 @@ def _strongest(ties: list[Similarity]) -> list[Similarity]:
 
 
 def _words(text: str) -> list[str]:
-    return list(dict.fromkeys(words(text.lower())))
+    return [word for word in dict.fromkeys(words(text.lower())) if word not in ENGLISH_STOP_WORDS]
+
+
+def _numbers_at(row: Any, columns: Array) -> Array:
+    return np.array([row[k] if isinstance(row[k], Real | np.bool_) else math.nan for k in columns], dtype=float)
+
+
+def _embedding(table: pd.DataFrame, is_number: Array, is_shown: Array) -> Array:
+    """The positions of its columns."""
+    if (hidden := is_number & ~is_shown).sum() > 1:
+        return np.flatnonzero(hidden)
+    is_fractional = (table.loc[:, is_number].to_numpy(float, na_value=0) % 1 != 0).mean(axis=0) > 0.5
+    return np.asarray(np.flatnonzero(is_number)[is_fractional & (is_fractional.sum() >= FEWEST_PLACES)])
 
 
 def _entries(rows: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """The sentences about a whole result, which the terminal, the page and the notebook share."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from psi_exact.analysis.reviewing.outcome import Change, Gain, Outcome
 from psi_exact.analysis.reviewing.payoff import Payoff
@@ -72,6 +73,17 @@ def corrections(outcome: Outcome, spell: Callable[[Option], str]) -> list[str]:
         holdout = spell(Option("holdout"))
         found.append(f"These test rows steered the review, so they overstate the gain. {holdout} measures it.")
     return found
+
+
+def gain_point(outcome: Outcome) -> dict[str, Any]:
+    """For a chart: the points of accuracy that the checks so far have gained."""
+    change = outcome.holdout or outcome
+    gain = 100 * (len(change.fixed) - len(change.broken)) / max(change.rows, 1)
+    return {
+        "checks": outcome.checked + outcome.test_checked,
+        "gain": gain,
+        "rows": "held-out" if outcome.holdout else "test",
+    }
 
 
 def _checked(outcome: Outcome) -> str:

@@ -9,12 +9,12 @@ import pandas as pd
 from psi_exact.analysis.diagnosis.faults import LABELS, MODEL
 from psi_exact.analysis.refitting.repair import Repair, Repairs
 from psi_exact.analysis.refitting.trials import RANDOM_TRIALS
-from psi_exact.analysis.verdicts import MANY, UNDECIDED
+from psi_exact.analysis.verdicts import FEW, MANY, UNDECIDED, UNLIKELY
 from psi_exact.base.errors import some
 from psi_exact.base.figures import chance, counted, figure, listing
 from psi_exact.learners.contents import cut
 from psi_exact.report.findings import ShownError
-from psi_exact.report.similarities import HIGH, LOW, NEAR, OPPOSITE, SAME, WORD, Similarity
+from psi_exact.report.similarities import HIGH, LOW, NEAR, OPPOSITE, SAME, SIMILAR, WORD, Similarity
 
 CHANCE_DOMINATES = 0.5  # below this fidelity
 MOST_CHANGES = 12  # that a sentence lists
@@ -22,6 +22,12 @@ MOST_CHARACTERS = 40  # of a value in a sentence
 LOG_OF_SMALLEST = -700  # below about this, a probability is 0 as a float
 ENGINE_NAMES = {"sdd": "PySDD", "lifted": "a Fourier transform", "diagram": "a decision diagram"}
 SCORES = ("p_cause", "prior", "ps", "posterior", "blame")
+VERDICTS = {
+    FEW: "Wrong labels are the likely cause, and about ten checks or fewer should fix it.",
+    MANY: "Wrong labels are the likely cause, but it takes many corrections to fix it.",
+    UNDECIDED: "The data cannot tell whether wrong labels cause it. Checking its first suspects would.",
+    UNLIKELY: "Wrong training labels are an unlikely cause, so checking more of them will hardly fix it.",
+}
 TIE_PHRASES = {SAME: "{} = {}", HIGH: "a high {}", LOW: "a low {}", NEAR: "{} near {}"}
 
 
@@ -68,12 +74,20 @@ def advice(shown: ShownError) -> str:
 def why(ties: Sequence[Similarity]) -> str:
     if not ties:
         return "No word or column stands out as its tie to the test row."
+    if ties[0].kind == SIMILAR:
+        share, rest = math.ceil(100 * ties[0].share), [tie for tie in ties[1:] if tie.kind != OPPOSITE]
+        also = f", and both have {_shared(rest)}" if rest else ""
+        return f"It is among the {share}% of the training rows that are most like the test row{also}."
     if ties[0].kind == OPPOSITE:
         return f"It pulls from the other side: it differs from the test row in {listing([tie.column for tie in ties])}."
+    return f"Like the test row, it has {_shared(ties)}."
+
+
+def _shared(ties: Sequence[Similarity]) -> str:
     shared = [TIE_PHRASES[tie.kind].format(tie.column, _short(tie.value)) for tie in ties if tie.kind != WORD]
     if words := [f'"{word}"' for word in dict.fromkeys(tie.value for tie in ties if tie.kind == WORD)]:
         shared.append(f"the word{'s' * (len(words) > 1)} {', '.join(words)}")
-    return f"Like the test row, it has {listing(shared)}."
+    return listing(shared)
 
 
 def _short(value: str) -> str:

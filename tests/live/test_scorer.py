@@ -13,7 +13,7 @@ from sklearn.naive_bayes import BernoulliNB
 import psi_exact
 from psi_exact.base.figures import chance
 from psi_exact.live import review as review_module
-from psi_exact.live.review import Review
+from psi_exact.live.review import Files, Review
 from psi_exact.live.scorer import Scorer
 from psi_exact.report.sources import Rows, Sources
 
@@ -86,8 +86,8 @@ class InMemory:
     def __init__(self):
         self.findings = {}
 
-    def record(self, row, label):
-        self.findings = self.findings | {row: label}
+    def record(self, labels):
+        self.findings = self.findings | labels
 
 
 def test_a_failed_round_is_said_and_loses_no_answer(first, monkeypatch, tmp_path):
@@ -99,14 +99,15 @@ def test_a_failed_round_is_said_and_loses_no_answer(first, monkeypatch, tmp_path
             threading.Event().wait(0.01)
         return status["scored"], status["failure"]
 
-    with Review(replace(first), InMemory(), [tmp_path / "new"], lambda found: written.append(found) or []) as review:
+    files = Files([tmp_path / "new"], write=lambda found, _: written.append(found) or [])
+    with Review(replace(first), InMemory(), files) as review:
         InProcess.faults.append(psi_exact.TooLargeError("No room."))
-        review.answer(1, 0)
+        review.answer([{"row": 1, "choice": 0}])
         assert settled(review) == (0, "No room.")
-        review.answer(2, 0)
+        review.answer([{"row": 2, "choice": 0}])
         assert settled(review) == (2, "")
         assert len(review.round()["content"]["verified"]) == 2
         InProcess.faults.append(psi_exact.TooLargeError("No room."))
-        review.answer(3, 0)
+        review.answer([{"row": 3, "choice": 0}])
         review.finish(may_replace=False)
     assert (written, review.conclusion) == ([{1: 0, 2: 0, 3: 0}], ["Not scored: No room."])

@@ -25,6 +25,7 @@ def served(tmp_path_factory):
     """The real server and review, without the workers that score, and the folder of its files."""
     folder = tmp_path_factory.mktemp("live")
     files = ["--answers", folder / "answers.csv", "--corrected", folder / "corrected.csv"]
+    files += ["--cleaned", folder / "cleaned.csv"]
     options = build_parser().parse_args(map(str, ["review", *SMALL, "--label", "label", *QUICK, *files]))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Review, "__enter__", lambda review: review)
@@ -42,10 +43,14 @@ def ask(address, path, body=None, query=None, **headers):
     return response.status, response.read().decode(), response.headers
 
 
+def one(row, choice):
+    return {"changes": [{"row": row, "choice": choice}]}
+
+
 def test_it_listens_on_loopback_only_and_names_a_port_that_is_taken(served):
     address, _, review = served
-    listening = [one.laddr for one in psutil.Process().net_connections() if one.status == psutil.CONN_LISTEN]
-    assert [one.ip for one in listening if one.port == address.port] == ["127.0.0.1"]
+    listening = [each.laddr for each in psutil.Process().net_connections() if each.status == psutil.CONN_LISTEN]
+    assert [each.ip for each in listening if each.port == address.port] == ["127.0.0.1"]
     with (
         pytest.raises(psi_exact.InputError, match=f"Cannot listen on port {address.port}"),
         serving(review, address.port),
@@ -70,11 +75,13 @@ def test_it_listens_on_loopback_only_and_names_a_port_that_is_taken(served):
 def test_no_request_is_taken_without_the_token_or_from_another_site(served, odd):
     address, folder, _ = served
     before = ask(address, "/answers")[1]
-    for path in ("/", "/status", "/round", "/outcome", "/answers"):
+    status, _, headers = ask(address, "/", **odd)
+    assert (status in (400, 403), headers["Content-Type"].startswith("text/plain")) == (True, True)
+    for path in ("/status", "/round", "/outcome", "/answers", "/offer", "/image/0"):
         status, text, _ = ask(address, path, **odd)
         assert (status in (400, 403), list(json.loads(text))) == (True, ["error"])
-    for path in ("/answers", "/errors", "/finish"):
-        assert ask(address, path, {"row": 1, "choice": 0}, **odd)[0] in (400, 403)
+    for path in ("/answers", "/errors", "/ranking", "/finish"):
+        assert ask(address, path, one(1, 0), **odd)[0] in (400, 403)
     assert ask(address, "/answers")[1] == before
     assert not (folder / "corrected.csv").exists()
 
@@ -87,10 +94,11 @@ def test_the_page_is_neither_framed_nor_cached(served):
 
 def test_an_answer_is_acknowledged_only_if_it_is_on_disk(served, monkeypatch):
     address, folder, _ = served
-    assert ask(address, "/answers", {"row": 8, "choice": 0})[0] == 200
+    assert ask(address, "/answers", one(8, 0))[0] == 200
     kept = (folder / "answers.csv").read_bytes(), ask(address, "/answers")[1]
     assert pd.read_csv(folder / "answers.csv").iloc[0, :3].tolist() == [8, "republican", "democrat"]
-    for body in ({"row": -1, "choice": 0}, {"row": 20, "choice": 0}, {"row": 1, "choice": True}, {"row": 1}, [1]):
+    partly_wrong = {"changes": one(2, 0)["changes"] + one(3, 7)["changes"]}
+    for body in (one(-1, 0), one(20, 0), one(1, True), {"changes": [{"row": 1}]}, [1], partly_wrong):
         assert ask(address, "/answers", body)[0] == 400
     assert ask(address, "/errors", {"names": ["99"], "repair": False})[0] == 400
 
@@ -98,7 +106,7 @@ def test_an_answer_is_acknowledged_only_if_it_is_on_disk(served, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", full_disk)
-    status, text, _ = ask(address, "/answers", {"row": 9, "choice": 0})
+    status, text, _ = ask(address, "/answers", one(9, 0))
     assert (status, "No space" in text) == (500, True)
     assert ((folder / "answers.csv").read_bytes(), ask(address, "/answers")[1]) == kept
 
@@ -112,7 +120,7 @@ def test_no_answer_is_taken_that_the_corrected_file_would_lack(served, monkeypat
     assert (folder / "corrected.csv").read_text() == "mine"
     assert ask(address, "/finish", {"replace": True})[0] == 200
     (folder / "corrected.csv").unlink()
-    assert "already written" in ask(address, "/answers", {"row": 3, "choice": 0})[1]
+    assert "has ended" in ask(address, "/answers", one(3, 0))[1]
 
 
 @pytest.fixture
@@ -123,13 +131,13 @@ def tables(tmp_path):
 
 def test_answers_resume_in_order_and_an_undone_earlier_finding_stays_undone(tables, tmp_path):
     earlier, path = {"c": "p", "d": "q"}, tmp_path / "answers.csv"
-    answers = Answers(path, tables, earlier)
+    answers = Answers.of_tables(path, tables, earlier)
     for row, label in [("007", "p"), ("=a", "q"), ("c", None), ("007", "q"), ("e", "rare"), ("e", None)]:
-        answers.record(row, label)
+        answers.record({row: label})
     with pytest.raises(psi_exact.InputError, match="'rare' with no training row"):
-        answers.record("e", "p")
+        answers.record({"007": "p", "e": "p"})
     path.write_bytes(path.read_bytes().replace(b"train_row", b"Train Row"))
-    assert list(Answers(path, tables, earlier).findings.items()) == [("d", "q"), ("=a", "q"), ("007", "q")]
+    assert list(Answers.of_tables(path, tables, earlier).findings.items()) == [("d", "q"), ("=a", "q"), ("007", "q")]
     (older := tmp_path / "older.csv").write_text("train_row,verified_label\nc,p\nd,q\n")
     assert psi_exact.read_verified([older, path], tables.train.y, tables.train.contents) == answers.findings
 
@@ -156,12 +164,16 @@ def test_dropped_rows_and_test_answers_are_saved_as_the_format_has_them(tmp_path
     for name in ("train", "test"):
         (tmp_path / f"{name}.csv").write_text("id,x,label\n=a,1,p\nb,1,p\nc,2,q\nd,2,q\n")
     tables = psi_exact.read_tables(tmp_path / "train.csv", tmp_path / "test.csv", label="label", id="id")
-    answers = Answers(path := tmp_path / "answers.csv", tables, {OfTest("c"): "q"})
+    answers = Answers.of_tables(path := tmp_path / "answers.csv", tables, {OfTest("c"): "q"})
     for key, answer in [("b", psi_exact.DROP), (OfTest("=a"), "q"), ("=a", "p"), (OfTest("c"), None)]:
-        answers.record(key, answer)
+        answers.record({key: answer})
     assert (
         path.read_bytes() == (ROOT / "tests" / "answers_with_test_rows.csv").read_bytes()
     )  # later versions must read it
-    assert Answers(path, tables, {OfTest("c"): "q"}).findings == {"b": psi_exact.DROP, OfTest("=a"): "q", "=a": "p"}
+    assert Answers.of_tables(path, tables, {OfTest("c"): "q"}).findings == {
+        "b": psi_exact.DROP,
+        OfTest("=a"): "q",
+        "=a": "p",
+    }
     with pytest.raises(psi_exact.InputError, match="line 3 answers a test row"):
         psi_exact.read_verified(path, tables.train.y)

@@ -1,89 +1,19 @@
 """The page in a real browser: offline, and live against the real command."""
 
-import os
 import re
-import shutil
-import subprocess
-from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from command import AWKWARD_CLASSES, AWKWARD_IDS, INSTALLED, QUICK, SAVED_BY_THE_PAGE, awkward, explain, refusal, saved
-from playwright.sync_api import expect, sync_playwright
+from browsing import WRONG, answer, in_view, marks, pressed, report, reviewing, save, spoilt, tab
+from command import AWKWARD_CLASSES, AWKWARD_IDS, QUICK, SAVED_BY_THE_PAGE, awkward, explain, refusal, saved
+from playwright.sync_api import expect
 from sklearn.naive_bayes import CategoricalNB
 
 import psi_exact
 
-PATIENCE = 30_000  # milliseconds, for a machine that is busy with other tests
 LONG_CLASSES = [f"a long name of a class, which only differs at its end: {end}" for end in ("one", "two")]
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        assert not os.environ.get("CI"), "CI must test the page, and Chromium is not on PATH"
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens an address in a new tab. A script error, an alert or a request to anywhere else fails the test."""
-    context, faults = browser.new_context(), []
-    context.set_default_timeout(PATIENCE)
-
-    def visit(address, width=1200):
-        page, home = context.new_page(), re.match(r"file:.*html|http://[^/]+/", address)[0]
-        page.set_viewport_size({"width": width, "height": 700})
-        page.on("console", lambda message: "ERR_CONNECTION" in message.text or faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))
-        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.accept()))
-        page.goto(address)
-        return page
-
-    yield visit
-    context.close()
-    assert faults == []
-
-
-def report(path, *arguments):
-    ran = explain(*arguments, "--report", path)
-    assert ran.code == 0, ran.err
-    return path.as_uri()
-
-
-def tab(page, name):
-    page.get_by_role("link", name=name).click()
-    (panel := page.locator(f"#panel-{name.lower()}")).wait_for()
-    return panel
-
-
-def pressed(part):
-    return part.locator("[aria-pressed=true]").evaluate_all("all => all.map(one => Number(one.dataset.row))")
-
-
-def answer(page, key):
-    """Returns the row that was in view, once another is."""
-    name = page.locator("#card h2 .name")
-    row = name.inner_text()
-    page.wait_for_function("isSeen")
-    page.keyboard.press(key)
-    expect(name).not_to_have_text(row)
-    return int(row)
-
-
-def save(page, path):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save answers").click()
-    expect(page.get_by_role("alert")).to_contain_text(f"Saved {download.value.suggested_filename} ")
-    download.value.save_as(path)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -131,7 +61,7 @@ def test_a_row_is_read_and_marked_on_a_phone_and_printed_whole(wide, visit):
     page = visit(address, width=390)
     card = page.locator("#card")
     row = int(card.locator("h2 .name").inner_text())
-    test_row = 50 + int(card.locator("aside .name").inner_text())
+    test_row = 50 + int(card.locator("thead .name").last.inner_text())
     assert f"train.csv, line {2 + 2 * row}" in card.inner_text()
     filled = table.loc[[row, test_row]].filter(like="count").any()
     assert set(card.locator("tbody th").all_inner_texts()) == {"description", *filled.index[filled]}
@@ -139,7 +69,7 @@ def test_a_row_is_read_and_marked_on_a_phone_and_printed_whole(wide, visit):
     card.get_by_role("button", name="more columns").click()
     assert card.locator("tbody tr").count() == 71
     card.locator("tbody tr").nth(50).scroll_into_view_if_needed()
-    for part in (card.locator("thead"), *(card.get_by_role("button", name=name) for name in LONG_CLASSES)):
+    for part in (card.locator("thead"), *(page.get_by_role("button", name=name) for name in LONG_CLASSES)):
         expect(part).to_be_in_viewport(ratio=0.99)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
@@ -163,17 +93,6 @@ IS_FOCUS_IN_SIGHT = """() => {
 }"""
 
 
-WRONG = [0, 2, 4, 6, 9]
-
-
-def spoilt(seed, n_rows):
-    """Each feature is mostly the class. A fifth of the first 24 labels are wrong. Only the features follow `seed`."""
-    truth = np.arange(n_rows) % 2
-    table = pd.DataFrame(np.where((np.random.default_rng(seed).random((n_rows, 5)) < 0.3) ^ truth[:, None], "y", "n"))
-    is_wrong = np.isin(np.arange(n_rows), WRONG)
-    return table.add_prefix("vote ").assign(label=truth ^ is_wrong), truth
-
-
 def test_marks_outlast_tabs_and_reruns_and_stay_with_their_table(visit, tmp_path):
     table, _ = spoilt(0, 50)
     options = [*saved(tmp_path, table[:24], table[24:]), *QUICK, "--show", "1"]
@@ -184,7 +103,7 @@ def test_marks_outlast_tabs_and_reruns_and_stay_with_their_table(visit, tmp_path
     assert answer(second, "s") == rows[0]
     rows.append(int(second.locator("#card h2 .name").inner_text()))
     second.wait_for_function("isSeen")
-    second.locator("#card .choice").last.dblclick()
+    second.locator("#answers .choice").last.dblclick()
     expect(first.get_by_role("status")).to_contain_text("4 checked")
     first.reload()
     assert first.get_by_role("status").inner_text().endswith("not saved")
@@ -196,7 +115,7 @@ def test_marks_outlast_tabs_and_reruns_and_stay_with_their_table(visit, tmp_path
     assert pressed(tab(rerun, "Findings")) == rows[::-1]
 
     later = visit(report(tmp_path / "later.html", *options, "--verified", verified))
-    assert "That fixed" in later.locator("header").inner_text()
+    assert "That fixed" in tab(later, "Causes").inner_text()
     tab(later, "Findings").locator(f"[aria-pressed=true][data-row='{rows[1]}']").click()
     files = [verified, save(later, tmp_path / "later.csv")]
     assert set(psi_exact.read_verified(files, table["label"][:24], table[:24].drop(columns="label"))) == set(rows) - {
@@ -215,18 +134,10 @@ def small(tmp_path):
     return [*saved(tmp_path, table[:24], table[24:]), *QUICK]
 
 
-def in_view(page):
-    return int(page.locator("#card h2 .name").inner_text())
-
-
-def marks(page):
-    return dict(page.evaluate("[...store.marks]"))
-
-
 def test_no_key_answers_a_row_that_was_not_read(small, visit, tmp_path):
     page = visit(report(tmp_path / "report.html", *small, "--show", "1"))
     first = in_view(page)
-    page.locator("#card .choice").last.click()
+    page.locator("#answers .choice").last.click()
     page.wait_for_function("isSeen")
     page.keyboard.type(" \n")
     second = in_view(page)
@@ -354,17 +265,6 @@ def test_with_one_file_an_errors_own_label_is_marked_and_a_spot_check_gets_its_t
     assert "spot check" in card.inner_text()
 
 
-@contextmanager
-def reviewing(*arguments):
-    command = [INSTALLED, "review", "--label", "label", *map(str, arguments)]
-    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process, next(found[0] for line in process.stdout if (found := re.search(r"http\S+", line)))
-        finally:
-            if process.poll() is None:
-                process.terminate()
-
-
 def test_a_killed_review_resumes_and_ends_in_a_corrected_file(visit, tmp_path):
     table, truth = spoilt(0, 120)
     table[60:].to_csv(tmp_path / "holdout.csv", index=False)
@@ -382,7 +282,9 @@ def test_a_killed_review_resumes_and_ends_in_a_corrected_file(visit, tmp_path):
         in_view = page.locator("#card h2").inner_text()
         page.wait_for_function("isSeen")
         page.keyboard.press("0")
-        expect(page.get_by_role("alert")).to_contain_text("NOT saved")
+        expect(page.get_by_role("alert")).to_contain_text(
+            re.compile("NOT saved.*train.verified.csv.*open the new address")
+        )
         assert page.locator("#card h2").inner_text() == in_view
 
     with reviewing(*options) as (process, address):
@@ -404,8 +306,11 @@ def test_a_killed_review_resumes_and_ends_in_a_corrected_file(visit, tmp_path):
         before, after = (CategoricalNB().fit(X[:24], y).predict(X) == truth for y in (table["label"][:24], labels))
         fixed, broken = (after & ~before)[24:60].sum(), (before & ~after)[24:60].sum()
         gain = f"accuracy went from {before[60:].mean():.1%} to {after[60:].mean():.1%}"
-        expect(page.locator("header")).to_contain_text(re.compile(f"Verified: 13 .* fixed {fixed} .* broke {broken}"))
-        assert (fixed > 0, gain in page.locator("header").inner_text()) == (True, True)
+        overview = tab(page, "Causes")
+        expect(overview).to_contain_text(re.compile(f"Verified: 13 .* fixed {fixed} .* broke {broken}"))
+        assert (fixed > 0, gain in overview.inner_text()) == (True, True)
+        points = 100 * (after[60:].mean() - before[60:].mean())
+        expect(overview.locator(".gain")).to_have_text(f"{points:+.1f} points on the held-out rows after 13 checks")
         errors = tab(page, "Errors")
         expect(errors.locator(".heading .name")).to_have_count(int((~after[24:60]).sum()))
         assert set(map(int, errors.locator(".heading .name").all_inner_texts())) == set(np.flatnonzero(~after[24:60]))
@@ -418,6 +323,8 @@ def test_a_killed_review_resumes_and_ends_in_a_corrected_file(visit, tmp_path):
         page.get_by_role("button", name="Keep reviewing").click()
         assert (tmp_path / "train.corrected.csv").read_text() == "edited by hand"
         page.get_by_role("button", name="Finish").click()
+        expect(page.get_by_role("dialog")).to_contain_text(re.compile(f"{gain}.*Cleaned: "))
+        page.get_by_role("checkbox", name="Also cleaned").check()
         page.get_by_role("button", name="Replace the file").click()
         expect(page.get_by_role("alert")).to_contain_text("The review has ended")
         tab(page, "Review")
@@ -425,6 +332,8 @@ def test_a_killed_review_resumes_and_ends_in_a_corrected_file(visit, tmp_path):
         assert "The review has ended" in page.get_by_role("alert").inner_text()
         assert (gain in process.stdout.read(), process.wait()) == (True, 0)
         assert (tmp_path / "train.corrected.csv").read_text() == table[:24].assign(label=labels).to_csv(index=False)
+        changes = pd.read_csv(tmp_path / "train.cleaned.changes.csv", index_col="train_row")["cleaned_label"]
+        assert pd.read_csv(tmp_path / "train.cleaned.csv")["label"].tolist() == changes.combine_first(labels).tolist()
         assert [one for one in psutil.wait_procs(workers, 1)[1] if one.status() != psutil.STATUS_ZOMBIE] == []
 
 
@@ -432,11 +341,10 @@ def test_live_tabs_keep_each_others_answers_and_a_phones_buttons_stay_put(small,
     with reviewing(*small) as (_, address):
         play_two_tabs(visit(address), phone := visit(address, width=390))
         undo = phone.get_by_role("button", name="undo")
-        undo.scroll_into_view_if_needed()
         place = undo.bounding_box()["y"]
         for _ in range(3):
             answer(phone, "1")
-        expect(phone.locator("header")).to_contain_text("Verified: 3")
+        expect(phone.locator("#card-scope .gain")).to_contain_text("after 3 checks")
         expect(phone.get_by_role("status")).not_to_contain_text("scoring")
         assert undo.bounding_box()["y"] == pytest.approx(place, abs=2)
 

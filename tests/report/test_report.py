@@ -21,7 +21,7 @@ matplotlib.use("agg")
 def test_the_page_gives_each_errors_cause_with_its_rows(result):
     content = page_data(result.to_html())["content"]
     assert sorted(int(error["name"]) for error in content["errors"]) == result.errors.index.tolist()
-    assert content["causes"] == result.root_causes["description"].tolist()
+    assert [cause["text"] for cause in content["causes"]] == result.root_causes["description"].tolist()
     for error in content["errors"]:
         cause = result.cause_of(int(error["name"]))
         assert error["set"]["text"] == f"Cause: {cause.kind}. {cause.description}"
@@ -66,7 +66,7 @@ def test_the_root_cause_is_said_everywhere_and_first(explain_batches):
     [first, *_] = found["root_causes"]
     assert (first["kind"], "rows with batch = c" in first["description"]) == ("labels", True)
     assert f"wrong. Root causes: 1. {first['description']}" in words
-    assert content["causes"][0] == first["description"]
+    assert content["causes"][0]["text"] == first["description"]
 
 
 def test_the_bad_group_is_named_everywhere(explain_batches):

@@ -9,6 +9,7 @@ from command import QUICK, explain, saved
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
@@ -76,3 +77,27 @@ def test_a_row_that_pulls_from_the_other_side_says_so():
     result = psi_exact.explain(RidgeClassifier(), X, y, X[19:20] * 9, ["b"], **OPTIONS)
     assert result.top(1)["train_row"].tolist() == [20]
     assert result.why(19, 20)[["column", "kind"]].to_numpy().tolist() == [["x", "opposite"]]
+
+
+def test_filler_words_tie_nothing_however_rare():
+    train, test = reviews()
+    for table in train, test:
+        table["text"] = table["text"].str.replace("zürich ", "zürich if is ")
+    data = [part for table in (train, test) for part in (table["text"], table["label"])]
+    result = psi_exact.explain(make_pipeline(CountVectorizer(), MultinomialNB()), *data, **OPTIONS)
+    assert result.why(0, 1)["value"].tolist() == ["zürich"]
+
+
+@pytest.mark.parametrize("has_texts", [False, True])
+def test_embeddings_tie_by_their_similarity_and_never_by_a_place(has_texts):
+    (train, test), random = reviews(), np.random.default_rng(0)
+    X = random.normal(size=(61, 80))
+    X[[0, 1, 2, 60]] += 2 * random.normal(size=80)
+    contents = (train["text"], test["text"]) if has_texts else None
+    result = psi_exact.explain(RidgeClassifier(), X[:60], train["label"], X[60:], ["bad"], contents=contents, **OPTIONS)
+    standard = (X - X[:60].mean(axis=0)) / X[:60].std(axis=0)
+    cosines = cosine_similarity(standard[:60], standard[60:])[:, 0]
+    ties = result.why(0, 1)
+    assert ties.iloc[0].tolist() == ["embedding", "similar", f"{cosines[1]:.2f}", (cosines >= cosines[1]).mean()]
+    assert ties["value"][1:].tolist() == ["zürich"] * has_texts
+    assert "similar" not in result.why(0, cosines.argmin())["kind"].tolist()

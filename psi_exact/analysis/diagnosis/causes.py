@@ -27,6 +27,7 @@ NOT_COUNTED = SetScores(math.nan, math.nan)
 NEARLY_ALL = 0.8  # of a set's rows, that have a trait in common
 MOST_TRAITS, MOST_ROWS = 2, 5  # that a sentence names
 FOR_EACH_ERROR = 3  # labels, that stand for it among scattered ones
+SCATTERED = "Wrong labels with no clear pattern"
 NEXT_STEPS = {
     LABELS: "Check these labels.",
     TEST_LABEL: "Check the test label first.",
@@ -211,7 +212,7 @@ def _shared(kind: str, source: Hashable, cases: list[Case], names: list[Hashable
         return f"No fault in the data stands out for {errors}.{doubt} {step} more telling columns or another model."
     have = "has" if is_one else "have"
     return {
-        LABELS: f"Wrong labels with no clear pattern probably cause {errors}. Check the first labels of the ranking.",
+        LABELS: f"{SCATTERED} probably cause {errors}. Check the first labels of the ranking.",
         TEST_LABEL: f"{rows} probably {have} a wrong label. Check {'it' if is_one else 'them'} first.",
         COPIES: f"{rows} {have} copies with another label. {NEXT_STEPS[COPIES]}",
     }[kind]

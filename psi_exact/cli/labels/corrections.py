@@ -1,10 +1,13 @@
 """The corrected files, as both commands write them."""
 
 from pathlib import Path
+from typing import Any
 
 from psi_exact.base.answers import DROP, Findings, of_test_rows, of_training_rows, with_answers
 from psi_exact.base.errors import some
 from psi_exact.base.figures import counted
+from psi_exact.base.saving import atomic
+from psi_exact.report.out_file import write_changes
 from psi_exact.tables.corrected.writing import beside_original, ending_of, write_corrected
 from psi_exact.tables.tables import Table, Tables
 
@@ -24,6 +27,19 @@ def write_corrections(tables: Tables, findings: Findings, path: Path) -> list[st
         reason = f"no test row shows how that file spells the class {some(sorted(lacking))}"
         return [*sentences, f"Did not write {test_path}: {reason}. Correct those test labels by hand."]
     return [*sentences, _written(test, of_test, test_path)]
+
+
+def changes_beside(cleaned: Path) -> Path:
+    return beside_original(cleaned, "changes", ".csv")
+
+
+def write_cleaned(train: Table, findings: Findings, cleaned_rows: Any, path: Path) -> str:
+    """With the answers, and the labels that cleaning changes. Those are listed in a file beside it."""
+    with atomic(changes_beside(path)) as partial:
+        write_changes(partial, cleaned_rows)
+        answers = cleaned_rows["cleaned_label"].to_dict() | of_training_rows(findings)
+        write_corrected(train, with_answers(train.y, answers), path)
+    return f"Wrote {path}, with {counted(len(cleaned_rows), 'more label')} changed, which {changes_beside(path)} lists."
 
 
 def _written(table: Table, findings: Findings, path: Path) -> str:

@@ -102,6 +102,7 @@ def _score_options(add: Callable[..., object]) -> None:
 
 def _output_options(add: Callable[..., object]) -> None:
     add("--top", type=whole(1), default=5, metavar="N", help="labels to list for each error (default: 5)")
+    add("--contents", metavar="COLUMN", help="show this column of texts or picture files in place of the features")
     add("--quiet", action="store_true", help="show no progress bar")
 
 

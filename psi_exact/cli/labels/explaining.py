@@ -4,12 +4,11 @@ from argparse import Namespace
 from contextlib import ExitStack
 from typing import Any
 
-from psi_exact.base.answers import DROP
 from psi_exact.base.errors import InputError, Interrupted, some
 from psi_exact.base.notes import note
 from psi_exact.cli.flags import speller
 from psi_exact.cli.labels import facts, scoring, terminal
-from psi_exact.cli.labels.corrections import for_test_rows, write_corrections
+from psi_exact.cli.labels.corrections import changes_beside, for_test_rows, write_cleaned, write_corrections
 from psi_exact.cli.labels.inputs import Inputs, input_files, read_inputs, require_compatible
 from psi_exact.cli.labels.removing import explain_by_removal
 from psi_exact.cli.labels.sources import sources_of
@@ -19,9 +18,9 @@ from psi_exact.cli.suite.export import SUFFIXES
 from psi_exact.cli.text import printable
 from psi_exact.cli.writing import atomic, require_outputs
 from psi_exact.report.findings import Findings
-from psi_exact.report.out_file import WRITERS, write_changes
+from psi_exact.report.out_file import WRITERS
 from psi_exact.report.page import render
-from psi_exact.tables.corrected.writing import beside_original, require_correctable, write_corrected
+from psi_exact.tables.corrected.writing import require_correctable
 
 ERRORS_IN_TERMINAL, ERRORS_IN_REPORT = 5, 20
 OUTPUTS = ("out", "report", "corrected", "cleaned", "changes", "export")
@@ -32,7 +31,7 @@ def explain_files(options: Namespace) -> None:
     if options.change == "remove":
         explain_by_removal(options, options.show or ERRORS_IN_TERMINAL)
         return
-    options.changes = options.cleaned and beside_original(options.cleaned, "changes", ".csv")
+    options.changes = options.cleaned and changes_beside(options.cleaned)
     _require_compatible(options)
     _require_outputs(options)
     inputs = read_inputs(options)
@@ -53,9 +52,10 @@ def explain_files(options: Namespace) -> None:
 
 def _found(inputs: Inputs, options: Namespace, bar: Bar) -> tuple[Findings, bool]:
     """What is finished, and whether Ctrl-C cut it short."""
+    sources = sources_of(inputs, options)
 
     def findings_of(result: Any) -> Findings:
-        return Findings(result, sources_of(inputs), options.top, spell=speller(options))
+        return Findings(result, sources, options.top, spell=speller(options))
 
     def show_progress(done: int, total: int) -> None:
         bar.show(done, total)
@@ -141,9 +141,7 @@ def _write(inputs: Inputs, findings: Findings, stated: list[str], options: Names
             text = _exported(findings, NETWORK_SUFFIXES[options.export.suffix.lower()], options.budget)
             files.enter_context(atomic(options.export)).write_bytes(text.encode())
         if options.cleaned:
-            write_changes(files.enter_context(atomic(options.changes)), findings)
-            train, cleaned = inputs.tables.train, findings.result.cleaned()[1]
-            write_corrected(train, cleaned.astype(object).reindex(train.y.index, fill_value=DROP), options.cleaned)
+            write_cleaned(inputs.tables.train, inputs.verified, findings.cleaned_rows, options.cleaned)
         return write_corrections(inputs.tables, inputs.verified, options.corrected) if options.corrected else []
 
 

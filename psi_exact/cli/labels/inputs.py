@@ -74,7 +74,7 @@ def read_files(options: Namespace, train: Path, **more: Any) -> tuple[Any, Table
         options.test,
         label=options.label,
         id=options.id,
-        ignore=options.ignore,
+        ignore=[*options.ignore, *filter(None, [vars(options).get("contents")])],
         types=dict(options.type),
         as_typed=options.as_typed,
         model=own,

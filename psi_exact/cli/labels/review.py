@@ -25,5 +25,6 @@ def run(arguments: argparse.Namespace) -> int:
 def _review_options(add: Callable[..., object]) -> None:
     add("--answers", type=Path, metavar="FILE.csv", help="keeps each answer, to resume (default: TRAIN.verified.csv)")
     add("--corrected", type=Path, metavar="FILE", help="TRAIN with your corrections (default: TRAIN.corrected.*)")
+    add("--cleaned", type=Path, metavar="FILE", help="the same, cleaned, if you ask for it (default: TRAIN.cleaned.*)")
     add("--port", type=explain.whole(0, HIGHEST_PORT), default=0, metavar="N", help="on 127.0.0.1 (default: any)")
     add("--no-browser", action="store_true", help="only print the address")

@@ -1,97 +1,104 @@
-// The review: one suspect at a time, beside the error that it bears on.
+// The review: one row at a time, beside the test row that it bears on. The answers are in a bar that never moves.
 
 const MANY_CLASSES = 12; // past this their buttons scroll, so the two likeliest come first
 const TIME_TO_SEE = 300; // milliseconds. An answer that comes sooner was meant for the row before.
+const KEEP = "keep"; // the answer that gives each row its own label
+const SKIP = "skip";
 
 const card = {
+  queue: null,
   entry: null, // stays until it is answered, whatever new scores come, so that no key lands on an unseen row
-  error: null, // the name of the one error under review, or null for the whole ranking
-  skipped: new Set(),
+  isTogether: false, // whether the queue's rows are shown as a grid
   history: [], // what undo takes back
   isBusy: false,
   said: null, // what the last step did
   shownAt: -Infinity,
 };
 
-const isOpen = ({ row }) => !store.marks.has(row) && !card.skipped.has(row);
-
 // With the newest scores of its error, which may be ahead of the ranking's.
 function latest(entry) {
   return { ...entry, ...state.errors.get(entry.error)?.suspects?.find(({ row }) => row === entry.row) };
 }
 
-// The ranking may be some answers behind, so a spot check's turn is counted here too.
-function nextEntry() {
-  if (card.error !== null) return state.errors.get(card.error)?.suspects?.find(isOpen);
-  const { ranking } = state.content;
-  const spotCheck = ranking.find((entry) => entry.random && isOpen(entry));
-  const isDue = spotCheck && (store.marks.size + 1) % setup.spotCheckEvery === 0;
-  return isDue ? spotCheck : (ranking.find((entry) => !entry.random && isOpen(entry)) ?? spotCheck);
+function openQueue(address) {
+  if (card.queue?.address === address) return;
+  card.queue = queueAt(address);
+  card.entry = grid.entries = null;
+  card.isTogether = false;
+  document.querySelector('nav [data-panel="review"]').href = address;
+  if (live) rescore([card.queue.error]);
 }
 
-function showCard(entry) {
+function showNext(entry = null) {
   card.entry = entry;
+  grid.entries = null;
   opened.delete("card all");
-  keepingPlace(drawCard);
-  scrollToPanel();
-  if (live) rescore([card.error ?? entry?.error]);
+  drawCard();
+  scrollTo(0, 0);
+  if (live) rescore([card.queue.error ?? card.entry?.error]);
 }
 
 // The next row only comes once the answer is kept.
 async function answer(choice) {
-  const { entry } = card;
-  if (!entry || card.isBusy || (choice !== null && !isSeen())) return;
-  const done = choice === null ? {} : await whileBusy(mark(entry.row, choice));
+  const entries = card.isTogether ? tickedEntries() : present([card.entry]);
+  if (!entries.length || card.isBusy || (choice !== SKIP && !isSeen())) return;
+  if (choice === DROP && entries.some(({ row }) => rows.get(row).isTest)) return;
+  const changes = entries.map(({ row }) => ({ row, choice: choice === KEEP ? rows.get(row).label : choice }));
+  const couldFix = state.errors.has(entries[0].error) && changes[0].choice !== rows.get(changes[0].row).label;
+  const done = choice === SKIP ? [] : await whileBusy(mark(changes));
   if (!done) return;
-  if (choice === null) card.skipped.add(entry.row);
-  card.history.push({ entry, choice, before: done.before, stamp: done.stamp });
+  if (choice === SKIP) for (const { row } of changes) skipped.add(row);
+  card.history.push({ address: card.queue.address, entry: entries[0], choice, changes, done, couldFix });
   card.said = null;
-  showCard(nextEntry());
+  showNext();
 }
 
 const isSeen = () => performance.now() - card.shownAt >= TIME_TO_SEE;
 
-// Only what was done on this page, and only where the row has had no answer since.
+// Only what was done on this page, and only where a row has had no answer since.
 async function undo() {
   if (card.isBusy) return;
   const step = card.history.at(-1);
   if (!step) {
     card.said = "Nothing to undo. Earlier answers can be changed under Findings.";
-    return keepingPlace(drawCard);
+    return drawCard();
   }
-  const done = step.choice === null ? null : await whileBusy(mark(step.entry.row, step.before, step.stamp));
-  if (step.choice !== null && !done) return;
+  const back = step.done.map(({ before, stamp }, k) => ({ row: step.changes[k].row, choice: before, undoing: stamp }));
+  const done = back.length ? await whileBusy(mark(back)) : [];
+  if (!done) return;
   card.history.pop();
-  card.skipped.delete(step.entry.row);
-  const isOvertaken = done && !done.stamp;
-  card.said = [isOvertaken ? "Not undone, since it has a later answer: " : "Undone: ", stepText(step)];
-  showCard(isOvertaken ? card.entry : step.entry);
+  for (const { row } of step.changes) skipped.delete(row);
+  const nOvertaken = done.filter(({ stamp }) => !stamp).length;
+  const isRefused = nOvertaken === step.changes.length;
+  const but = nOvertaken > 0 && !isRefused && ` ${counted(nOvertaken, "row")} had a later answer, which stands.`;
+  card.said = [isRefused ? "Not undone, since it has a later answer: " : "Undone: ", stepText(step), but];
+  showNext(isRefused ? card.entry : step.entry);
 }
 
 async function whileBusy(work) {
   card.isBusy = true;
-  const isDone = await work;
+  const done = await work;
   card.isBusy = false;
-  return isDone;
-}
-
-function reviewError(name) {
-  card.error = name;
-  location.hash = "review";
-  showCard(nextEntry());
+  return done;
 }
 
 function onKey(event) {
   if (event.repeat && event.key === "Enter") event.preventDefault(); // held on a button, it would answer row after row
-  const isTyping = event.target instanceof HTMLInputElement;
+  const isTyping = event.target.type === "search";
   const isOver = state.isFinished || byId("finishing").open;
   if (state.panel !== "review" || isTyping || isOver || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
   const choice = [...setup.classes, setup.drop].findIndex((one) => one.key === key);
-  const act = choice >= 0 ? () => answer(choice) : { s: () => answer(null), u: undo, "/": focusClassFilter }[key];
+  const others = { s: () => answer(SKIP), "=": () => answer(KEEP), u: undo, "/": focusClassFilter, "*": switchView };
+  const act = choice >= 0 ? () => answer(choice) : others[key];
   if (!act) return;
   event.preventDefault();
   act();
+}
+
+function switchView() {
+  card.isTogether = !card.isTogether;
+  showNext();
 }
 
 const focusClassFilter = () => byId("class-filter")?.focus();
@@ -108,66 +115,56 @@ function classFilter(buttons) {
     if (key === "Enter") (named ?? (left.length === 1 ? left[0] : null))?.click();
   };
   const placeholder = "/ finds a class";
-  return element("input", {
-    id: "class-filter",
-    type: "search",
-    placeholder,
-    "aria-label": "Find a class",
-    oninput,
-    onkeydown,
-  });
+  return element("input", { id: "class-filter", type: "search", placeholder, "aria-label": "Find a class", oninput, onkeydown });
 }
 
-const undoButton = () => button("", "undo", undo, element("kbd", {}, "u"), "undo");
+// A double click's second half would answer the next row unseen.
+function keyedButton(classes, key, act, isDisabled, ...label) {
+  const made = button(classes, `answer ${key}`, ({ detail }) => detail < 2 && act(), key && element("kbd", {}, key), element("span", {}, label));
+  return Object.assign(made, { disabled: isDisabled });
+}
 
-function cardHead(entry) {
-  const suggested = entry.random ? undefined : entry.suggested;
-  const buttons = [...setup.classes.keys()].map((k) => choiceButton(entry.row, k, `card ${entry.row}`, suggested, answer, true));
+// Every button is there for every row, so that each keeps its place.
+function answerBar(entries) {
+  const [entry] = entries;
+  const isOver = !entry;
+  const { label } = card.isTogether || isOver ? {} : rows.get(entry.row);
+  const suggested = card.isTogether || entry?.random ? undefined : entry?.suggested;
+  const buttons = setup.classes.map(({ name, key }, k) => {
+    const verb = card.isTogether ? "all are " : k === label ? "keep " : isOver ? "" : "change to ";
+    const classes = `choice.${k === suggested ? "suggested" : k === label ? "kept" : ""}`;
+    return keyedButton(classes, key, () => answer(k), isOver, verb, isolated(name));
+  });
+  const hasTestRow = entries.some(({ row }) => rows.get(row).isTest);
   const isMany = buttons.length > MANY_CLASSES;
-  return element(
-    "div.head",
-    {},
-    rowTitle(entry.row, "h2"),
+  return [
+    element(`div.choices.${isMany ? "many" : ""}`, { role: "group", "aria-label": "The true label" }, buttons),
     element(
       "div.steps",
       {},
-      choiceButton(entry.row, DROP, `card ${entry.row}`, suggested, answer, true),
-      button("", "skip", () => answer(null), element("kbd", {}, "s"), "skip"),
-      undoButton(),
+      setup.classes.some(({ key }) => !key) && classFilter(buttons),
+      keyedButton("", "=", () => answer(KEEP), isOver, "keep"),
+      keyedButton("", setup.drop.key, () => answer(DROP), isOver || hasTestRow, "drop"),
+      keyedButton("", "s", () => answer(SKIP), isOver, "skip"),
+      keyedButton("", "u", undo, false, "undo"),
     ),
-    setup.classes.some(({ key }) => !key) && classFilter(buttons),
-    element(`div.choices.${isMany ? "many" : ""}`, { role: "group", "aria-label": "Its true label" }, buttons),
-  );
-}
-
-function errorInView(entry) {
-  const error = state.errors.get(entry.error);
-  if (isRight(entry.error))
-    return element("p.right", {}, "The model now gets test row ", isolated(entry.error), " right.");
-  if (!error) return null;
-  return [
-    element("h3", {}, errorHeading(error)),
-    error.place && element("p.quiet", {}, error.place),
-    cause(error),
-    remarks(error),
-    button("link", "card error", () => showError(error.name), "See all its suspects"),
   ];
 }
 
-function stepText({ entry, choice }) {
-  const { name, label } = rows.get(entry.row);
-  const relabelled = () => [choice === label ? "kept as " : "changed to ", isolated(className(choice))];
-  const did = choice === null ? "skipped" : choice === DROP ? "dropped" : relabelled();
-  return ["row ", isolated(name), " ", did, "."];
+function stepText({ choice, changes }) {
+  const { name, label, isTest } = rows.get(changes[0].row);
+  const isOne = changes.length === 1;
+  const relabelled = () => [isOne && choice === label ? "kept as " : isOne ? "changed to " : "set to ", isolated(className(choice))];
+  const did = { [SKIP]: "skipped", [KEEP]: "kept", [DROP]: "dropped" }[choice] ?? relabelled();
+  return [isOne ? [isTest ? "test row " : "row ", isolated(name)] : counted(changes.length, "row"), " ", did, "."];
 }
 
 function lastStep() {
   const step = card.history.at(-1);
-  if (card.said) return element("p.last", {}, card.said);
-  if (!step) return card.entry && element("p.last", {}, "Read the row, and choose its true label.");
-  const fixed =
-    isRight(step.entry.error) && element("span.right", {}, " Test row ", isolated(step.entry.error), " is now right.");
-  return element("p.last", {}, "Last: ", stepText(step), fixed);
+  if (card.said) return card.said;
+  if (!step) return card.entry && "Read the row, and choose its true label.";
+  const hasFixed = step.choice !== SKIP && step.couldFix && isRight(step.entry.error);
+  return ["Last: ", stepText(step), hasFixed && element("span.right", {}, " Test row ", isolated(step.entry.error), " is now right.")];
 }
 
 function answeredElsewhere({ row }) {
@@ -176,65 +173,71 @@ function answeredElsewhere({ row }) {
   return element("p.warning", {}, `This row already has ${answerText(store.marks.get(row))}. ${advice}`);
 }
 
-function whyNoneIsLeft() {
-  const isBehind = live && Math.max(state.scored, state.rescored.get(card.error)?.version ?? 0) < store.version;
-  if (card.error !== null && isRight(card.error)) return "This error is fixed.";
-  if (isBehind) return "Looking for more suspects…";
-  if (card.error !== null) return "This error has no more suspects listed.";
-  if (!state.errors.size) return NO_ERRORS;
-  if (live) return "No suspect is left. Press Finish.";
-  return "You have been through the list. Save your findings, and run again with them for new suspects.";
+// Why this row is shown, in a sentence.
+function reason(entry, error) {
+  if (entry.random) return [element("b.tag", {}, "spot check"), " Drawn at random, to measure how many labels are wrong."];
+  if (entry.isOwn) return ["Is its own label right? ", error && ["The model says ", isolated(className(error.predicted), "label"), "."]];
+  if (entry.shared && !(entry.isScattered && entry.why)) return entry.shared;
+  const guess = ["It may really be ", isolated(className(entry.suggested), "label")];
+  if (!error) return [guess, "."];
+  return [guess, `, and mislead the model: ${entry.why[0].toLowerCase()}${entry.why.slice(1)}`];
 }
 
-function endOfList() {
-  const again = () => {
-    card.skipped.clear();
-    showCard(nextEntry());
-  };
-  return element(
-    "div.box",
-    {},
-    element("p", {}, whyNoneIsLeft()),
-    live && state.errors.has(card.error) && [cause, remarks].map((part) => part(state.errors.get(card.error))),
-    card.skipped.size > 0 && button("", "again", again, `Go through ${counted(card.skipped.size, "skipped row")}`),
-    card.history.length > 0 && undoButton(),
-  );
+function figures(entry, error) {
+  const aboutError = error && [
+    element("h3", {}, errorHeading(error)),
+    cause(error),
+    remarks(error),
+    button("link", "card error", () => showError(error.name), "See all its suspects"),
+  ];
+  const contents = present([!entry.random && grounds(error ? entry : { ...entry, cause: undefined }, true), aboutError]);
+  return contents.length > 0 && disclosure("figures", "card figures", "The figures", () => contents);
 }
 
-let drawnHead = {}; // new scores leave it alone, so that a click or a typed class is not lost
+// An error that has been fixed meanwhile is not cited.
+function cardBody(entry) {
+  const error = state.errors.get(entry.error);
+  return [
+    rowTitle(entry.row, "h2"),
+    answeredElsewhere(entry),
+    element("div.cells", {}, comparison(entry, entry.isOwn ? null : error, "card all")),
+    element("p.reason", {}, reason(entry, error)),
+    figures(entry, error),
+  ];
+}
+
+function scopeLine() {
+  const { title, kind } = card.queue;
+  const view = [element("kbd", {}, "*"), card.isTogether ? "One by one" : "See them together"];
+  return [
+    element("b", {}, title),
+    kind && element("span.quiet", {}, `${openEntries().size} left`),
+    button("link", "view", switchView, view),
+    kind && element("a", { href: "#review", "data-key": "all" }, "All labels"),
+    gainChart("small"),
+  ];
+}
+
+let drawnBar = {}; // new scores leave it alone, so that a click or a typed class is not lost
 
 function drawCard() {
-  card.entry ??= nextEntry();
-  const entry = card.entry && latest(card.entry);
-  const only = card.error !== null && [
-    element(
-      "p",
-      {},
-      "Reviewing the suspects of test row ",
-      isolated(card.error),
-      " only. ",
-      button("link", "all", () => reviewError(null), "Review all errors"),
-    ),
-  ];
-  fill(byId("card-scope"), only);
-  fill(byId("card-last"), lastStep());
-  if (drawnHead.of !== card.entry || !entry) {
-    const hadFocus = byId("card").contains(document.activeElement);
-    if (entry && "of" in drawnHead) card.shownAt = performance.now();
-    drawnHead = { of: card.entry };
-    fill(byId("card"), entry ? [sticky(cardHead(entry), "--head"), element("div", { id: "card-body" })] : endOfList());
-    // The same button of the next row must not have the focus, or a key that scrolls would answer it.
-    if (hadFocus && !byId("card").contains(document.activeElement)) byId("card").focus({ preventScroll: true });
-  }
-  if (!entry) return;
-  const error = state.errors.get(entry.error);
-  const isStale = entry.error !== undefined && !error;
-  const about = isStale ? { ...entry, cause: undefined, why: undefined } : entry;
-  const aside = present([errorInView(entry)]);
-  fill(
-    byId("card-body"),
-    element("div.grounds", {}, answeredElsewhere(entry), grounds(about, true)),
-    aside.length > 0 && element("aside", {}, aside),
-    element("div.cells", {}, comparison(entry, error, "card all")),
-  );
+  if (state.panel !== "review") return;
+  if (card.isTogether) card.entry = null;
+  else card.entry ??= openEntries().first(1)[0];
+  const isNewGrid = card.isTogether && !grid.entries?.length;
+  if (isNewGrid) grid.entries = openEntries().first(TILES);
+  const entries = card.isTogether ? grid.entries : present([card.entry]);
+  fill(byId("card-scope"), scopeLine());
+  if (!entries.length) fill(byId("card"), ending());
+  else if (!card.isTogether) fill(byId("card"), cardBody(latest(card.entry)));
+  else if (isNewGrid) fill(byId("card"), tiles());
+  fill(byId("card-last"), card.isTogether && entries.length > 0 && [element("b", { id: "ticked" }, tickedText()), " "], lastStep());
+  const shown = entries.length ? (card.entry ?? entries) : null;
+  if ("of" in drawnBar && drawnBar.of === shown) return;
+  const hadFocus = byId("answers").contains(document.activeElement);
+  if ("of" in drawnBar) card.shownAt = performance.now();
+  drawnBar = { of: shown };
+  byId("answer-buttons").replaceChildren(...answerBar(entries));
+  // The same button must not have the focus for the next row, or a key that scrolls would answer it.
+  if (hadFocus) byId("card").focus({ preventScroll: true });
 }

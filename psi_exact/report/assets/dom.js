@@ -66,7 +66,7 @@ function disclosure(classes, key, label, contents) {
   return made;
 }
 
-// What sticks to the top of the window tells its parent how much it covers, so that headers and the focus stay clear.
+// What sticks to an edge of the window tells its parent how much it covers, so that headers and the focus stay clear.
 const covering = new ResizeObserver((entries) => {
   for (const { target } of entries) {
     if (target.isConnected) target.parentElement.style.setProperty(target.dataset.covers, `${target.offsetHeight}px`);

@@ -1,6 +1,7 @@
 // The errors, the ranking, the groups and the findings.
 
 const PAGE_LENGTH = 30; // of a list; more come on request
+const NO_ROOM = "This page has no room for this error's rows. Run again with --rows and its name.";
 const lengths = new Map(); // of the lists that were made longer
 const orders = new Map(); // of the lists on screen
 
@@ -28,12 +29,12 @@ function paged(key, entries, make, allInPrint = true) {
     lengths.set(key, length + PAGE_LENGTH);
     document.activeElement.blur(); // or the page would follow the button down
     drawLists();
+    document.querySelector(`[data-first-new="${CSS.escape(key)}"]`).querySelector("summary, a, button")?.focus({ preventScroll: true });
   };
+  const made = entries.slice(0, length).map(make);
+  made[length - PAGE_LENGTH]?.setAttribute("data-first-new", key);
   const rest = entries.length - length;
-  return [
-    entries.slice(0, length).map(make),
-    rest > 0 && button("more", `${key} more`, more, `Show more (${rest} left)`),
-  ];
+  return [made, rest > 0 && button("more", `${key} more`, more, `Show more (${rest} left)`)];
 }
 
 function errorHeading(error) {
@@ -59,7 +60,7 @@ function testRow(error, key) {
   const title = rowTitle(error.own, "b", "This row");
   const head = element("div.head", {}, title, choices(error.own, undefined, key));
   const whole = disclosure("whole", key, "Show the whole row", () => comparison({ row: error.own }, null, `${key} all`));
-  return element("article.own", {}, head, glimpse({}, error.cells), whole);
+  return element("article.own", {}, head, glimpse({}, error.own), whole);
 }
 
 // The rows that cause the error together. A live review names them when the error is first opened.
@@ -85,16 +86,15 @@ function causeAndSet(error, key) {
 function errorDetails(error, key) {
   if (!error.suspects) {
     if (live) rescore([error.name]);
-    const absent = "This page has no room for this error's rows. Run again with --rows and its name.";
-    return [cause(error), remarks(error), element("p.quiet", {}, live ? "Scoring…" : absent)];
+    return [cause(error), remarks(error), element("p.quiet", {}, live ? "Scoring…" : NO_ROOM)];
   }
   const suspects = steadyRows(key, error.suspects);
   return [
     causeAndSet(error, `${key} set`),
     remarks(error),
+    element("p.quiet", {}, error.meaning),
+    queueLink("review", "error", error.name, "Work on this error"),
     testRow(error, `${key} own`),
-    error.suspects.length > 0 &&
-      button("review", `${key} review`, () => reviewError(error.name), "Review its suspects one by one"),
     suspects.map((suspect) => listedRow(suspect, error, `${key} ${suspect.row}`)),
     element("p.quiet", {}, error.method),
   ];
@@ -115,16 +115,24 @@ function listedError(error) {
   return disclosure("case", errorKey(error), label, () => errorDetails(error, errorKey(error)));
 }
 
+// Whole words only. A word after the name of a column, or after "expected", must be in that very place.
+function isMatch(error, terms) {
+  const cells = (rows.get(error.own)?.cells ?? []).map((cell, k) => [setup.columns[k].name.toLowerCase(), cell]);
+  const classes = ["predicted", "expected"].map((name) => [name, className(error[name])]);
+  const fields = new Map([...cells, ...classes, ["row", error.name], ["test", "row"], ["cause", error.kind], ["verdict", error.verdict]]);
+  return terms.every((term, k) => {
+    if (fields.has(term) && k + 1 < terms.length) return true;
+    const places = fields.has(terms[k - 1]) ? [fields.get(terms[k - 1])] : [...fields.values()];
+    return fields.has(term) || places.some((text) => wholeWords([term]).test(text));
+  });
+}
+
 // A search for an error's name puts that error first.
 function matching(errors, query) {
-  const terms = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const isMatch = (error) => {
-    const classes = `predicted ${className(error.predicted)} expected ${className(error.expected)}`;
-    const text = ["test row", error.name, classes, error.kind, error.verdict, ...(error.cells ?? [])].join(" ").toLowerCase();
-    return terms.every((term) => text.includes(term));
-  };
+  const terms = query.toLowerCase().replace(/(^|\s)#(?=\S)/g, " row ").split(/\s+/).filter((term) => term && term !== "=");
   const isNamed = ({ name }) => name === query.trim() || terms.includes(name.toLowerCase());
-  return terms.length ? errors.filter(isMatch).sort((a, b) => isNamed(b) - isNamed(a)) : errors;
+  const found = (error) => error.name === query.trim() || isMatch(error, terms);
+  return terms.length ? errors.filter(found).sort((a, b) => isNamed(b) - isNamed(a)) : errors;
 }
 
 function drawErrors() {
@@ -153,12 +161,15 @@ function drawRanking() {
 function drawGroups() {
   const columns = state.content.groups;
   if (!columns.length) return;
-  const heads = columns.map(([heading]) => element("th", { scope: "col" }, heading));
+  const heads = columns.map(([heading], k) => element("th", { scope: "col" }, k ? heading : setup.groupColumn));
   const line = (k) =>
     element(
       "tr",
       {},
-      columns.map(([, cells]) => element("td", {}, isolated(cells[k]))),
+      columns.map(([, cells], column) => {
+        const hasRows = !column && state.content.groupRows.some(({ id }) => id === cells[k]);
+        return element("td", {}, hasRows ? queueLink("", "group", cells[k], isolated(cells[k])) : isolated(cells[k]));
+      }),
     );
   const [lines, more] = paged("groups", [...columns[0][1].keys()], line);
   const head = element("thead", {}, element("tr", {}, heads));
@@ -199,7 +210,7 @@ function drawFindings() {
   );
 }
 
-const LISTS = { errors: drawErrors, ranking: drawRanking, groups: drawGroups, findings: drawFindings };
+const LISTS = { causes: () => drawOverview(), errors: drawErrors, ranking: drawRanking, groups: drawGroups, findings: drawFindings };
 
 function drawLists() {
   for (const [panel, draw] of Object.entries(LISTS)) {

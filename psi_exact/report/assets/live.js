@@ -4,7 +4,7 @@ const POLL_MILLISECONDS = 400;
 const RETRY_MILLISECONDS = 5000; // a forwarded port may come back
 
 // What waits to be asked for. Of the errors in view, only the latest count.
-const wanted = { names: [], sets: [], isAsking: false, corrections: null };
+const wanted = { names: [], sets: [], ranked: 0, isAsking: false, corrections: null };
 
 function rescore(names) {
   wanted.names = present(names);
@@ -18,6 +18,12 @@ function findSet(name) {
   askedSets.set(name, store.version);
   wanted.sets.push(name);
   catchUp();
+}
+
+// For someone who has skipped all that the page was given.
+function askFurtherRanking() {
+  wanted.ranked = 2 * Math.max(state.content.ranking.length, state.furtherRanking.length);
+  setTimeout(catchUp);
 }
 
 async function catchUp() {
@@ -40,11 +46,17 @@ async function askNext() {
   wanted.names = [];
   if (stale.length) {
     await askErrors(stale, false);
+  } else if (wanted.ranked > (wanted.askedRanked ?? 0)) {
+    wanted.askedRanked = wanted.ranked;
+    const further = await store.ask("ranking", { length: wanted.ranked });
+    learnRows(further.rows);
+    state.furtherRanking = further.ranking;
   } else if (sets.length) {
     await askErrors([sets.pop()], true);
   } else if (wanted.corrections !== String(corrections()) && state.scored < store.version) {
     wanted.corrections = String(corrections());
     state.outcome = await store.ask("outcome");
+    state.gains = state.outcome.gains;
   } else {
     return false;
   }
@@ -61,19 +73,16 @@ async function askErrors(names, sets) {
   }
 }
 
-function takeRound({ scored, content }) {
+function takeRound({ scored, content, gains }) {
+  state.gains = gains;
   state.scored = scored;
   takeContent(content);
   redraw();
 }
 
 function redraw() {
-  keepingPlace(() => {
-    byId("summary").style.minHeight = `${byId("summary").offsetHeight}px`;
-    mergeErrors();
-    drawSummary();
-    draw();
-  });
+  mergeErrors();
+  draw();
 }
 
 async function poll(wasLost = false) {
@@ -90,40 +99,4 @@ async function poll(wasLost = false) {
     isLost = true;
   }
   setTimeout(() => poll(isLost), isLost ? RETRY_MILLISECONDS : POLL_MILLISECONDS);
-}
-
-async function askToFinish() {
-  const status = await store.ask("status").catch((failure) => notify(failure.message));
-  if (!status) return;
-  const { path, exists } = status.file;
-  const dialog = byId("finishing");
-  const confirm = () => {
-    dialog.close();
-    finish(exists);
-  };
-  fill(
-    dialog,
-    element("p", {}, "End the review, and write ", isolated(path), ` with ${counted(corrections().length, "correction")}?`),
-    exists && element("p.warning", {}, "That file exists already. It will be replaced, with any edits made to it."),
-    button("", "go on", () => dialog.close(), "Keep reviewing"),
-    button("primary", "finish", confirm, exists ? "Replace the file" : "Write the file"),
-  );
-  dialog.showModal();
-}
-
-async function finish(replace) {
-  state.isFinished = true;
-  notify("Writing the corrected file, and scoring your last answers…", "success");
-  drawStatus();
-  try {
-    const { sentences, ...round } = await store.ask("finish", { replace });
-    takeRound(round);
-    notify(`${sentences.join(" ")} The review has ended.`, "success");
-    document.querySelector("main").classList.add("ended");
-    scrollTo(0, 0);
-  } catch (failure) {
-    state.isFinished = false;
-    notify(failure.message);
-    drawStatus();
-  }
 }

@@ -1,7 +1,7 @@
-// The page as a whole: its summary, its tabs and its status.
+// The page as a whole: its state, its tabs and its status.
 
 const NO_ERRORS = "The rows that were looked at have no error, so there is nothing to explain.";
-const PANELS = [...document.querySelectorAll("nav a")].map(({ hash }) => hash.slice(1));
+const PANELS = [...document.querySelectorAll("nav a")].map(({ dataset }) => dataset.panel);
 
 const state = {
   content: null,
@@ -10,6 +10,8 @@ const state = {
   scored: live?.scored, // the version of the answers that `content` follows
   rescored: new Map(), // errors that were scored on their own, by name: { version, error }
   outcome: null, // of a fit that is ahead of `content`: { version, wrong, corrections }
+  gains: live?.gains ?? present([firstContent.gain]), // the gain in accuracy as the checks went on
+  furtherRanking: [], // past what `content` has
   panel: null,
   isPrinting: false,
   isFinished: false,
@@ -52,17 +54,16 @@ const ownAnswers = new Map(); // the latest that this tab gave, by row
 
 const answerText = (choice) => (choice === null ? "no answer" : `the answer "${className(choice)}"`);
 
-// Returns what the store does, or null if the answer was not saved.
-async function mark(position, choice, undoing) {
+// Returns what the store does, or null if the answers were not saved.
+async function mark(changes) {
   if (state.isFinished) return null;
-  const shown = store.marks.get(position) ?? null;
-  ownAnswers.delete(position);
+  const shown = changes.map(({ row }) => store.marks.get(row) ?? null);
+  for (const { row } of changes) ownAnswers.delete(row);
   try {
-    const done = await store.mark(position, choice, undoing);
-    if (!done.stamp) return done;
-    ownAnswers.set(position, choice);
-    const isNews = ![shown, choice, null].includes(done.before);
-    notify(isNews ? `That replaces ${answerText(done.before)}, which another tab had just given this row.` : "");
+    const done = await store.mark(changes);
+    for (const [k, { row, choice }] of changes.entries()) if (done[k].stamp) ownAnswers.set(row, choice);
+    const news = done.find(({ stamp, before }, k) => stamp && ![shown[k], changes[k].choice, null].includes(before));
+    notify(news ? `That replaces ${answerText(news.before)}, which another tab had just given.` : "");
     return done;
   } catch (failure) {
     notify(`That answer was NOT saved. ${failure.message}`);
@@ -78,43 +79,8 @@ function onMarksChanged() {
     notify(`Row ${rows.get(position).name} now has ${answerText(now)}: another tab replaced yours.`);
   }
   document.querySelectorAll(".choice").forEach(showChoice);
-  keepingPlace(draw);
+  draw();
   if (live) setTimeout(catchUp); // once the card has moved on, and asked for its error
-}
-
-// What stands above the card may grow. The card stays where it is, so that no button slides under a finger.
-function keepingPlace(work) {
-  const top = () => (state.panel === "review" ? byId("card") : document.querySelector("main")).getBoundingClientRect().top;
-  const before = top();
-  work();
-  scrollBy(0, top() - before);
-}
-
-function rootCauses([first, ...others]) {
-  const list = () => element("ol", { start: 2 }, others.map((text) => element("li", {}, text)));
-  return element(
-    "div.causes",
-    {},
-    element("p.cause", {}, element("b", {}, "Root cause: "), first),
-    others.length > 0 && disclosure("", "causes", counted(others.length, "more cause"), list),
-  );
-}
-
-function drawSummary() {
-  const { headline, prospects, warnings, causes, outcome } = state.content;
-  const progress = [...(state.outcome?.corrections ?? state.content.progress), ...state.content.payoff];
-  fill(
-    byId("summary"),
-    element("p.lead", {}, headline),
-    causes.length > 0 && rootCauses(causes),
-    element("p", {}, prospects.join(" ")),
-    paragraphs(warnings, "warning"),
-    progress.length > 0 && element(`div.progress.${outcome?.pays === false ? "done" : ""}`, {}, paragraphs(progress)),
-  );
-  fill(
-    byId("facts"),
-    paragraphs(present([setup.files.length > 0 && `Data: ${setup.files.join(" and ")}`, state.content.facts])),
-  );
 }
 
 const corrections = () => [...store.marks].filter(([row, choice]) => rows.has(row) && rows.get(row).label !== choice);
@@ -135,22 +101,19 @@ function draw() {
 }
 
 function showPanel() {
-  const asked = location.hash.slice(1);
+  const [asked] = location.hash.slice(1).split("/");
   state.panel = PANELS.includes(asked) ? asked : PANELS[0];
   for (const panel of PANELS) {
     byId(`panel-${panel}`).classList.toggle("shown", panel === state.panel);
-    document.querySelector(`nav [href="#${panel}"]`).ariaCurrent = panel === state.panel ? "page" : null;
+    document.querySelector(`nav [data-panel="${panel}"]`).ariaCurrent = panel === state.panel ? "page" : null;
   }
   orders.clear();
+  if (state.panel === "review") openQueue(location.hash);
   if (store.marks.has(card.entry?.row)) card.entry = null; // it was marked in a list, and needs no second answer
+  grid.entries = null;
   draw();
-  scrollToPanel();
-}
-
-// Back to its top, if that has left the screen.
-function scrollToPanel() {
-  const covered = Math.max(byId("toolbar").getBoundingClientRect().bottom, 0);
-  scrollBy(0, Math.min(document.querySelector("main").getBoundingClientRect().top - covered, 0));
+  scrollTo(0, 0);
+  if (state.panel === "review") byId("card").focus({ preventScroll: true });
 }
 
 function showError(name) {
@@ -173,17 +136,20 @@ function preparePrint() {
   addEventListener("afterprint", restore, { once: true });
 }
 
+function nextRound(file) {
+  if (!setup.files.length) return `Read ${file} with read_verified, and pass that to result.update.`;
+  return `Run the command again with --verified ${file}, and with --corrected or --cleaned for a new training file.`;
+}
+
 function save() {
   const name = store.save();
-  const next = setup.files.length
-    ? `Run the command again with --verified ${name}`
-    : "Read it with read_verified and pass that to result.update";
-  notify(`Saved ${name} to your downloads. ${next} for new scores and what your corrections fixed.`, "success");
+  notify(`Saved ${name} to your downloads. ${nextRound(name)}`, "success");
 }
 
 takeContent(firstContent);
 const store = live ? new ServerStore(onMarksChanged) : new BrowserStore(firstContent.verified, onMarksChanged);
 sticky(byId("toolbar"), "--toolbar");
+sticky(byId("answers"), "--answers");
 byId("save").addEventListener("click", live ? askToFinish : save);
 byId("search").addEventListener("input", drawErrors);
 addEventListener("hashchange", showPanel);
@@ -192,5 +158,5 @@ byId("notice").addEventListener("click", () => notify(""));
 addEventListener("beforeprint", preparePrint);
 if (live) poll();
 else addEventListener("beforeunload", (event) => store.entries.size > 0 && !store.isSaved && event.preventDefault());
-drawSummary();
+drawOverview();
 showPanel();

@@ -5,19 +5,19 @@ const FIRST_COLUMNS = 16; // of a comparison; the rest are a click away
 const SHORT_CLASS = 20; // characters that fit a column's heading
 const GLIMPSE_COLUMNS = 5;
 const GLIMPSE_CHARACTERS = 300;
+const FIRST_CHARACTERS = 1000; // of a cell; the rest are a click away
 
 const DROP = setup.classes.length; // the answer that leaves a training row out
 
 const answerOf = (k) => (k === DROP ? setup.drop : setup.classes[k]);
 const className = (k) => answerOf(k)?.name ?? "an unknown class"; // only a test row can have one
 
-function choiceButton(position, k, key, suggested, choose, withKey = false) {
+function choiceButton(position, k, key, suggested, choose) {
   const isKept = k === rows.get(position).label;
   const made = button(
     `choice.${k === suggested ? "suggested" : isKept ? "kept" : ""}`,
     `${key} ${k}`,
-    ({ detail }) => detail < 2 && choose(k), // a double click's second half would answer the next row unseen
-    withKey && answerOf(k).key && element("kbd", {}, answerOf(k).key),
+    ({ detail }) => detail < 2 && choose(k), // a double click's second half would withdraw it
     element("span", {}, k === DROP ? "drop the row" : [isKept ? "keep " : "change to ", isolated(className(k))]),
   );
   Object.assign(made.dataset, { row: position, choice: k });
@@ -32,7 +32,7 @@ function showChoice(choice) {
 // Buttons and not a menu, in which an arrow key would change the finding. Pressing the chosen one again withdraws it.
 function choices(position, suggested, key) {
   const { label, name, isTest } = rows.get(position);
-  const choose = (k) => mark(position, store.marks.get(position) === k ? null : k);
+  const choose = (k) => mark([{ row: position, choice: store.marks.get(position) === k ? null : k }]);
   const make = (k) => choiceButton(position, k, key, suggested, choose);
   const all = [...setup.classes.keys()];
   const first = new Set(present([label, suggested, store.marks.get(position), all.length <= FEW_CLASSES && all]));
@@ -82,7 +82,6 @@ function grounds(entry, namesError) {
   return [
     entry.cause && element("p", {}, bar(entry), " chance that it is wrong and causes ", error, "."),
     entry.wrong && element("p", {}, `${entry.wrong} chance that it is wrong. Suggested: `, suggested, "."),
-    entry.why && element("p.why", {}, entry.why),
   ];
 }
 
@@ -96,21 +95,49 @@ function columnOrder(entry, compared) {
   return { telling: all.filter((k) => !isUsual(k)), usual: all.filter(isUsual) };
 }
 
-function withWordsMarked(text, words) {
-  if (!words?.length) return text;
+function wholeWords(words) {
   const letter = "[\\p{Lu}\\p{Ll}\\p{N}_]"; // scripts without case may have no spaces between their words either
   const spelt = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")).join("|");
-  const parts = text.split(new RegExp(`(?<!${letter})(${spelt})(?!${letter})`, "iu"));
-  return parts.map((part, k) => (k % 2 ? element("mark", {}, part) : part));
+  return new RegExp(`(?<!${letter})(${spelt})(?!${letter})`, "iu");
+}
+
+function withWordsMarked(text, words) {
+  if (!words?.length) return text;
+  return text.split(wholeWords(words)).map((part, k) => (k % 2 ? element("mark", {}, part) : part));
+}
+
+// A live review sends a picture when it is asked for, and the offline page holds small copies.
+function picture(position) {
+  const { image, cells } = rows.get(position);
+  const name = cells[setup.imageColumn];
+  const missing = element("span.quiet", {}, `${name} could not be read.`);
+  if (!live && !image) return missing;
+  const src = live ? `image/${position}${location.search}` : image;
+  return element("img", { src, alt: name, loading: "lazy", onerror: ({ target }) => target.replaceWith(missing) });
+}
+
+function cellContents(position, k, words, key) {
+  if (k === setup.imageColumn) return picture(position);
+  const text = rows.get(position).cells[k];
+  const cellKey = `${key} ${position} ${k}`;
+  if (text.length <= FIRST_CHARACTERS || opened.has(cellKey) || state.isPrinting) return withWordsMarked(text, words);
+  const showAll = ({ currentTarget }) => {
+    opened.add(cellKey);
+    fill(currentTarget.parentElement, withWordsMarked(text, words));
+  };
+  return [withWordsMarked(text.slice(0, FIRST_CHARACTERS), words), "… ", button("link", cellKey, showAll, "Show all")];
 }
 
 // Columns run down the page, so that no width of table or of screen needs scrolling sideways.
 function comparison(entry, error, key) {
-  const { name, cells, label, isTest } = rows.get(entry.row);
-  const sides = [{ cells, title: [isTest ? "test row " : "training row ", isolated(name)], label: className(label) }];
-  if (error?.cells) {
-    sides.push({ cells: error.cells, title: ["test row ", isolated(error.name)], label: className(error.expected) });
-  }
+  const side = (position, noun, label, predicted) => {
+    const { name, cells } = rows.get(position);
+    const says = present([label, predicted && `predicted ${predicted}`]).join(", ");
+    return { position, cells, title: [noun, isolated(name, "name"), label.length <= SHORT_CLASS && [" (", isolated(says), ")"]] };
+  };
+  const { label, isTest } = rows.get(entry.row);
+  const sides = [side(entry.row, isTest ? "test row " : "training row ", className(label))];
+  if (rows.get(error?.own)?.cells) sides.push(side(error.own, "test row ", className(error.expected), className(error.predicted)));
   return cellTable(entry, sides, key);
 }
 
@@ -125,14 +152,12 @@ function cellTable(entry, sides, key) {
   const line = (k) => {
     const isTie = entry.columns?.includes(k);
     const words = isTie ? entry.words : [];
-    const isText = sides.some(({ cells }) => cells[k].length > GLIMPSE_CHARACTERS / 4);
-    const texts = sides.map(({ cells }) => element("td", { dir: "auto" }, withWordsMarked(cells[k], words)));
+    const isText = k !== setup.imageColumn && sides.some(({ cells }) => cells[k].length > GLIMPSE_CHARACTERS / 4);
+    const texts = sides.map(({ position }) => element("td", { dir: "auto" }, cellContents(position, k, words, key)));
     const classes = `${isTie && !isText ? "tie" : ""}.${isText ? "text" : ""}`;
     return element(`tr.${classes}`, {}, element("th", { scope: "row" }, setup.columns[k].name), texts);
   };
-  const heads = sides.map(({ title, label }) =>
-    element("th", { scope: "col" }, title, label.length <= SHORT_CLASS && [" (", isolated(label), ")"]),
-  );
+  const heads = sides.map(({ title }) => element("th", { scope: "col" }, title));
   const head = element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "column"), heads));
   const body = element("tbody", {}, (opened.has(key) ? all : all.slice(0, nFirst)).map(line));
   const table = element("table", {}, head, body);
@@ -146,9 +171,11 @@ function cellTable(entry, sides, key) {
   return [table, button("link", key, showAll, `Show ${counted(all.length - nFirst, "more column")}${allUsual}`)];
 }
 
-function glimpse(entry, cells) {
+function glimpse(entry, position, nColumns = GLIMPSE_COLUMNS) {
+  const { cells } = rows.get(position);
   const { telling, usual } = columnOrder(entry, [cells]);
-  const shown = (telling.length ? telling : usual).slice(0, GLIMPSE_COLUMNS).map((k) => {
+  const shown = (telling.length ? telling : usual).slice(0, nColumns).map((k) => {
+    if (k === setup.imageColumn) return picture(position);
     const text = cells[k].length > GLIMPSE_CHARACTERS ? `${cells[k].slice(0, GLIMPSE_CHARACTERS)}…` : cells[k];
     const value = element("bdi", {}, withWordsMarked(text, entry.columns?.includes(k) ? entry.words : []));
     return element("span", {}, element("span.quiet", {}, setup.columns[k].name), " ", value);
@@ -166,7 +193,8 @@ function listedRow(entry, error, key, namesError = false) {
     {},
     sticky(head, "--head"),
     grounds(entry, namesError),
-    cells && glimpse(entry, cells),
-    cells && disclosure("whole", key, error?.cells ? "Compare with the test row" : "Show the whole row", details),
+    entry.why && element("p.why", {}, entry.why),
+    cells && glimpse(entry, entry.row),
+    cells && disclosure("whole", key, error?.suspects ? "Compare with the test row" : "Show the whole row", details),
   );
 }

@@ -1,6 +1,6 @@
 // Where the findings are kept. Each store has `marks`, from a row's position to its true class, oldest first.
-// Its `mark` gives the class that was there `before`, and the answer's `stamp`. Given an earlier stamp that it is
-// `undoing`, it leaves a later answer alone, and then gives no stamp.
+// Its `mark` takes changes, each a `row` and a `choice`. For each it gives the class that was there `before`, and the
+// answer's `stamp`. A change that is `undoing` an earlier stamp leaves a later answer alone, and then gets no stamp.
 
 const { setup, live, content: firstContent } = JSON.parse(byId("data").textContent);
 const rows = new Map(); // every row that the page has been told of, by position. Test rows come after the last.
@@ -58,20 +58,29 @@ class BrowserStore {
   }
 
   entry(name) {
-    return this.entries.get(name) ?? this.stored().get(name);
+    try {
+      return this.entries.get(name) ?? JSON.parse(localStorage.getItem(this.prefix + name));
+    } catch {
+      return undefined;
+    }
   }
 
-  async mark(position, choice, undoing) {
+  async mark(changes) {
     this.read();
+    const done = changes.map((change) => this.markOne(change));
+    this.read();
+    this.onChange();
+    return done;
+  }
+
+  markOne({ row: position, choice, undoing }) {
     const earlier = this.entry(String(position));
     if (undoing !== undefined && undoing !== earlier?.time) return { stamp: null };
-    const { cells, ...row } = rows.get(position); // the contents stay out of the browser's storage
+    const { cells, image, ...row } = rows.get(position); // the contents stay out of the browser's storage
     const inFiles = [earlier?.overrules, this.verified.get(position), this.downloaded(position)];
     const overrules = [...new Set(present(inFiles))];
     const done = { before: this.marks.get(position) ?? null, stamp: Math.max(Date.now(), (earlier?.time ?? 0) + 1) };
     this.write(String(position), { choice, overrules, row, time: done.stamp });
-    this.read();
-    this.onChange();
     return done;
   }
 
@@ -133,17 +142,17 @@ class ServerStore {
     };
     const response = await fetch(path + location.search, post).catch(() => null);
     if (!response || response.status === 403) {
-      throw new Error("The review has stopped. Your earlier answers are saved: run the command again to go on.");
+      throw new Error(`The review has stopped, and your earlier answers are saved in ${live.file}. ${live.restart}`);
     }
     const reply = await response.json();
     if (!response.ok) throw new Error(reply.error);
     return reply;
   }
 
-  async mark(row, choice, undoing) {
-    const reply = await this.ask("answers", { row, choice, undoing });
+  async mark(changes) {
+    const reply = await this.ask("answers", { changes });
     this.take(reply);
-    return reply;
+    return reply.done;
   }
 
   take({ version, marks }) {

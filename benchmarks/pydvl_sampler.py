@@ -70,7 +70,8 @@ def main(path, samples, seed, name):
     with patch.object(kind, call, autospec=True, side_effect=getattr(kind, call)) as calls:
         result = method.fit(data).result
     table = np.outer(np.ones(n_rows), [0, 0, np.nan, calls.call_count])
-    table[players[result.indices], :3] = np.column_stack([result.values, result.stderr, result.counts])
+    stderr = np.nan_to_num(result.stderr)  # round-off can make a variance of 0 negative
+    table[players[result.indices], :3] = np.column_stack([result.values, stderr, result.counts])
     print("row,estimate,stderr,trials,calls")
     for row, line in enumerate(table):
         print(row, *line, sep=",")

@@ -64,7 +64,9 @@ def latency(_: list[str]) -> pd.DataFrame:
             )
             try:
                 page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-                page.goto(next(found[0] for line in review.stdout if (found := re.search(r"http\S+", line))))
+                page.goto(
+                    next(found[0] for line in review.stdout if (found := re.search(r"http\S+", line))) + "#review"
+                )
                 keys = page.evaluate("Object.fromEntries(setup.classes.map(({ name, key }) => [name, key]))")
                 page.wait_for_timeout(5 * READING_MILLISECONDS)
                 for _ in range(ANSWERS):

@@ -36,14 +36,12 @@ def renewed(example: re.Match[str]) -> str:
 
 
 def photograph(report: Path) -> None:
-    """From the top of the page to the end of its first suspect."""
+    """The review of its first suspect."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1100, "height": 2000})
-        page.goto(report.as_uri())
-        box = page.locator("#card").bounding_box()
-        clip = {"x": 0, "y": 0, "width": 1100, "height": box["y"] + box["height"] + 10}
-        page.screenshot(path=ROOT / "docs" / "report.png", clip=clip)
+        page = browser.new_page(viewport={"width": 1100, "height": 480})
+        page.goto(f"{report.as_uri()}#review")
+        page.screenshot(path=ROOT / "docs" / "report.png")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from psi_exact.tables.limits import MOST
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
+NOT_RUN = {"embeddings.md"}  # it needs the reader's texts, a pretrained model and a person
 NUMBER = r"[\d.]+%|\d+\.\d+(?:e-\d+)?"
 
 # What suite.md's examples expect the reader to bring.
@@ -50,7 +51,9 @@ def readers_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES[1:] if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES[1:] if blocks(page) and page.name not in NOT_RUN], ids=lambda page: page.name
+)
 @pytest.mark.usefixtures("readers_folder")
 def test_the_examples_run(page):
     names = {"__name__": "__main__"}

@@ -80,7 +80,7 @@ def explain(
     groups : each training row's annotator, batch or source, or the name of such a column of `X_train`. The result
         then has `groups` and `group_ps`, and under `prior="auto"` a group that looks bad raises the doubt in its rows.
     noise_rate : the share of the labels, as given, that are wrong, if you know it. It informs `prior="auto"`.
-    contents : (training, test), each a table or a list of texts with a row for each row. They are shown in place of
+    contents : (training, test), each a table, or a list of texts or of pictures' paths. They are shown in place of
         `X`, and root causes are described by them too. The model never gets them.
     samples : the worlds that `engine="sampling"` draws for each error.
     progress : called with the number of errors scored so far, and the number of errors.

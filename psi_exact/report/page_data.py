@@ -28,7 +28,7 @@ MOST_QUEUED, FEWEST_QUEUED = 500, 20  # rows of the first cause or group, and of
 MOST_CHARACTERS = 20_000  # of one cell
 MOST_IN_PAGE = 8_000_000  # characters of all cells. Past this, further errors are listed without their rows.
 
-DOUBTED = 0.2  # from this chance of a wrong test label, work on an error starts by asking about it
+DOUBTED = 0.1  # from this chance of a wrong test label, work on an error starts by asking about it
 IF_ALL_KEPT = {
     TEST_LABEL: "If these labels are right, the errors have another cause. Work on each under Errors.",
     UNLIKE: "Mend any test row that holds a slip. For the others, add training rows like them.",
@@ -79,6 +79,12 @@ def _columns(sources: Sources) -> list[Data]:
     if sources.train.images is not None:
         columns[sources.train.images] |= {"usual": None, "telling": 3}
     return columns
+
+
+def _is_doubted(error: Data) -> bool:
+    """Where nothing else can explain an error, its own label is worth a look however likely it is to be right."""
+    is_unexplained = error.get("kind") == MODEL and error["verdict"] == UNLIKELY
+    return bool(error.get("kind") == TEST_LABEL or is_unexplained or error["test_label_doubt"] >= DOUBTED)
 
 
 def answers_in(result: Explanation) -> dict[Hashable, Any]:
@@ -214,7 +220,7 @@ class PageData:
             "brief": wording.cause(shown, self._findings.description(shown.name)),
             "verdict": error["verdict"],
             "meaning": wording.VERDICTS.get(error["verdict"], ""),
-            "isDoubted": bool(error.get("kind") == TEST_LABEL or error["test_label_doubt"] >= DOUBTED),
+            "isDoubted": _is_doubted(error),
             "isSettled": error["verdict"] == UNLIKELY or error.get("kind") in (BAD_ROWS, UNLIKE),
             "fixable": chance(error["p_fixed"]),
             "remarks": [remark._asdict() for remark in wording.remarks(shown)],

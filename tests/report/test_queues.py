@@ -20,6 +20,10 @@ from playwright.sync_api import expect
 from psi_exact.report.images import small_copy
 
 BROKEN = 60  # rows
+LOOK_AT = """async (tile) => {
+    tile.scrollIntoView({ block: "center" });
+    for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -81,9 +85,7 @@ def test_a_bad_batch_is_seen_together_and_dropped_with_one_undo(faulty, visit, t
     page.locator(".tile input").first.check()
     while not page.locator(".ending").count():
         for tile in page.locator(".tile").all()[:: 1 if width < 500 else 4]:
-            tile.evaluate(
-                "async (one) => { one.scrollIntoView({block: 'center'}); for (const _ of [1, 2]) await new Promise(requestAnimationFrame); }"
-            )
+            tile.evaluate(LOOK_AT)
         n_marked = len(marks(page)) + len(ticked(page))
         page.keyboard.press("-")
         expect(page.get_by_role("status")).to_contain_text(f"{n_marked} checked")
@@ -100,8 +102,8 @@ def test_a_group_opens_its_rows_and_the_answers_stay_in_one_place(faulty, visit)
     assert_accessible(page)
     follow(page, "newer")
     expect(page.locator("#card-scope")).to_contain_text("batch = newer")
-    for part in ("tbody tr:last-child", ".reason"):
-        expect(page.locator("#card").locator(part)).to_be_in_viewport(ratio=1)
+    card = page.locator("#card").bounding_box()
+    assert card["y"] + card["height"] < page.locator("#answers").bounding_box()["y"]
     assert "the end" not in page.locator("#card").inner_text()
     page.get_by_role("button", name="Show all").first.click()
     assert "the end" in page.locator("#card").inner_text()

@@ -84,7 +84,7 @@ async function whileBusy(work) {
 
 function onKey(event) {
   if (event.repeat && event.key === "Enter") event.preventDefault(); // held on a button, it would answer row after row
-  const isTyping = event.target.type === "search";
+  const isTyping = event.target?.type === "search";
   const isOver = state.isFinished || byId("finishing").open;
   if (state.panel !== "review" || isTyping || isOver || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();

@@ -5,7 +5,7 @@ const FIRST_COLUMNS = 16; // of a comparison; the rest are a click away
 const SHORT_CLASS = 20; // characters that fit a column's heading
 const GLIMPSE_COLUMNS = 5;
 const GLIMPSE_CHARACTERS = 300;
-const FIRST_CHARACTERS = 1000; // of a cell; the rest are a click away
+const FIRST_CHARACTERS = 600; // of a cell; the rest are a click away
 
 const DROP = setup.classes.length; // the answer that leaves a training row out
 

@@ -18,7 +18,7 @@ VOTES = ["datasets/votes/train.csv", "datasets/votes/test.csv", "--label", "labe
 assert Path(psi_exact.__file__).is_relative_to(sys.prefix), "This is not the installed package."
 if "--read-only" in sys.argv:
     assert not any(os.access(folder, os.W_OK) for folder in (Path(psi_exact.__file__).parent, Path.home()))
-assert psi_exact.load_case("worked").recheck() == []
+assert psi_exact.load_case("worked").recheck() == psi_exact.load_case("values-nearest-100").recheck() == []
 
 example = re.search(r"&& \.venv/bin/psi-exact (.*)", Path("README.md").read_text(encoding="utf-8"))[1]
 command = [Path(sys.executable).with_name("psi-exact"), *shlex.split(example)]

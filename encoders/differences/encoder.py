@@ -19,7 +19,7 @@ from psi_exact.encoders.calibration.refits import REFITS, leads_are_votes
 from psi_exact.encoders.calibration.rounding import calibrated_rule, coarse_resolution
 from psi_exact.encoders.calibration.worlds import draw_worlds
 from psi_exact.encoders.differences.guesses import Guesses
-from psi_exact.encoders.encoder import Encoder, Options
+from psi_exact.encoders.encoder import USUAL_SUSPECTS, Encoder, Options
 from psi_exact.encoders.prior import Prior
 from psi_exact.encoders.tally import Tally
 from psi_exact.learners.leads import leads_of
@@ -61,10 +61,11 @@ class DifferenceEncoder(Encoder):
         raise UnsupportedError("Only refits tell what other rows do.")
 
     def _past_the_budget(self, error: TooLargeError, budget: Budget, not_modelled: Pieces) -> TooLargeError:
-        past = f"A refit for each mix of {len(self.prior.rows):,} differences is past the budget. "
+        noun, ways = "differences", [(Option("exact_for", "gray-box"),)]
         if isinstance(self._undoing, LeavingOut):
-            return super()._past_the_budget(error, budget, not_modelled)
-        return advised(type(error)(past, *error.args), (Option("exact_for", "gray-box"),))
+            noun, ways = "rows", [*ways, (Option("suspects", USUAL_SUSPECTS),)]
+        past = f"A refit for each mix of {len(self.prior.rows):,} {noun} is past the budget. "
+        return advised(type(error)(past, *error.args), *ways)
 
     def for_suspects(self, position: int, rows: Array) -> Network:
         alone, options = self.queries.take(np.array([position])), replace(self.options, exact_for="refit")

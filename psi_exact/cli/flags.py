@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from psi_exact.base.errors import Option
 
-RENAMED = {"n_jobs": "jobs", "random_state": "seed", "cv": "folds", "types": "type"}
+RENAMED = {"n_jobs": "jobs", "random_state": "seed", "cv": "folds", "types": "type", "groups": "group"}
 
 
 def speller(arguments: Namespace) -> Callable[[Option], str]:

@@ -75,7 +75,8 @@ class Numbers:
         seen, asked, found = self.values[known], self.values[rows], {}
         is_whole = ~np.isnan(seen).any(axis=0)
         lowest, highest = np.fmin.reduce(seen), np.fmax.reduce(seen)
-        excess = np.fmax(asked - highest, lowest - asked) > LEAST_EXCESS * (highest - lowest)
+        least = LEAST_EXCESS if len(self.names) <= MOST_NUMBERS else 1  # a vector's place must be plainly broken
+        excess = np.fmax(asked - highest, lowest - asked) > least * (highest - lowest)
         for k, column in np.argwhere(np.isnan(asked) & is_whole).tolist():
             name = self.names[column]
             found[int(rows[k])] = name, f"It has no {name}, and every training row has one."

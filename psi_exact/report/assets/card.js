@@ -131,9 +131,9 @@ function answerBar(entries) {
   const { label } = card.isTogether || isOver ? {} : rows.get(entry.row);
   const suggested = card.isTogether || entry?.random ? undefined : entry?.suggested;
   const buttons = setup.classes.map(({ name, key }, k) => {
-    const verb = card.isTogether ? "all are " : k === label ? "keep " : isOver ? "" : "change to ";
+    const verb = card.isTogether ? "all are " : k === label ? "keep " : "change to ";
     const classes = `choice.${k === suggested ? "suggested" : k === label ? "kept" : ""}`;
-    return keyedButton(classes, key, () => answer(k), isOver, verb, isolated(name));
+    return keyedButton(classes, key, () => answer(k), isOver, element("small", {}, verb), isolated(name));
   });
   const hasTestRow = entries.some(({ row }) => rows.get(row).isTest);
   const isMany = buttons.length > MANY_CLASSES;

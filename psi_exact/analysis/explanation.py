@@ -253,11 +253,14 @@ class Explanation(ScoreTables):
         grouping = self._explainer and self._explainer.rows.grouping
         return grouping.merged(tables) if grouping and self.is_one_table else tables[0]
 
-    @property
+    @cached_property
     def _group_of_row(self) -> pd.Series | None:
-        """None without groups, and in a loaded result."""
-        grouping = self._explainer and self._explainer.rows.grouping
-        return pd.Series(grouping.of_rows(np.arange(len(self._row_index))), self._row_index) if grouping else None
+        """Under the name of the groups' column. None without groups."""
+        if not (self._explainer and (grouping := self._explainer.rows.grouping)):
+            return None
+        given = self._explainer.settings.groups
+        column = given if isinstance(given, str) else str(getattr(given, "name", None) or "group")
+        return pd.Series(grouping.of_rows(np.arange(len(self._row_index))), self._row_index, name=column)
 
     @cached_property
     def group_ps(self) -> pd.DataFrame:

@@ -28,6 +28,7 @@ class Settings:
     n_jobs: int | None = None
     random_state: int = 0
     _: KW_ONLY
+    change: str = "label"
     sample_weight: Any = None
     fit_params: Mapping[str, Any] | None = None
     rows: Any = None
@@ -47,6 +48,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         self.for_encoder()
+        require_choice("change", self.change, ("label", "remove"))
         require_choice("engine", self.engine, ENGINES)
         require_whole("random_state", self.random_state, 0, 2**32 - 1)
         if self.samples is not None:

@@ -10,7 +10,7 @@ from psi_exact.analysis.planning import plan_table
 from psi_exact.analysis.removal import explain_by_removal
 from psi_exact.analysis.settings import Settings
 from psi_exact.api.result import Result
-from psi_exact.base.errors import Option, UnsupportedError, require_choice
+from psi_exact.base.errors import Option, UnsupportedError
 from psi_exact.noise.joined import Trust
 
 
@@ -96,6 +96,7 @@ def explain(
         budget=budget,
         n_jobs=n_jobs,
         random_state=random_state,
+        change=change,
         sample_weight=sample_weight,
         fit_params=fit_params,
         rows=rows,
@@ -112,7 +113,6 @@ def explain(
         refit_progress=refit_progress,
         first_answers=first_answers,
     )
-    require_choice("change", change, ("label", "remove"))
     if change == "remove":
         return explain_by_removal(model, X_train, y_train, X_test, y_test, settings)
     return Result.of(Explainer.with_test_rows(model, X_train, y_train, X_test, y_test, settings))
@@ -150,7 +150,7 @@ def cross_plan(model: Any, X: Any, y: Any, *, cv: Any = 5, fold_by: Any = None, 
     return plan_table(Explainer.cross_validated(model, X, y, cv, fold_by, _for_labels(**options)).folds)
 
 
-def _for_labels(*more: Any, change: str = "label", **options: Any) -> Settings:
-    if change != "label":
-        raise UnsupportedError("Only explain, with test rows, takes ", Option("change", change), ".")
-    return Settings(*more, **options)
+def _for_labels(*more: Any, **options: Any) -> Settings:
+    if (settings := Settings(*more, **options)).change != "label":
+        raise UnsupportedError("Only explain, with test rows, takes ", Option("change", settings.change), ".")
+    return settings

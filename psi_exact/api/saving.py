@@ -62,6 +62,7 @@ def _tables(result: Explanation, has_room: bool) -> dict[str, Any]:
         "root_causes": list(map(_with_indexes, result.root_causes.to_dict("records"))),
         "causes": [[position, _with_indexes(vars(cause))] for position, cause in result._causes.items()],
         "briefs": result._briefs,
+        "group_of_row": result._group_of_row,
         "skipped": {"rows": result.skipped.index, "reasons": result.skipped["reason"].tolist()},
         "wrong_labels": asdict(result.wrong_labels),
         "test_trust": result.test_trust,
@@ -156,6 +157,7 @@ def _from_tables(tables: dict[str, Any]) -> dict[str, Any]:
             "verified_test": tables.get("verified_test", tables["verified"][:0]),
             "root_causes": root_table(list(map(_with_lists, tables.get("root_causes", [])))),
             "_causes": {position: Cause(**_with_lists(cause)) for position, cause in tables.get("causes", [])},
+            "_group_of_row": tables.get("group_of_row"),
             "_briefs": tables.get("briefs", [""] * len(errors)),
         }
     )

@@ -204,7 +204,8 @@ def _embedding(table: pd.DataFrame, is_number: Array, is_shown: Array) -> Array:
     """The positions of its columns."""
     if (hidden := is_number & ~is_shown).sum() > 1:
         return np.flatnonzero(hidden)
-    is_fractional = (table.loc[:, is_number].to_numpy(float, na_value=0) % 1 != 0).mean(axis=0) > 0.5
+    numbers = table.loc[:, is_number].to_numpy(float, na_value=0)
+    is_fractional = (numbers != numbers.round()).mean(axis=0) > 0.5
     return np.asarray(np.flatnonzero(is_number)[is_fractional & (is_fractional.sum() >= FEWEST_PLACES)])
 
 

@@ -111,8 +111,7 @@ class Sources:
         labels = labels.mask(labels.index.isin(verified.index.to_flat_index()), _flat(verified["label"]))
         labels, as_taken = labels.astype(result.scored_labels.dtype), Rows.of(result.training_data, labels.index)
         train = as_taken.showing(result._training_contents)
-        groups = result._scored[0].fold.settings.groups if result._scored else None
-        column = groups if isinstance(groups, str) else str(getattr(groups, "name", None) or "group")
+        column = "group" if result._group_of_row is None else str(result._group_of_row.name)
         if result.is_one_table:
             return cls(train, train, labels, labels, column)
         X, test_labels, contents = result._shown_test_rows

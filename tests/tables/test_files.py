@@ -16,7 +16,15 @@ from psi_exact.tables.columns.numerals import number
 
 TRAIN, TEST = shop()
 CLEAN = TRAIN.to_csv(index=False, lineterminator="\n")
-OPTIONS = ["--id", "code", "--model", "knn", *QUICK]  # neighbours feel every digit, which bins would hide
+OPTIONS = [
+    "--id",
+    "code",
+    "--model",
+    "knn",
+    "--show",
+    "1",
+    *QUICK,
+]  # neighbours feel every digit, which bins would hide
 
 
 def scores(folder, content, *options):

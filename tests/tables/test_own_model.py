@@ -102,7 +102,7 @@ def test_the_command_explains_a_saved_models_errors(name, tmp_path):
     skops.io.dump(model, file := tmp_path / "model.skops")
     wrong = np.flatnonzero(np.ravel(model.predict(X[60:])) != y[60:])
     trust = [f"--trust-type={kind}" for kind in skops.io.get_untrusted_types(file=file)]
-    options = ["--model-file", file, *trust]
+    options = ["--model-file", file, *trust, "--show", "1"]
     ran = explain(*files(tmp_path, X, y), *options)
     assert f"gets {len(wrong)} of 30 test rows wrong" in ran.words, ran.err
     assert "Category columns, as they are: region, shop, size" in ran.words

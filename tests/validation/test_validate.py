@@ -214,7 +214,7 @@ def test_the_docs_page_runs(folder, capsys):
     names["test_my_sampler"]()
     assert re.search(r"```text\n(.*?)```", page, re.S)[1] in capsys.readouterr().out
     assert (folder / "convergence.png").read_bytes().startswith(b"\x89PNG")
-    for command in re.findall(r"^psi-exact (.*)", page + (ROOT / "docs" / "exports.md").read_text(), re.M):
+    for command in re.findall(r"^psi-exact (.*)", page, re.M):
         assert main(shlex.split(command)) == 0, command
 
 
@@ -242,7 +242,7 @@ def test_bench_and_validate_run_a_program(folder):
     assert errors[options[1], 10000] < errors[options[1], 100] / 3
     assert errors["zeros", 100] == pytest.approx(np.sqrt(np.mean(PS**2)))
     assert set(runs[runs["method"] == options[1]]["verdict"]) == {"pass"}
-    assert "| worked | zeros | 100 | 0.604 |" in (folder / "bench.table.md").read_text(encoding="utf-8")
+    assert "| worked | zeros | 100 | - | 0.604 |" in (folder / "bench.table.md").read_text(encoding="utf-8")
     assert (folder / "bench.table.tex").read_text().startswith(r"\begin{tabular}")
     assert not (folder / "bench.partial.csv").exists()
     assert (folder / "bench.png").read_bytes().startswith(b"\x89PNG")

@@ -47,7 +47,7 @@ def data_values(
     No rows are worth 0, and rows of one class predict that class. Any other subset on which the model cannot be
     fitted, or cannot then predict, is worth 0. Banzhaf values are not normalised. The keywords are those of `explain`.
     """
-    Options("refit", None, budget, n_jobs)
+    Options("refit", None, budget, n_jobs)  # refuses bad ones before any fit
     game = Game(model, X_train, y_train, X_test, y_test, random_state)
     return pd.DataFrame(values_of(game, Budget.of(budget), n_jobs)._asdict(), game.training.index) + 0.0
 

@@ -13,6 +13,7 @@ from sklearn.naive_bayes import BernoulliNB
 import psi_exact
 from psi_exact.base.figures import chance
 from psi_exact.live import review as review_module
+from psi_exact.live import sitting
 from psi_exact.live.review import Files, Review
 from psi_exact.live.scorer import Scorer
 from psi_exact.report.sources import Rows, Sources
@@ -111,3 +112,22 @@ def test_a_failed_round_is_said_and_loses_no_answer(first, monkeypatch, tmp_path
         review.answer([{"row": 3, "choice": 0}])
         review.finish(may_replace=False)
     assert (written, review.conclusion) == ([{1: 0, 2: 0, 3: 0}], ["Not scored: No room."])
+
+
+def test_an_interrupted_review_in_python_keeps_its_answers_for_the_same_rows_only(first, monkeypatch, tmp_path):
+    changes = [{"row": 1, "choice": 0}]
+
+    def answer_and_stop(review, *_):
+        review.answer(changes)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(review_module, "Worker", InProcess)
+    monkeypatch.setattr(sitting, "sit", answer_and_stop)
+    monkeypatch.chdir(tmp_path)
+    assert first.result.review().labels[1] == 0
+    changes[0] = {"row": 2, "choice": 2}
+    assert first.result.review().verified["verified_label"].to_dict() == {1: 0, 2: psi_exact.DROP}
+    [path] = tmp_path.glob("verified-*.csv")
+    moved = psi_exact.explain(BernoulliNB(), X[[0, 3, 2, 1, 4, 5, 6]], Y[:7], *TEST, prior=0.2, exact_for="gray-box")
+    with pytest.raises(psi_exact.InputError, match="now stand elsewhere"):
+        moved.review(path)

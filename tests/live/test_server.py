@@ -25,7 +25,6 @@ def served(tmp_path_factory):
     """The real server and review, without the workers that score, and the folder of its files."""
     folder = tmp_path_factory.mktemp("live")
     files = ["--answers", folder / "answers.csv", "--corrected", folder / "corrected.csv"]
-    files += ["--cleaned", folder / "cleaned.csv"]
     options = build_parser().parse_args(map(str, ["review", *SMALL, "--label", "label", *QUICK, *files]))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Review, "__enter__", lambda review: review)

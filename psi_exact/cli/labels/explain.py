@@ -5,12 +5,17 @@ import ast
 import math
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from psi_exact.tables.columns.kinds import TYPES
 
 MODEL_NAMES = ("naive-bayes", "stump", "knn", "logistic", "ridge", "svm", "tree", "forest", "boosting")
+EVERYDAY = (
+    *("label", "id", "ignore", "model", "model-file", "group"),
+    *("holdout", "verified", "report", "out", "corrected", "cleaned"),
+)
 
 
 def register(commands: Any) -> None:
@@ -28,9 +33,14 @@ def add_parser(commands: Any, name: str, summary: str, own_options: Callable[[Ca
     parser.add_argument(
         "test", type=Path, nargs="?", metavar="TEST", help="test rows; without it, TRAIN's cross-validated errors"
     )
+    everyday = parser.add_argument_group("everyday options")
     for title, add_options in {name: own_options, **_GROUPS}.items():
-        add_options(parser.add_argument_group(title).add_argument)
+        add_options(partial(_add_option, everyday, parser.add_argument_group(title)))
     return parser
+
+
+def _add_option(everyday: Any, own: Any, flag: str, **how: Any) -> None:
+    (everyday if flag.removeprefix("--") in EVERYDAY else own).add_argument(flag, **how)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -48,7 +48,7 @@ def opened_review(options: Namespace) -> Iterator[Review]:
     require_compatible(options)
     options.answers = options.answers or beside_original(options.train, "verified", ".csv")
     options.corrected = options.corrected or beside_original(options.train, "corrected")
-    options.cleaned = options.cleaned or beside_original(options.train, "cleaned")
+    options.cleaned = options.cleaned or options.corrected.with_name(beside_original(options.train, "cleaned").name)
     if options.answers.suffix.lower() != ".csv":
         raise InputError(f"--answers {options.answers}: the name must end in .csv.")
     earlier = [path for path in options.verified if path.resolve() != options.answers.resolve()]

@@ -176,6 +176,7 @@ function answeredElsewhere({ row }) {
 // Why this row is shown, in a sentence.
 function reason(entry, error) {
   if (entry.random) return [element("b.tag", {}, "spot check"), " Drawn at random, to measure how many labels are wrong."];
+  if (entry.isOwn && error?.kind === "unlike training") return error.brief;
   if (entry.isOwn) return ["Is its own label right? ", error && ["The model says ", isolated(className(error.predicted), "label"), "."]];
   if (entry.shared && !(entry.isScattered && entry.why)) return entry.shared;
   const guess = ["It may really be ", isolated(className(entry.suggested), "label")];

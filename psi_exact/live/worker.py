@@ -1,5 +1,6 @@
 """Scoring in a process of its own. PySDD holds the interpreter, and in a thread it would make answers wait."""
 
+import signal
 import threading
 import warnings
 from contextlib import suppress
@@ -65,6 +66,7 @@ class Worker:
 
 def _serve(pipe: Any) -> None:
     """Answer calls until the pipe ends, so that no worker outlives a review that is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # an interrupt is for the review, which then closes its workers
     warnings.simplefilter("ignore")  # they were said when the review began
     with suppress(EOFError, OSError):
         served = cloudpickle.loads(pipe.recv_bytes())

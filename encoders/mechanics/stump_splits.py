@@ -117,9 +117,9 @@ class Splits:
         return order
 
 
-def exact_gains(lefts: Array, rights: Array, criterion: str) -> Array:
+def exact_gains(lefts: Array, rights: Array, n_left: Array, n_right: Array, criterion: str) -> Array:
     """What the tree compares splits by, to the bit. The first axis of each side's counts runs over the classes."""
-    impurity, n_left, n_right = _gini if criterion == "gini" else _entropy, lefts.sum(axis=0), rights.sum(axis=0)
+    impurity = _gini if criterion == "gini" else _entropy
     return np.asarray(-n_right * impurity(rights, n_right) - n_left * impurity(lefts, n_left))
 
 

@@ -43,6 +43,7 @@ class StumpRefit:
         # A split that always scores the same as an earlier one never wins.
         firsts, _ = distinct_columns(np.vstack([stats, base]))
         self._stats, self._base = stats[:, firsts], base[:, firsts]
+        self._sizes = totals[:, firsts].sum(axis=0)  # the same in every world
         self._features, self._thresholds = features[firsts[1:] - 1], thresholds[firsts[1:] - 1]
 
     def rule(self, query: Query) -> Diagram:
@@ -55,8 +56,9 @@ class StumpRefit:
     def _decide(self, x_goes_left: Array, expected: int, tallies: Array) -> tuple[Array, None]:
         leaf = root = tallies[:, 0]
         if len(x_goes_left):
-            lefts = tallies[:, 1:]
-            best = exact_gains(lefts, root[:, None] - lefts, self._model.criterion).argmax(axis=0)
+            lefts, n_left = tallies[:, 1:], self._sizes[1:, None]
+            gains = exact_gains(lefts, root[:, None] - lefts, n_left, self._sizes[0] - n_left, self._model.criterion)
+            best = gains.argmax(axis=0)
             left = lefts[:, best, np.arange(len(best))]
             leaf = np.where(x_goes_left[best], left, root - left)
         return leaf.argmax(axis=0) == expected, None

@@ -114,7 +114,7 @@ class Comparison(ScoreTables):
 
     def top(self, n: int = 10) -> pd.DataFrame:
         """For each error, the `n` differences with the most blame. One that cannot cause the error is left out."""
-        return self._top_of(self._differences, n, LISTED_SCORES)
+        return self._as_table(self._top(n), self._differences, LISTED_SCORES)
 
     @cached_property
     def ranking(self) -> pd.DataFrame:

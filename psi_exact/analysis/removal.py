@@ -81,8 +81,9 @@ class Removal(ScoreTables):
 
     def top(self, n: int = 10) -> pd.DataFrame:
         """For each error, the `n` rows with the highest `p_cause`. One that cannot cause the error is left out."""
-        table = self._top_of(self._rows, n, ["prior", *LISTED_SCORES])
-        p_fixed = self._errors["p_fixed"].to_numpy()[self._top(n)[0]]
+        errors, _ = top = self._top(n)
+        table = self._as_table(top, self._rows, ["prior", *LISTED_SCORES])
+        p_fixed = self._errors["p_fixed"].to_numpy()[errors]
         return table.assign(p_cause=table["blame"] * p_fixed)
 
     @cached_property
@@ -100,18 +101,11 @@ class Removal(ScoreTables):
         """The sets of bad rows, as in `Result.root_causes`. `test_rows` are those that a refit without them fixes."""
         with self._computing("the root causes"):
             faults, tested = self._fold.faults, self._fold.test.index
-        return root_table(
-            [
-                (
-                    one.kind,
-                    of_fault(one, len(fixed := tested[one.refit.fixed].tolist())),
-                    self._rows.index[one.rows].tolist(),
-                    fixed,
-                    len(fixed),
-                )
-                for one in faults
-            ]
-        )
+        causes = []
+        for fault in faults:
+            rows, fixed = self._rows.index[fault.rows].tolist(), tested[fault.refit.fixed].tolist()
+            causes.append((fault.kind, of_fault(fault, len(fixed)), rows, fixed, len(fixed)))
+        return root_table(causes)
 
     def repair(self, test_row: Hashable) -> Repairs:
         """Rows whose leaving out fixes an error, tried on the real model."""

@@ -148,9 +148,9 @@ class ScoreTables:
         columns = {name: np.concatenate([listed[name][:n] for listed in lists or [empty]]) for name in empty}
         return np.repeat(np.arange(len(lists)), np.array([len(one["row"][:n]) for one in lists], np.intp)), columns
 
-    def _top_of(self, rows: pd.DataFrame, n: int, scores: list[str]) -> pd.DataFrame:
-        """The same as one table, with the columns of `rows` before these scores."""
-        errors, listed = self._top(n)
+    def _as_table(self, top: tuple[Array, dict[str, Array]], rows: pd.DataFrame, scores: list[str]) -> pd.DataFrame:
+        """What `_top` gives as one table, with the columns of `rows` before these scores."""
+        errors, listed = top
         rows = rows.iloc[listed["row"]]
         names = {"test_row": self.error_index[errors].to_flat_index(), "train_row": rows.index.to_flat_index()}
         return pd.DataFrame(names).join(rows.reset_index(drop=True)).assign(**{name: listed[name] for name in scores})

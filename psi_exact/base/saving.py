@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -67,3 +68,7 @@ def _remove_abandoned(parent: Path, prefix: str) -> None:
         writer = folder.name.removeprefix(prefix).partition("-")[0]
         if writer.isdecimal() and not psutil.pid_exists(int(writer)):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def write_inert_csv(path: Path, table: Any) -> None:
+    table.astype(object).map(inert).to_csv(path, index=False, lineterminator="\r\n", compression=None)

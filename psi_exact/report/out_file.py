@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from psi_exact.analysis.reviewing.outcome import Change
-from psi_exact.base.saving import VERIFIED_COLUMNS, inert
+from psi_exact.base.saving import VERIFIED_COLUMNS, write_inert_csv
 from psi_exact.report import wording
 from psi_exact.report.findings import Findings
 
@@ -28,15 +28,7 @@ def write_csv(path: Path, findings: Findings) -> None:
     )
     table = pd.concat([part.set_axis(top.index) for part in (top, details, contents)], axis=1)
     table.insert(table.columns.get_loc("suggested") + 1, NEW_LABEL, "")
-    _write_table(path, table)
-
-
-def write_changes(path: Path, cleaned_rows: pd.DataFrame) -> None:
-    _write_table(path, cleaned_rows.reset_index())
-
-
-def _write_table(path: Path, table: pd.DataFrame) -> None:
-    table.astype(object).map(inert).to_csv(path, index=False, lineterminator="\r\n", compression=None)
+    write_inert_csv(path, table)
 
 
 def write_json(path: Path, findings: Findings) -> None:

@@ -95,9 +95,10 @@ def _outcomes(size: int, their_size: int, criterion: str, tested: Array) -> tupl
     """
     root = np.array([size, their_size], dtype=float)[:, None, None]
     left = np.indices((their_size + 1, size + 1), dtype=float)[::-1]
-    is_split = left.any(axis=0) & (root - left).any(axis=0)
+    right = root - left
+    is_split = left.any(axis=0) & right.any(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        gains = np.where(is_split, exact_gains(left, root - left, criterion), -np.inf)
+        gains = np.where(is_split, exact_gains(left, right, left.sum(axis=0), right.sum(axis=0), criterion), -np.inf)
     ranks = np.unique(gains, return_inverse=True)[1].reshape(gains.shape)
-    on_left, on_right = (np.where(is_split, side[1] > side[0], their_size > size) * 1 for side in (left, root - left))
+    on_left, on_right = (np.where(is_split, side[1] > side[0], their_size > size) * 1 for side in (left, right))
     return ranks, tested[:, 0].take(on_left, axis=1) + tested[:, 1].take(on_right, axis=1)

@@ -5,8 +5,9 @@ That constant follows, since the values add up to the worth of all rows. Its Ban
 less the mean worth without.
 """
 
+import math
+
 import numpy as np
-from scipy.special import comb
 
 from psi_exact.base.arrays import Array
 from psi_exact.valuation.game import Values
@@ -17,7 +18,7 @@ MOST_ROWS = 1000  # the number of their subsets is still a float
 def size_weights(n_rows: int) -> Array:
     """For Shapley and for Banzhaf, the weight of a subset of each size."""
     weights = np.zeros((2, n_rows + 1))
-    weights[0, 1:-1] = [1 / ((n_rows - 1) * comb(n_rows - 2, others, exact=True)) for others in range(n_rows - 1)]
+    weights[0, 1:-1] = [1 / ((n_rows - 1) * math.comb(n_rows - 2, others)) for others in range(n_rows - 1)]
     weights[1, 1:] = 0.5 ** (n_rows - 1)
     return weights
 

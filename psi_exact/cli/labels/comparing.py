@@ -12,13 +12,13 @@ from psi_exact.analysis.comparison import Comparison, Undo
 from psi_exact.api.compare import compare
 from psi_exact.base.errors import InputError, some
 from psi_exact.base.figures import counted, figure
-from psi_exact.base.saving import atomic, inert
-from psi_exact.cli.labels.inputs import read_files, require_one_model
+from psi_exact.base.saving import atomic, write_inert_csv
+from psi_exact.cli.labels.inputs import model_name, read_files, require_one_model
 from psi_exact.cli.progress import Bar
 from psi_exact.cli.text import printable
 from psi_exact.cli.writing import require_writable
 from psi_exact.tables.matching import matched_names
-from psi_exact.tables.models.named import DEFAULT_MODEL, named_model
+from psi_exact.tables.models.named import named_model
 from psi_exact.tables.tables import Tables
 
 MOST_UNDONE_SHOWN = 20  # lines, which is most of a screen
@@ -65,11 +65,11 @@ def _read(options: Namespace) -> tuple[Any, Tables]:
     parts = [part for part in (tables.train, tables.old, tables.test) if part]
     together = replace(tables.train, X=pd.concat([part.X for part in parts]), y=pd.concat([part.y for part in parts]))
     all_rows = replace(tables, train=together, test=None)
-    return named_model(options.model or DEFAULT_MODEL, all_rows, **dict(options.param)), tables
+    return named_model(model_name(options), all_rows, **dict(options.param)), tables
 
 
 def _summary(result: Comparison, n_tested: int, options: Namespace) -> Iterator[str]:
-    name = options.model_file.name if options.model_file else options.model or DEFAULT_MODEL
+    name = model_name(options)
     n_broken = len(result.errors) + len(result.skipped)
     tested = counted(n_tested, "test row")
     yield f"With {name}, the new version breaks {n_broken:,} of {tested} and fixes {len(result.improved):,}."
@@ -122,7 +122,7 @@ def require_csv(out: Path | None, inputs: Iterable[Path]) -> None:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     with atomic(path) as partial:
-        table.astype(object).map(inert).to_csv(partial, index=False, lineterminator="\r\n")
+        write_inert_csv(partial, table)
 
 
 def table_lines(rows: pd.DataFrame) -> list[str]:

@@ -6,8 +6,7 @@ from typing import Any
 from psi_exact.base.answers import DROP, Findings, of_test_rows, of_training_rows, with_answers
 from psi_exact.base.errors import some
 from psi_exact.base.figures import counted
-from psi_exact.base.saving import atomic
-from psi_exact.report.out_file import write_changes
+from psi_exact.base.saving import atomic, write_inert_csv
 from psi_exact.tables.corrected.writing import beside_original, ending_of, write_corrected
 from psi_exact.tables.tables import Table, Tables
 
@@ -36,7 +35,7 @@ def changes_beside(cleaned: Path) -> Path:
 def write_cleaned(train: Table, findings: Findings, cleaned_rows: Any, path: Path) -> str:
     """With the answers, and the labels that cleaning changes. Those are listed in a file beside it."""
     with atomic(changes_beside(path)) as partial:
-        write_changes(partial, cleaned_rows)
+        write_inert_csv(partial, cleaned_rows.reset_index())
         answers = cleaned_rows["cleaned_label"].to_dict() | of_training_rows(findings)
         write_corrected(train, with_answers(train.y, answers), path)
     return f"Wrote {path}, with {counted(len(cleaned_rows), 'more label')} changed, which {changes_beside(path)} lists."

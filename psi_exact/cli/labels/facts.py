@@ -10,9 +10,9 @@ from typing import Any
 
 from psi_exact.analysis.about import described
 from psi_exact.base.figures import counted
-from psi_exact.cli.labels.inputs import Inputs, input_files
+from psi_exact.cli.labels.inputs import Inputs, input_files, model_name
 from psi_exact.tables.columns.kinds import CATEGORY, FEATURES, NUMBER, SPARSE, TEXT, VECTOR
-from psi_exact.tables.models.named import DEFAULT_MODEL, named_classifier
+from psi_exact.tables.models.named import named_classifier
 from psi_exact.tables.spellings import name_key
 
 COUNTED = {
@@ -36,10 +36,10 @@ MOST_LEFT_OUT = 20  # more, since one of them may be a surprise
 
 def of_run(result: Any, inputs: Inputs, options: Namespace) -> list[str]:
     """The headline first."""
+    name = model_name(options)
     if options.model_file:
-        name, model, treatment = options.model_file.name, inputs.model, UNCHANGED
+        model, treatment = inputs.model, UNCHANGED
     else:
-        name = options.model or DEFAULT_MODEL
         model = named_classifier(name, inputs.tables, dict(options.param))
         treatment = COUNTED if name == "naive-bayes" else MEASURED
     tested = counted(_count_tested(inputs, options), "chosen test row" if options.rows else "test row")

@@ -34,6 +34,10 @@ class Inputs:
         return self.tables.test or self.tables.train
 
 
+def model_name(options: Namespace) -> str:
+    return str(options.model_file.name if options.model_file else options.model or DEFAULT_MODEL)
+
+
 def require_one_model(options: Namespace) -> None:
     if options.model_file and options.model:
         raise InputError("--model-file does not go with --model.")
@@ -94,7 +98,7 @@ def read_inputs(options: Namespace) -> Inputs:
     columns = {"fold_by": options.fold_by, "group": options.group}
     columns["test_weight"] = None if options.test_weight == BALANCED else options.test_weight
     own, tables = read_files(options, options.train, trusted=options.trusted, holdout=holdout, **columns)
-    model = named_model(options.model or DEFAULT_MODEL, tables, **dict(options.param)) if own is None else own
+    model = named_model(model_name(options), tables, **dict(options.param)) if own is None else own
     if own is not None:
         model, tables = _without_marked_rows(own, tables)
     rows = _chosen(options.rows, (tables.test or tables.train).y.index) if options.rows else None

@@ -10,10 +10,9 @@ from psi_exact.base.errors import InputError, some
 from psi_exact.base.figures import chance, counted
 from psi_exact.cli.labels import scoring
 from psi_exact.cli.labels.comparing import closing_line, require_csv, table_lines, write_table
-from psi_exact.cli.labels.inputs import input_files, read_inputs, require_compatible
+from psi_exact.cli.labels.inputs import input_files, model_name, read_inputs, require_compatible
 from psi_exact.cli.progress import Bar
 from psi_exact.cli.text import printable
-from psi_exact.tables.models.named import DEFAULT_MODEL
 
 FOR_LABELS = ("report", "corrected", "cleaned", "export", "check", "dry_run", "verified", "fold_by")
 
@@ -30,7 +29,7 @@ def explain_by_removal(options: Namespace, n_shown: int) -> None:
         bar.start("scoring")
         result = scoring.score(inputs, options, bar, change="remove", contents=None)
         bar.start("refitting")
-        name = options.model_file.name if options.model_file else options.model or DEFAULT_MODEL
+        name = model_name(options)
         n_errors, tested = len(result.errors) + len(result.skipped), "the chosen" if options.rows else "the"
         lines = [
             f"{name}, trained on {counted(len(result.prior), 'row')}, gets {n_errors:,} of {tested} test rows wrong."

@@ -121,7 +121,6 @@ function isMatch(error, terms) {
   const classes = ["predicted", "expected"].map((name) => [name, className(error[name])]);
   const fields = new Map([...cells, ...classes, ["row", error.name], ["test", "row"], ["cause", error.kind], ["verdict", error.verdict]]);
   return terms.every((term, k) => {
-    if (fields.has(term) && k + 1 < terms.length) return true;
     const places = fields.has(terms[k - 1]) ? [fields.get(terms[k - 1])] : [...fields.values()];
     return fields.has(term) || places.some((text) => wholeWords([term]).test(text));
   });

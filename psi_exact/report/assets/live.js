@@ -4,7 +4,7 @@ const POLL_MILLISECONDS = 400;
 const RETRY_MILLISECONDS = 5000; // a forwarded port may come back
 
 // What waits to be asked for. Of the errors in view, only the latest count.
-const wanted = { names: [], sets: [], ranked: 0, isAsking: false, corrections: null };
+const wanted = { names: [], sets: [], ranked: 0, askedRanked: 0, isAsking: false, corrections: null };
 
 function rescore(names) {
   wanted.names = present(names);
@@ -46,7 +46,7 @@ async function askNext() {
   wanted.names = [];
   if (stale.length) {
     await askErrors(stale, false);
-  } else if (wanted.ranked > (wanted.askedRanked ?? 0)) {
+  } else if (wanted.ranked > wanted.askedRanked) {
     wanted.askedRanked = wanted.ranked;
     const further = await store.ask("ranking", { length: wanted.ranked });
     learnRows(further.rows);

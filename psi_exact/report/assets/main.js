@@ -78,7 +78,7 @@ function onMarksChanged() {
     ownAnswers.delete(position);
     notify(`Row ${rows.get(position).name} now has ${answerText(now)}: another tab replaced yours.`);
   }
-  document.querySelectorAll(".choice").forEach(showChoice);
+  document.querySelectorAll(".choice[data-row]").forEach(showChoice);
   draw();
   if (live) setTimeout(catchUp); // once the card has moved on, and asked for its error
 }

@@ -1,4 +1,4 @@
-"""How true the first answer is, and how soon a person who checks labels fixes an error, for docs/checking.md.
+"""How true the first answer is, and how soon checking labels fixes an error, for docs/measurements/checking.md.
 
 Every method may use the test rows, and the trusted rows in the runs that have them.
 """

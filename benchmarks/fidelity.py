@@ -1,4 +1,4 @@
-"""How true the gray boxes are of real refits. Prints the tables of docs/models.md.
+"""How true the gray boxes are of real refits. Prints the tables of docs/measurements/fidelity.md.
 
 Each table gets 10% wrong labels and the prior that psi-exact learns. The model is refitted in fresh worlds drawn from
 that prior, and each error's `p_fixed` is compared with the share of those refits that fix it.

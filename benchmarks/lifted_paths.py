@@ -1,4 +1,4 @@
-"""What each optional path of the lifted engine saves in a whole job. Prints the figures of docs/architecture.md."""
+"""What each optional path of the lifted engine saves in a whole job. For docs/measurements/engines.md."""
 
 import argparse
 import warnings

@@ -1,4 +1,4 @@
-"""The engines' speed and reach, as ratios taken side by side in one run. Prints two tables of docs/performance.md.
+"""The engines' speed and reach, as ratios taken side by side in one run. For docs/measurements/performance.md.
 
 Each part runs in a process of its own, so that its peak memory is its own.
 """

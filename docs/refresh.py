@@ -1,4 +1,7 @@
-"""Renew the README's examples' outputs and its picture of the report. Needs the test extra, and Chromium."""
+"""Renew the outputs in the README and the tutorial, and the picture of the report. Needs the test extra and Chromium.
+
+An output keeps its number of paragraphs, so a page may show only the beginning of one.
+"""
 
 import io
 import os
@@ -14,25 +17,35 @@ from playwright.sync_api import sync_playwright
 from psi_exact.cli.main import main
 
 ROOT = Path(__file__).resolve().parent.parent
-README = ROOT / "README.md"
-EXAMPLE = re.compile(r"(?s)```(sh|python)\n((?:(?!```).)*)```\n\n```text\n(.*?)```")
+README, TUTORIAL = ROOT / "README.md", ROOT / "docs" / "tutorial.md"
+BLOCK = re.compile(r"(?ms)^```(\w+)\n(.*?)^```")
 
 
-def arguments_in(command: str) -> list[str]:
-    return shlex.split(command.rpartition("psi-exact ")[2])
-
-
-def output_of(language: str, code: str) -> str:
-    with chdir(ROOT), redirect_stdout(io.StringIO()) as output:
+def output_of(language: str, code: str, names: dict[str, object]) -> str:
+    """Of the shell's commands, only `explain` is run."""
+    arguments = code.replace("\\\n", " ").partition("psi-exact explain ")[2]
+    with redirect_stdout(io.StringIO()) as output:
         if language == "python":
-            exec(code, {})
-        elif status := main(arguments_in(code)):
+            exec(code, names)
+        elif arguments and (status := main(["explain", *shlex.split(arguments)])):
             raise SystemExit(status)
     return output.getvalue()
 
 
-def renewed(example: re.Match[str]) -> str:
-    return example.string[example.start() : example.start(3)] + output_of(example[1], example[2]) + "```"
+def renew(page: Path) -> None:
+    names: dict[str, object] = {}
+    latest = ""
+
+    def renewed(block: re.Match[str]) -> str:
+        nonlocal latest
+        language, content = block.groups()
+        if language != "text":
+            latest = output_of(language, content, names)
+            return block[0]
+        beginning = "\n\n".join(latest.split("\n\n")[: len(content.split("\n\n"))])
+        return f"```text\n{beginning.rstrip()}\n```"
+
+    page.write_text(BLOCK.sub(renewed, page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 def photograph(report: Path) -> None:
@@ -46,9 +59,10 @@ def photograph(report: Path) -> None:
 
 if __name__ == "__main__":
     os.environ["COLUMNS"] = "80"
-    text = README.read_text(encoding="utf-8")
-    README.write_text(EXAMPLE.sub(renewed, text), encoding="utf-8")
-    with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder, "report.html")
-        output_of("sh", f"{EXAMPLE.findall(text)[0][1]} --report {shlex.quote(str(report))}")
-        photograph(report)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path("datasets").symlink_to(ROOT / "datasets")
+        renew(README)
+        renew(TUTORIAL)
+        _, first_example = BLOCK.findall(README.read_text(encoding="utf-8"))[0]
+        output_of("sh", f"{first_example} --report report.html", {})
+        photograph(Path(folder, "report.html"))

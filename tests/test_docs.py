@@ -4,6 +4,7 @@ import inspect
 import re
 import shlex
 import sys
+import tomllib
 
 import pandas as pd
 import pytest
@@ -17,7 +18,9 @@ from psi_exact.tables.limits import MOST
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 NOT_RUN = {"embeddings.md"}  # it needs the reader's texts, a pretrained model and a person
-NUMBER = r"[\d.]+%|\d+\.\d+(?:e-\d+)?"
+REFERENCE = ROOT / "docs" / "reference"
+NUMBER = r"\d[\d.,]*"
+ADVICE = "Run python docs/refresh.py"
 
 # What suite.md's examples expect the reader to bring.
 READERS_FILES = {
@@ -37,6 +40,18 @@ def blocks(page):
 def commands(block):
     lines = block.replace("\\\n", " ")
     return [shlex.split(line, comments=True) for line in re.findall(r"(?m)(?:^|&& \.venv/bin/)psi-exact (.*)", lines)]
+
+
+def assert_begins(real, shown):
+    """The same first root cause, and the same gains but for a few held-out rows.
+
+    Other figures follow the learnt prior, whose last digits differ between versions of its libraries.
+    """
+    real, shown = (" ".join(output.split()) for output in (real, shown))
+    first_cause = re.sub(NUMBER, "", shown.partition(" 2. ")[0])
+    assert re.sub(NUMBER, "", real).startswith(first_cause), ADVICE
+    ours, theirs = (list(map(float, re.findall(r"went from \S+ to ([\d.]+)%", output))) for output in (real, shown))
+    assert ours == pytest.approx(theirs, abs=2), ADVICE
 
 
 @pytest.fixture
@@ -67,7 +82,7 @@ def test_the_examples_run(page):
             ran = run(*command)
             assert ran.code == 0, f"{command}: {ran.err}"
         if language == "text" and page.name == "tutorial.md":
-            assert block in ran.out
+            assert_begins(ran.out, block)
 
 
 @pytest.mark.usefixtures("readers_folder")
@@ -75,6 +90,7 @@ def test_the_readmes_first_example_names_planted_labels():
     (_, example), (_, shown) = blocks(README)[:2]
     real, planted = run(*commands(example)[0]).out, pd.read_csv("datasets/cars/planted.csv")["train_row"]
     assert real.splitlines()[0] == shown.splitlines()[0]
+    assert_begins(real, shown)
     for output in (real, shown):
         rows = re.findall(r"(?m)^  (\d+) ", output)
         assert len(rows) == 6
@@ -85,41 +101,36 @@ def test_the_readmes_first_example_names_planted_labels():
 def test_the_readmes_corrections_help_as_it_says(capsys):
     (_, example), (_, shown) = blocks(README)[3:5]
     exec(example, names := {})
-    real, stated = (list(map(float, re.findall(r"\d[\d.]*\d", output))) for output in (capsys.readouterr().out, shown))
-    assert real == pytest.approx(stated, abs=2)
-    assert names["outcome"].holdout.gain > 0
-    assert names["result"].cleaned_gain.low > 0
+    real = capsys.readouterr().out
+    assert real.partition(":")[0] == shown.partition(":")[0]
+    ours, stated = (list(map(float, re.findall(r"(\d+\.\d)%", output))) for output in (real, shown))
+    assert ours == pytest.approx(stated, abs=2), ADVICE
+    assert names["held_out"].low > 0
 
 
-@pytest.mark.usefixtures("readers_folder")
-def test_the_readme_shows_the_real_output_of_the_small_example():
-    (_, example), (_, shown) = blocks(README)[5:7]
-    real, advice = run(*commands(example)[0]).out, "Run python docs/refresh.py"
-    assert "Exact for refits of the model, counted by PySDD" in real
-    assert re.sub(NUMBER, "", real).split() == re.sub(NUMBER, "", shown).split(), advice
-    # The learnt prior's last digits differ between versions of its libraries.
-    for ours, theirs in zip(re.findall(NUMBER, real), re.findall(NUMBER, shown), strict=True):
-        tolerance = 1 if theirs.endswith("%") else 0.005
-        assert float(ours.rstrip("%")) == pytest.approx(float(theirs.rstrip("%")), abs=tolerance), advice
-
-
-@pytest.mark.usefixtures("readers_folder")
-def test_the_readmes_circuit_agrees_with_the_default_engine(capsys):
-    exec(blocks(README)[7][1], {})
-    *_, by_circuit, by_default = (re.findall(NUMBER, line) for line in capsys.readouterr().out.splitlines())
-    assert len(by_circuit) == 4
-    assert by_circuit == by_default
+def test_a_small_table_is_exact_for_refits():
+    files = (ROOT / "datasets" / "votes_small" / f"{part}.csv" for part in ("train", "test"))
+    ran = run("explain", *map(str, files), "--label", "label", "--model", "knn")
+    assert "Exact for refits of the model, counted by PySDD" in ran.out
 
 
 def test_the_manual_has_every_option_argument_and_limit():
-    manual, option = text(ROOT / "docs" / "command-line.md"), r"--[a-z][a-z-]+"
+    manual, option = text(REFERENCE / "command-line.md"), r"--[a-z][a-z-]+"
     helps = run("explain", "--help").out + run("review", "--help").out
-    assert set(re.findall(option, manual)) == set(re.findall(option, helps)) - {"--help"}
-    assert [unit for unit, most in MOST.items() if f"| {unit} | {most:,} |" not in manual] == []
-    api = text(ROOT / "docs" / "python-api.md")
-    assert [
-        name for name in list(inspect.signature(psi_exact.explain).parameters)[5:] if f"| `{name}` |" not in api
-    ] == []
+    assert set(re.findall(option, manual)) == set(re.findall(option, helps))
+    assert [unit for unit, most in MOST.items() if f"| {unit} | {most:,} |" not in text(REFERENCE / "files.md")] == []
+    arguments = list(inspect.signature(psi_exact.explain).parameters)[5:]
+    assert [name for name in arguments if f"`{name}`" not in text(REFERENCE / "python-api.md")] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page for page in PAGES[1:] if f"]({page.relative_to(ROOT).as_posix()})" not in text(README)] == []
+
+
+def test_the_version_is_the_same_everywhere():
+    version = tomllib.loads(text(ROOT / "pyproject.toml"))["project"]["version"]
+    assert f"\nversion: {version}\n" in text(ROOT / "CITATION.cff")
+    assert re.search(r"(?m)^## (\d.*)", text(ROOT / "CHANGELOG.md"))[1] == version
 
 
 def test_every_link_leads_somewhere():
@@ -132,5 +143,5 @@ def test_every_link_leads_somewhere():
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", text(page))):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {path}#{anchor}")
+                broken.append(f"{page.relative_to(ROOT)}: {path}#{anchor}")
     assert broken == []

@@ -81,7 +81,7 @@ def test_the_suite_is_frozen_under_its_version():
     for version, files in {"1.0": first, "2.0": second, SUITE_VERSION: FILES | values}.items():
         assert hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:16] == DIGESTS[version]
     assert (psi_exact.case_names(), psi_exact.case_names("values")) == (sorted(FILES), sorted(values))
-    assert f"Version {SUITE_VERSION} has {len(FILES | values)} cases" in (ROOT / "docs" / "suite.md").read_text()
+    assert f"Version {SUITE_VERSION} has {len(FILES | values)} cases" in (ROOT / "docs/reference/suite.md").read_text()
     assert named(lambda file: "credit" in file) == named(lambda file: "X" in file.get("data", ()))
     assert set(named(lambda file: "diagnostic" in file["tags"])) == set(DIAGNOSTIC)
     assert (abs(stored(FILES["diagnostic-240"], "ps") - 0.5) < 0.35).all()
@@ -256,7 +256,7 @@ def test_a_repeated_key_is_refused(tmp_path):
 def test_the_least_case_gets_its_values(encoding, tmp_path):
     (tmp_path / "mine.json").write_text(json.dumps(LEAST), encoding=encoding)
     assert psi_exact.load_case(tmp_path / "mine.json").exact.ps[0] == Fraction(31, 43)
-    assert (SAMPLES / "least.json").read_text() in (ROOT / "docs" / "suite.md").read_text()
+    assert (SAMPLES / "least.json").read_text() in (ROOT / "docs/reference/suite.md").read_text()
 
 
 def test_an_observed_class_may_have_a_weight():

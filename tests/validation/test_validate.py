@@ -206,7 +206,7 @@ def test_the_command(text, status, message, folder, capsys):
 
 
 def test_the_docs_page_runs(folder, capsys):
-    page, names = (ROOT / "docs" / "validation.md").read_text(), {}
+    page, names = (ROOT / "docs/reference/validation.md").read_text(), {}
     blocks = re.findall(r"```python\n(.*?)```", page, re.S)
     assert len(blocks[0].splitlines()) <= 20
     for block in blocks:

@@ -1,4 +1,4 @@
-"""Whole runs of the command: `--engine sdd` against the default engine, and a small table against an older tree."""
+"""Whole runs of the command: `--engine sdd` against the default engine, and a small table against gray boxes."""
 
 import argparse
 import json
@@ -60,17 +60,12 @@ def engines(table, model, folder, turns):
     )
 
 
-def small_table(folder, older, turns):
+def small_table(folder, turns):
     pd.read_csv(files("adult")[0], nrows=SMALL_ROWS)[SMALL_COLUMNS].to_csv(folder / "small.csv", index=False)
-    pythons = [sys.executable, older]
-    runs = [
-        [python, "explain", folder / "small.csv", "--label", "label", "--out", folder / f"{k}.json"]
-        for k, python in enumerate(pythons)
-    ]
-    *seconds, floor = side_by_side([*runs, [*runs[0][:-2], "--exact-for", "gray-box"]], turns)
-    for k, name in enumerate(["this tree", "the older one"]):
-        exact_for = [error["exact_for"] for error in errors_in(folder / f"{k}.json")]
-        row(name, f"{seconds[k]:.1f} s", f"{exact_for.count('refit')} of {len(exact_for)} errors exact for refits")
+    arguments, out = [sys.executable, "explain", folder / "small.csv", "--label", "label"], folder / "out.json"
+    seconds, floor = side_by_side([[*arguments, "--out", out], [*arguments, "--exact-for", "gray-box"]], turns)
+    exact_for = [error["exact_for"] for error in errors_in(out)]
+    row("the defaults", f"{seconds:.1f} s", f"{exact_for.count('refit')} of {len(exact_for)} errors exact for refits")
     row("gray boxes alone", f"{floor:.1f} s")
 
 
@@ -79,14 +74,14 @@ def main():
     parser.add_argument("--tables", nargs="*", default=["votes", "cars", "adult"])
     parser.add_argument("--models", nargs="+", default=["naive-bayes", "stump"])
     parser.add_argument("--turns", type=int, default=3)
-    parser.add_argument("--older-python", help="an interpreter with another psi-exact, for the small table")
+    parser.add_argument("--small", action="store_true", help="also time the small table")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for table in options.tables:
             for model in options.models:
                 engines(table, model, Path(folder), options.turns)
-        if options.older_python:
-            small_table(Path(folder), options.older_python, options.turns)
+        if options.small:
+            small_table(Path(folder), options.turns)
 
 
 if __name__ == "__main__":

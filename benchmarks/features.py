@@ -16,7 +16,8 @@ import psi_exact
 from psi_exact import encoders
 
 TEST_ROWS = 50
-THRESHOLD_ROWS = {"votes": 30, "spam": 200}  # of the network that stands for each example where no model is needed
+# Of the network that stands for each example where no model is needed.
+THRESHOLD_ROWS = {"votes": 30, "spam": 200, "cars": 30, "adult": 200}
 
 
 class Example:
@@ -50,6 +51,10 @@ class Example:
         train, test = self.tables.train, self.tables.test
         return psi_exact.compare(self.model(), (train.X, self.old), (train.X, train.y), test.X, test.y).undo()
 
+    def reloaded(self):
+        self.result.save(self.file("result", ".psi"))
+        return psi_exact.load_result(self.file("result", ".psi"))
+
     def arguments(self, *options, model="logistic", train="train"):
         return ["explain", self.file(train), self.file("test"), "--label", "label", "--model", model, *options]
 
@@ -75,6 +80,20 @@ FEATURES = {name: with_model(name) for name in ("logistic", "naive-bayes", "knn"
     "repair": (lambda e: e.result.repair(e.result.errors.index[0]), None),
     "check": (lambda e: e.result.check(rows=e.result.errors.index[:1]), None),
     "report": (lambda e: e.result.to_html(), lambda e: e.arguments("--report", e.file("report", ".html"))),
+    "root causes": (lambda e: e.result.root_causes, None),
+    "a set": (lambda e: e.result.cause_of(e.result.errors.index[0], e.result.top(10)["train_row"][:10]), None),
+    "a dropped row": (lambda e: e.result.update({e.findings.index[0]: psi_exact.DROP}).outcome, None),
+    "cleaned": (
+        lambda e: e.result.update(e.findings.astype(str), rows=[]).cleaned(),
+        lambda e: e.arguments("--verified", e.file("found"), "--cleaned", e.file("cleaned")),
+    ),
+    "save and load": (Example.reloaded, None),
+    "compact": (
+        lambda e: e.result.compact(e.result.errors.index[0]),
+        lambda e: e.arguments("--export", e.file("network", ".cnf")),
+    ),
+    "engine=sdd": (lambda e: e.explain(engine="sdd"), lambda e: e.arguments("--engine", "sdd")),
+    "change=remove": (lambda e: e.explain(change="remove"), lambda e: e.arguments("--change", "remove")),
     "semivalues": (lambda e: psi_exact.semivalues(e.network), None),
     "fractions": (lambda e: psi_exact.score(e.network, 0.1, arithmetic="rational"), None),
 }
@@ -83,7 +102,7 @@ FEATURES = {name: with_model(name) for name in ("logistic", "naive-bayes", "knn"
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--features", nargs="+", default=list(FEATURES), choices=list(FEATURES))
-    parser.add_argument("--examples", nargs="+", default=list(THRESHOLD_ROWS), choices=list(THRESHOLD_ROWS))
+    parser.add_argument("--examples", nargs="+", default=["votes", "spam"], choices=list(THRESHOLD_ROWS))
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""The held-out accuracy that checks gain, in our order and in our peers', for docs/gain.md.
+"""The held-out accuracy that checks gain, in our order and in our peers', for docs/measurements/gain.md.
 
 Every method may use the test rows, and the trusted rows in the runs that have them. None sees the held-out rows.
 """
@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import orders
 import pandas as pd
-import released
 import runs
 from cleanlab.classification import CleanLearning
 from matplotlib.figure import Figure
@@ -20,7 +19,7 @@ import psi_exact
 
 SHARES = (0.02, 0.05, 0.1, 0.2, 0.3)  # of the labels, that are checked
 USUAL_SHARE = 0.1
-RELEASED, EVERY_LABEL, CLEANED = "commit 4e6f1b9", "every label corrected", "psi-exact, cleaned"
+EVERY_LABEL, CLEANED = "every label corrected", "psi-exact, cleaned"
 PEERS = [
     *("influence x out-of-fold doubt", "influence x the clean rows' doubt", "influence", "KNN-Shapley on test rows"),
     *("the clean rows' model", "cleanlab", "cleanlab's KNN-Shapley"),
@@ -79,10 +78,6 @@ def other_orders(run, results):
             ABLATIONS[0]: orders.by_doubt(prior, run.y),
             ABLATIONS[1]: orders.by_expected_gain(gains, prior),
         }
-    if run.options.released_python:
-        each = [{"random_state": run.seed, "trusted": trusted} for trusted in (None, run.trusted)]
-        theirs = released.rankings(run.options.released_python, (run.model, run.X, run.y, *run.test), each)
-        found[RIGHT][RELEASED], found[TRUSTED][RELEASED] = theirs
     return found
 
 
@@ -93,15 +88,12 @@ def against(rows, ours, others):
 
 
 def of_orders(rows):
-    methods = [name for name in [OURS, RELEASED, *PEERS, *ABLATIONS, EVERY_LABEL] if name in rows]
+    methods = [name for name in [OURS, *PEERS, *ABLATIONS, EVERY_LABEL] if name in rows]
     cells = {name: f"{rows[name].mean():.2f}" for name in methods}
-    cells |= {
+    return cells | {
         "ours less the best peer": against(rows, OURS, PEERS),
         "ours less the better part": against(rows, OURS, ABLATIONS),
     }
-    if RELEASED in rows:
-        cells[f"ours over {RELEASED}"] = interval(rows, lambda rows: rows[OURS].mean() / rows[RELEASED].mean(), 2)
-    return cells
 
 
 def of_cleaning(rows):
@@ -144,7 +136,6 @@ def plot(found, path):
 
 if __name__ == "__main__":
     parser = runs.parser_for(__doc__)
-    parser.add_argument("--released-python", help=f"the interpreter of an environment that has {RELEASED}")
     parser.add_argument("--read", type=Path, help="print the tables of an earlier --out, and measure nothing")
     parser.add_argument("--plot", type=Path, help="a picture of the gain against the number of checks")
     options = parser.parse_args()

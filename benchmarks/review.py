@@ -11,17 +11,20 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn import clone
+from speed import timed
+from whole_jobs import LIBRARIES
 
 import psi_exact
 
 DATASETS = Path(__file__).resolve().parent.parent / "datasets"
-ANSWERS = 30
+ANSWERS = 34
 READING_MILLISECONDS = 1000  # between answers; few people are quicker
 
 # Times one answer inside the page: from the key to the frame with the next row, and to new scores for the row's error.
@@ -49,7 +52,10 @@ def true_labels(name: str, labels: pd.Series) -> pd.Series:
 
 
 def latency(_: list[str]) -> pd.DataFrame:
-    """Milliseconds, on 10,000 rows of adult and 2,000 test rows, while the refits of all errors run behind."""
+    """Milliseconds, on 10,000 rows of adult and 2,000 test rows, while the refits of all errors run behind.
+
+    The first card is timed from the command's start, with the browser already open.
+    """
     from playwright.sync_api import sync_playwright
 
     train, test = (pd.read_csv(path, dtype=str, keep_default_na=False) for path in files("adult"))
@@ -59,14 +65,19 @@ def latency(_: list[str]) -> pd.DataFrame:
             train[:10_000].to_csv(Path(folder, "train.csv"), index=False)
             test[:2_000].to_csv(Path(folder, "test.csv"), index=False)
             command = [sys.executable, "-m", "psi_exact.cli", "review", "train.csv", "test.csv", "--label", "label"]
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            imports, _ = timed(lambda: subprocess.run([sys.executable, "-Wignore", "-c", LIBRARIES], check=True), 2)
+            started = time.perf_counter()
             review = subprocess.Popen(
                 [*command, "--no-browser", "--model", model], cwd=folder, stdout=subprocess.PIPE, text=True
             )
             try:
-                page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
                 page.goto(
                     next(found[0] for line in review.stdout if (found := re.search(r"http\S+", line))) + "#review"
                 )
+                page.wait_for_function("() => card.entry")
+                first = time.perf_counter() - started
+                print(f"{model}: the first card in {first:.1f} s, {first / imports:.1f}x the imports' {imports:.1f} s")
                 keys = page.evaluate("Object.fromEntries(setup.classes.map(({ name, key }) => [name, key]))")
                 page.wait_for_timeout(5 * READING_MILLISECONDS)
                 for _ in range(ANSWERS):
@@ -77,7 +88,7 @@ def latency(_: list[str]) -> pd.DataFrame:
                 review.terminate()
                 review.wait()
     table = pd.DataFrame(times)
-    print(table.groupby("model").agg(["median", "max"]).round())
+    print(table.groupby("model").quantile([0.5, 0.95, 1]).round(), table.quantile(0.95, numeric_only=True), sep="\n")
     return table
 
 

@@ -1,9 +1,10 @@
 """Whole jobs under default settings, on one thread, each beside what it is compared with. Prints the first table of
-docs/performance.md. Each part runs in a process of its own, so that its peak memory is its own.
+docs/measurements/performance.md. Each part runs in a process of its own, so that its peak memory is its own.
 """
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -11,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import released
 import tables
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from speed import peak, row, run_parts, timed
@@ -20,8 +21,10 @@ from threadpoolctl import threadpool_limits
 
 import psi_exact
 from psi_exact import encoders
+from psi_exact.analysis.error_sample import ENOUGH_ERRORS
 
 LOGISTIC = LogisticRegression(max_iter=1000)
+LIBRARIES = "import pandas, pgmpy.models, pysdd.sdd, sklearn.ensemble, sklearn.neighbors"
 ADULT_TRAINING_ROWS = 32_561
 
 
@@ -63,14 +66,47 @@ def everything(model, data, **settings):
     return seconds, result
 
 
+def cross_validation(model, data):
+    return timed(lambda: cross_val_predict(model, *data[:2], cv=5, method="predict_proba"), 2)[0]
+
+
 def beside_cross_validation(name, model, data):
-    folds, _ = timed(lambda: cross_val_predict(model, *data[:2], cv=5, method="predict_proba"), 2)
-    seconds, result = everything(model, data)
+    """The peer is timed before and after, since the machine's speed drifts."""
+    before, (seconds, result) = cross_validation(model, data), everything(model, data)
+    folds = (before + cross_validation(model, data)) / 2
     measured = (
         f"{len(result.errors):,} errors in {seconds:.0f} s and {peak():.2f} GB; `cross_val_predict` {folds:.2g} s"
     )
-    row(name, measured, f"{seconds / folds:.0f}x as long")
-    return seconds, result
+    row(name, measured, f"{seconds / folds:.1f}x as long")
+    beside_its_sample(result)
+
+
+def beside_its_sample(result):
+    """What the terminal would estimate, and how many of the five clearest errors it would have scored."""
+    sample = result.of(result._explainer, ENOUGH_ERRORS)
+    clearest = result.top(1).nlargest(5, "p_cause")["test_row"]
+    fixable = [f"{one.errors['p_fixed'] @ one._weights:,.0f}" for one in (sample, result)]
+    by_kind = [one.root_causes.groupby("kind")["errors"].sum().to_dict() for one in (sample, result)]
+    row(
+        "its sample",
+        f"fixable {' for '.join(fixable)}",
+        f"{by_kind[0]} for {by_kind[1]}",
+        f"{clearest.isin(sample.errors.index).sum()} of 5",
+    )
+
+
+def ten_errors(options, n_test=None):
+    X, y, X_test, y_test = adult(options)
+    data = X, y, X_test[:n_test], y_test[:n_test]
+    rows = np.flatnonzero(clone(LOGISTIC).fit(X, y).predict(data[2]) != data[3])[:10]
+    before, (seconds, _) = cross_validation(LOGISTIC, data), everything(LOGISTIC, data, rows=rows)
+    folds = (before + cross_validation(LOGISTIC, data)) / 2
+    measured = f"{seconds:.1f} s; `cross_val_predict` {folds:.2g} s"
+    row(f"the ranking and ten errors, Adult, {len(data[3]):,} test rows", measured, f"{seconds / folds:.1f}x as long")
+
+
+def ten_errors_of_few(options):
+    ten_errors(options, 1000)
 
 
 def logistic_on_adult(options):
@@ -120,20 +156,24 @@ def one_file(options):
         for n_rows in options.file_rows:
             part, path = frame.sample(n_rows, replace=n_rows > len(frame), random_state=0), Path(folder, "a.csv")
             part.assign(age=part["age"] + rng.integers(3, size=n_rows)).to_csv(path, index=False)
-            name, arguments = f"one file of {n_rows:,} rows, command line", ("explain", path, "--label", "label")
-            ours = command(sys.executable, *arguments)
-            if first:  # version 0.1 would take hours
-                row(name, f"{ours:.0f} s", f"{ours / first:.0f}x as long as the first")
-            else:
-                beside_release(name, ours, options.released_python and command(options.released_python, *arguments))
-            first = first or ours
+            seconds = command(sys.executable, "explain", path, "--label", "label")
+            memory, first = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6, first or seconds
+            row(
+                f"one file of {n_rows:,} rows",
+                f"{seconds:.0f} s and {memory:.2f} GB",
+                f"{seconds / first:.1f}x the first",
+            )
 
 
-def beside_release(name, ours, theirs):
-    if theirs:
-        row(name, f"{ours:.3g} s; version 0.1 {theirs:.3g} s", f"{theirs / ours:.1f}x as fast")
-    else:
-        row(name, f"{ours:.0f} s", "-")
+def boosting_report(options):
+    frame, n_rows = tables.example("adult"), round(12_000 * options.scale)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = Path(folder, "train.csv"), Path(folder, "test.csv")
+        frame[:n_rows].to_csv(paths[0], index=False)
+        frame[-n_rows // 4 :].to_csv(paths[1], index=False)
+        arguments = sys.executable, "explain", *paths, "--label", "label", "--model", "boosting"
+        plain, reported = command(*arguments), command(*arguments, "--report", Path(folder, "report.html"))
+    row("a report for boosting", f"{reported:.0f} s; without it {plain:.0f} s", f"{reported / plain:.2f}x as long")
 
 
 def many_classes(options):
@@ -152,9 +192,7 @@ def many_classes(options):
 
 def embeddings(options):
     data = embedded(options.scale)
-    ours, _ = timed(lambda: psi_exact.explain(LOGISTIC, *data).top(len(data[1])))
-    theirs = options.released_python and timed(lambda: released.orders(options.released_python, LOGISTIC, *data))[0]
-    beside_release("embeddings of 384 numbers, 25 classes", ours, theirs)
+    beside_cross_validation("embeddings of 384 numbers, 25 classes", LOGISTIC, data)
 
 
 def extreme_priors(options):
@@ -182,11 +220,10 @@ def update(options):
 
 def small_example(_):
     files = [tables.EXAMPLES / "votes_small" / f"{part}.csv" for part in ("train", "test")]
-    libraries = "import pandas, pgmpy.models, pysdd.sdd, sklearn.ensemble, sklearn.neighbors"
     in_turn = [
         (
             command(sys.executable, "explain", *files, "--label", "label", "--model", "knn"),
-            timed(lambda: subprocess.run([sys.executable, "-Wignore", "-c", libraries], check=True))[0],
+            timed(lambda: subprocess.run([sys.executable, "-Wignore", "-c", LIBRARIES], check=True))[0],
         )
         for _ in range(9)
     ]
@@ -195,15 +232,14 @@ def small_example(_):
     row("votes_small, whole process", measured, f"{ours / imports:.2f}x as long")
 
 
-PARTS = [logistic_on_adult, logistic_on_news, lightgbm_on_adult, one_file, many_classes, embeddings]
-PARTS += [groups_on_adult, extreme_priors, update, small_example]
+PARTS = [ten_errors, ten_errors_of_few, logistic_on_adult, logistic_on_news, lightgbm_on_adult, one_file]
+PARTS += [boosting_report, many_classes, embeddings, groups_on_adult, extreme_priors, update, small_example]
 
 if __name__ == "__main__":
     by_name = {part.__name__: part for part in PARTS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=list(by_name), choices=list(by_name))
     parser.add_argument("--folder", type=Path, help="holds the news files; they are left out without it")
-    parser.add_argument("--released-python", help="the interpreter of an environment that has version 0.1")
     parser.add_argument("--scale", type=float, default=1.0, help="times the usual numbers of rows")
     parser.add_argument("--file-rows", type=int, nargs="+", default=[10_000, 100_000])
     options = parser.parse_args()

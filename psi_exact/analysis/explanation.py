@@ -11,7 +11,8 @@ import pandas as pd
 
 from psi_exact.analysis.about import about
 from psi_exact.analysis.answers import positions_in, verified_table
-from psi_exact.analysis.diagnosis.causes import Case, Cause, cause_of, in_brief, root_causes
+from psi_exact.analysis.diagnosis.causes import Case, Cause, cases_of, cause_of, in_brief
+from psi_exact.analysis.diagnosis.root_causes import members_of, root_causes
 from psi_exact.analysis.diagnosis.rows import ShownRows
 from psi_exact.analysis.error_scores import LISTED_SCORES, ErrorScores, network_of
 from psi_exact.analysis.explainer import Explainer
@@ -74,9 +75,20 @@ class Explanation(ScoreTables):
         super().__init__(scored, self.scored_labels.index)
 
     @classmethod
-    def of(cls, explainer: Explainer) -> Self:
-        """Score all of its errors."""
-        return score_all(explainer.folds, partial(cls, explainer=explainer))
+    def of(cls, explainer: Explainer, most_errors: int | None = None) -> Self:
+        """Score all of its errors, or only about so many."""
+        return score_all(explainer.folds, partial(cls, explainer=explainer), most_errors)
+
+    @cached_property
+    def _unscored(self) -> list[Hashable]:
+        """The errors that were left out. They have no row in `errors`, but count in `root_causes` and `groups`."""
+        return [name for one in self._scored for name in one.fold.error_index[len(one.asked) :].tolist()]
+
+    @property
+    def _weights(self) -> pd.Series:
+        """For each scored error, how many it stands for."""
+        weights = np.concatenate([one.weights for one in self._scored]) if self._unscored else 1.0
+        return pd.Series(weights, self.error_index)
 
     def __repr__(self) -> str:
         skipped = f"{len(self.refusals):,} skipped, " if self.refusals else ""
@@ -101,20 +113,20 @@ class Explanation(ScoreTables):
 
     @cached_property
     def _cases(self) -> list[Case]:
-        cases = []
         with self._computing("the kinds of its errors") as scored:
-            for one in scored:
-                p_fixed = np.array([scores.summary["p_fixed"] for scores in one.solved.values()])
-                reasons = self._of_all.diagnosis.reasons(one.fold, list(one.solved), p_fixed)
-                cases += [
-                    Case(one.fold, *error, reason) for error, reason in zip(one.solved.items(), reasons, strict=True)
-                ]
-        return cases
+            return [case for one in scored for case in cases_of(self._of_all.diagnosis, one)]
 
     @cached_property
     def root_causes(self) -> pd.DataFrame:
         """The causes that errors share: `kind`, `description`, `train_rows`, `test_rows` and their number, `errors`."""
-        return root_causes(self._of_all.diagnosis, self._cases, self._errors.index.tolist())
+        with self._computing("its root causes") as scored:
+            diagnosis = self._of_all.diagnosis
+            members = [
+                member
+                for one in scored
+                for member in members_of(diagnosis, one, [case for case in self._cases if case.fold is one.fold])
+            ]
+            return root_causes(diagnosis, members)
 
     def cause_of(self, test_row: Hashable, rows: Iterable[Hashable] | None = None) -> Cause:
         """What caused an error, and what to do next. `rows` scores a set of training rows of your own."""
@@ -405,5 +417,6 @@ def _groups_of(scored: FoldScores) -> pd.DataFrame:
     fold = scored.fold
     if not (fold.grouping and fold.groups):
         return no_groups()
-    shares = (error.summary["p_fixed"] * error.group_blame for error in scored.solved.values())
+    weighted = zip(scored.weights, scored.solved.values(), strict=True)
+    shares = (weight * error.summary["p_fixed"] * error.group_blame for weight, error in weighted)
     return fold.grouping.table(fold.groups, fold.encoder.prior.p_wrong, sum(shares, np.zeros(fold.groups.count)))

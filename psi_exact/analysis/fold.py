@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.naive_bayes import CategoricalNB
 
+from psi_exact.analysis.error_sample import ranks_in_turn
 from psi_exact.analysis.groups import Grouping
 from psi_exact.analysis.refitting.trials import Trials
 from psi_exact.analysis.settings import Settings
@@ -125,12 +126,12 @@ class Fold:
 
     @cached_property
     def error_rows(self) -> Array:
-        """Among `tests`, the narrowest miss first: one label explains those most often, so they are scored first."""
+        """Among `tests`, in the order in which they are scored."""
         rows = np.flatnonzero((self.tests.predicted != self.tests.expected) & self.test.is_chosen)
         if len(rows) < 2:
             return rows
         ordered = np.sort(class_scores(self.tests.training.classifier, self.tests.features), axis=1)[rows]
-        return rows[np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")]
+        return rows[np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")][ranks_in_turn(len(rows))]
 
     @property
     def error_index(self) -> pd.Index:

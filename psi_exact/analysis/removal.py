@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.special import softmax
 
 from psi_exact.analysis.diagnosis.bad_rows import bad_rows
-from psi_exact.analysis.diagnosis.causes import of_fault, root_table
 from psi_exact.analysis.diagnosis.faults import Fault, Refit
+from psi_exact.analysis.diagnosis.root_causes import of_fault, root_table
 from psi_exact.analysis.diagnosis.rows import AllRows
 from psi_exact.analysis.error_scores import LISTED_SCORES, ErrorScores
 from psi_exact.analysis.refitting.repair import Repairs, repair

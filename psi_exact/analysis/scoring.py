@@ -1,5 +1,6 @@
 """Scoring the errors batch by batch, so that what is finished can be shown, or kept, at any time."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from psi_exact.analysis.error_sample import stands_for
 from psi_exact.analysis.error_scores import ErrorScores, Evidence, solve
 from psi_exact.analysis.fold import Fold
 from psi_exact.analysis.skipping import Skipped, announce, or_refusal
@@ -29,20 +31,34 @@ class FoldScores:
     found : each error's scores or its refusal, by its number in the fold.
     blame : each row's, summed over those errors.
     is_partial : whether the work was stopped.
+    unscored : the last of the fold's errors, which nobody asked for.
     """
 
     fold: Fold
     found: dict[int, ErrorScores | PsiError]
     blame: Array
     is_partial: bool = False
+    unscored: range = range(0)
 
     @classmethod
-    def nothing(cls, fold: Fold) -> Self:
-        return cls(fold, {}, np.zeros(len(fold.encoder.prior.observed)))
+    def nothing(cls, fold: Fold, share: float) -> Self:
+        """Before that share of its errors is scored."""
+        n_errors = len(fold.error_rows)
+        unscored = range(math.ceil(share * n_errors), n_errors)
+        return cls(fold, {}, np.zeros(len(fold.encoder.prior.observed)), unscored=unscored)
+
+    @property
+    def asked(self) -> range:
+        return range(len(self.fold.error_rows) - len(self.unscored))
 
     @property
     def _in_test_order(self) -> list[int]:
-        return list(np.argsort(self.fold.error_rows).tolist())
+        return list(np.argsort(self.fold.error_rows[: len(self.asked)]).tolist())
+
+    @property
+    def weights(self) -> Array:
+        """How many errors each of `solved` stands for."""
+        return stands_for(len(self.fold.error_rows), list(self.solved), list(self.unscored))
 
     @cached_property
     def solved(self) -> dict[int, ErrorScores]:
@@ -84,23 +100,24 @@ def scored_batch(
 
 def _in_steps(finished: list[FoldScores]) -> Iterator[list[FoldScores]]:
     """All that is finished, after each batch."""
-    folds, finished = [one.fold for one in finished], list(finished)
-    n_scores = sum(len(fold.error_rows) * len(fold.encoder.prior.observed) for fold in folds)
+    finished = list(finished)
+    n_scores = sum(len(one.asked) * len(one.blame) for one in finished)
     work = partial(scored_batch, has_room=n_scores <= MOST_KEPT_SCORES)
-    for k, fold in enumerate(folds):
-        for found, blame in fold.in_batches(work, range(len(fold.error_rows))):
-            finished[k] = FoldScores(fold, finished[k].found | found, finished[k].blame + blame)
+    for k, one in enumerate(finished):
+        for found, blame in one.fold.in_batches(work, one.asked):
+            finished[k] = replace(one, found=finished[k].found | found, blame=finished[k].blame + blame)
             yield list(finished)
 
 
-def score_all(folds: Sequence[Fold], assembled: Callable[[list[FoldScores]], T]) -> T:
-    """Progress is counted, and skipped rows are announced, over all the folds together."""
-    settings, total = folds[0].settings, sum(len(fold.error_rows) for fold in folds)
-    finished = nothing = list(map(FoldScores.nothing, folds))
+def score_all(folds: Sequence[Fold], assembled: Callable[[list[FoldScores]], T], most: int | None = None) -> T:
+    """All errors, or about the `most` that come first. Progress and skipped rows are told for all folds together."""
+    n_errors = sum(len(fold.error_rows) for fold in folds)
+    finished = nothing = [FoldScores.nothing(fold, most / n_errors if most and n_errors else 1) for fold in folds]
+    settings, total = folds[0].settings, sum(len(one.asked) for one in nothing)
     show_early, started = settings.first_answers, None
 
     def so_far() -> T:
-        return assembled([replace(one, is_partial=True) for one in finished])
+        return assembled([replace(one, is_partial=True, unscored=range(0)) for one in finished])
 
     try:
         for finished in _in_steps(nothing):

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from psi_exact.analysis.diagnosis.causes import Cause, root_table
+from psi_exact.analysis.diagnosis.causes import Cause
+from psi_exact.analysis.diagnosis.root_causes import root_table
 from psi_exact.analysis.diagnosis.rows import ShownRows
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.reviewing.outcome import Gain, Outcome

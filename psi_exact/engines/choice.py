@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from psi_exact.base.arrays import Array, log_ratio
+from psi_exact.base.arrays import log_ratio
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import InputError, Option, TooLargeError, UnsupportedError, require_choice
 from psi_exact.engines.diagrams.marginals import counts_in_arrays
@@ -23,7 +23,7 @@ from psi_exact.networks.network import Network
 from psi_exact.networks.plans import ENGINES, chosen_engine
 from psi_exact.networks.rules.residual_threshold import ResidualThreshold
 from psi_exact.networks.rules.rule import SumRule
-from psi_exact.networks.scores import Joint, Scores, joint_scores
+from psi_exact.networks.scores import Joint, Scores, SetScores, joint_scores
 
 
 def score(
@@ -106,18 +106,13 @@ def _lifted(network: Network, law: Law, budget: Budget) -> Joint:
         )
         if not network.groups:
             return joint
-    if grouped := _in_groups(network, law, budget, with_rows=not joint):
-        return replace(joint, groups=grouped.groups) if joint else grouped
-    return _in_arrays(network, law, budget)
-
-
-def _in_groups(network: Network, law: Law, budget: Budget, with_rows: bool) -> Joint | None:
     from psi_exact.engines.lifted.grouped.joint import grouped_joint  # Numba takes most of a second to load
 
     assert network.groups
     with suppress(TooLargeError):
-        return grouped_joint(_sum_rule(network), GroupedLaw.of(law, network.groups), budget, with_rows)
-    return None
+        if grouped := grouped_joint(rule, GroupedLaw.of(law, network.groups), budget, with_rows=not joint):
+            return replace(joint, groups=grouped.groups) if joint else grouped
+    return _in_arrays(network, law, budget)
 
 
 def _sum_rule(network: Network) -> SumRule:
@@ -126,13 +121,17 @@ def _sum_rule(network: Network) -> SumRule:
     return ResidualThreshold(threshold, *residuals) if residuals else threshold
 
 
-def score_groups(network: Network, engine: str, budget: float | None) -> tuple[Array, Array]:
-    """Each group's `ps` and `p_cause`. Where it can, it spares the work for the rows' own scores."""
+def score_group(network: Network, group: int, engine: str, budget: float | None) -> SetScores:
+    """Where it can, it spares the work for the rows' own scores, and for the other groups'."""
     law = network.law()
-    is_lifted = chosen_engine(network.rule, law, engine, has_parents=True) == "lifted"
-    if is_lifted and (joint := _in_groups(network, law, Budget.of(budget), with_rows=False)) and joint.groups:
-        return np.exp(log_ratio(*joint.groups)), np.exp(joint.groups[0])
+    assert network.groups
+    if chosen_engine(network.rule, law, engine, has_parents=True) == "lifted":
+        from psi_exact.engines.lifted.grouped.joint import one_group  # Numba takes most of a second to load
+
+        with suppress(TooLargeError):
+            if found := one_group(_sum_rule(network), GroupedLaw.of(law, network.groups), Budget.of(budget), group):
+                return SetScores(float(np.exp(log_ratio(*found)[group])), float(np.exp(found[0][group])))
     scores = score(network, None, engine, budget=budget)
     assert scores.group_ps is not None
     assert scores.group_blame is not None
-    return scores.group_ps, scores.group_blame * scores.p_fixed
+    return SetScores(float(scores.group_ps[group]), float(scores.group_blame[group] * scores.p_fixed))

@@ -52,7 +52,7 @@ def row_keys(table: Any) -> Array:
 
 
 def _hashable(cells: pd.Series) -> pd.Series:
-    if cells.dtype != object:
+    if cells.dtype != object or pd.api.types.infer_dtype(cells, skipna=False) == "string":
         return cells
     return cells.map(lambda cell: cell.tobytes().hex() if isinstance(cell, np.ndarray) else str(cell))
 

@@ -45,8 +45,9 @@ class Review:
         self._test_rows = {str(name): name for name in self._sources.test.contents.index}
         self._classes = {name: k for k, name in enumerate(self._sources.choices)}
         self._changed = threading.Condition()
-        self._version = self._tried = 0
-        self._round: Data = {"scored": 0, "content": scorer.content()}
+        # A review starts on a sample of many errors. That counts as one version behind, so all are scored next.
+        self._version, self._tried = 0, -bool(scorer.result._unscored)
+        self._round: Data = {"scored": self._tried, "content": scorer.content()}
         self._gains: list[Data] = []
         self._gains_version, self._offered = -1, (-1, None)
         self._add_gain(0, self._round["content"]["gain"])

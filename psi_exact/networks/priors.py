@@ -19,7 +19,7 @@ AS_WRITTEN = 1e-12  # a relative change that taking a prior at 15 digits may mak
 
 
 def class_of(value: Array | int, observed: Array) -> Array:
-    return np.where(np.equal(value, 0), observed, value - (value <= observed).astype(np.intp))
+    return np.where(np.equal(value, 0), observed, value - (value <= observed))
 
 
 def class_table(observed: Array, n_classes: int) -> Array:

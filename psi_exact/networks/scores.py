@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from psi_exact.base.arrays import (
+    FLOATS,
     LOGS,
     RATIONALS,
     Arithmetic,
@@ -133,7 +134,12 @@ def summed_over_states(
     decides = [total(times(others, state.decides)) for state in found]
 
     def mixed(shares: Array, in_states: list[Array]) -> Array:
-        return total([times(share, state) for share, state in zip(shares, in_states, strict=True)])
+        if numbers is not FLOATS:
+            return total([times(share, state) for share, state in zip(shares, in_states, strict=True)])
+        mixture: Array = shares[0] * in_states[0]
+        for share, state in zip(shares[1:], in_states[1:], strict=True):
+            mixture += share * state  # in place, so that it stays in the processor's cache
+        return mixture
 
     return (
         mixed(weights[:, 1:], [state.decides for state in found]),
@@ -195,7 +201,7 @@ class SetScores(NamedTuple):
 
 
 def joint_scores(joint: Joint, observed: Array, classes: Array, engine: str) -> Scores:
-    as_logs = np.asarray if joint.numbers is LOGS else log
+    as_logs = np.asarray if joint.numbers is LOGS else _log_of_chances
     fixed, unfixed = as_logs(np.array([joint.fixed, joint.unfixed])).tolist()
     # Near 1, only the complement has the digits.
     log_p_fixed = math.log1p(-math.exp(unfixed)) + 0.0 if unfixed < -1 else fixed
@@ -211,6 +217,13 @@ def joint_scores(joint: Joint, observed: Array, classes: Array, engine: str) -> 
         group_ps=None if joint.groups is None else np.exp(log_ratio(*joint.groups)),
         group_blame=None if joint.groups is None else np.exp(log_ratio(joint.groups[0], log_p_fixed)),
     )
+
+
+def _log_of_chances(chances: Array) -> Array:
+    """Half of a table's labels have no blame, and the logarithm of 0 takes NumPy three times as long."""
+    logs, possible = np.full(len(chances), -np.inf), np.flatnonzero(chances > 0)
+    logs[possible] = np.log(chances.take(possible))
+    return logs
 
 
 def rational_joint_scores(joint: Joint, observed: Array, classes: Array) -> RationalScores:

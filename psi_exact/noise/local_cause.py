@@ -16,7 +16,7 @@ from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.network import Network
 from psi_exact.networks.priors import cells_by_value, class_table
 from psi_exact.networks.rules.rule import Rule
-from psi_exact.noise.pushes import moment_terms, pooled, priors_if, pushes_of, taken
+from psi_exact.noise.pushes import fill_priors, moment_terms, pooled, pushes_of, taken
 
 N_BETWEEN = 60  # strengths, between none and a sweeping one
 STRENGTHS = np.append(0, np.geomspace(0.03, 3000, N_BETWEEN + 1))
@@ -49,16 +49,19 @@ class KnownLabels:
         """The chance of the root's state in which no label is wrong. It is 0 where that state is not worth counting."""
         return min(self.p_clean, 1 - LEAST_STATE) if self.p_clean >= LEAST_STATE else 0.0
 
-    def if_noisy(self, prior: Array) -> Array:
-        """A prior by value, in the other states."""
-        if not self.in_clean_state:
-            return prior
-        changes = prior[1:] / np.maximum(1 - self.in_clean_state, prior[1:].sum(axis=0) / (1 - LEAST_STATE))
-        return np.where(prior[0] > 0, np.vstack([1 - changes.sum(axis=0), changes]), prior)
+    def split(self, prior: Array) -> "_Split":
+        """The errors of a fold nearly always ask about the same prior, so the latest is kept."""
+        if not self._latest or self._latest[0].prior is not prior:
+            self._latest[:] = [_Split(prior, self.in_clean_state)]
+        return self._latest[0]
+
+    @cached_property
+    def _latest(self) -> list["_Split"]:
+        return []
 
     @cached_property
     def by_value(self) -> Array:
-        return self.if_noisy(self.by_class.take(self.cells))
+        return _Split(self.by_class.take(self.cells), self.in_clean_state).if_noisy
 
     @cached_property
     def rows(self) -> Array:
@@ -75,6 +78,26 @@ class KnownLabels:
         return np.sqrt(self.by_value[1:])
 
 
+@dataclass(frozen=True, eq=False)
+class _Split:
+    """A prior by value, in the state in which no label is wrong, and in the others."""
+
+    prior: Array
+    in_clean_state: float
+
+    @cached_property
+    def if_clean(self) -> Array:
+        return np.where(self.prior[0] > 0, np.eye(len(self.prior))[:, :1], self.prior)
+
+    @cached_property
+    def if_noisy(self) -> Array:
+        prior = self.prior
+        if not self.in_clean_state:
+            return prior
+        changes = prior[1:] / np.maximum(1 - self.in_clean_state, prior[1:].sum(axis=0) / (1 - LEAST_STATE))
+        return np.where(prior[0] > 0, np.vstack([1 - changes.sum(axis=0), changes]), prior)
+
+
 class LocalCause:
     """For the error whose gray box is `network`, with these `effects`: classes x rows."""
 
@@ -86,8 +109,7 @@ class LocalCause:
         self.log_likelihoods = self._of_checks(known)
         self._chances = _normalised(np.log(self._before) + self.log_likelihoods)
         self._pushes[known.rows] = 0
-        self._prior = network.prior, known.if_noisy(network.prior)
-        self.tally = Tally(network.rule, self._prior[1], self._if_taken, self._pushes)
+        self.tally = Tally(network.rule, known.split(network.prior).if_noisy, self._if_taken, self._pushes)
 
     def _of_checks(self, known: KnownLabels) -> Array:
         """Under each strength."""
@@ -119,12 +141,11 @@ class LocalCause:
         strengths, below = np.interp(STAGES[1:], progress, STRENGTHS), shares[-1].cumsum()
         strengths[-1] = max(strengths[-1], STRENGTHS[np.searchsorted(below, below[-1] / 2)])
         pushes = self._pushes if network.covered.all() else self._pushes * network.covered.all(axis=0)
-        given, prior = self._prior
-        prior, chances = prior if network.prior is given else self._known.if_noisy(network.prior), shares.sum(axis=1)
-        priors = priors_if(prior, self._if_taken, taken(strengths[:, None] * pushes))
-        if clean := self._known.in_clean_state:
-            as_observed = np.where(prior[0] > 0, np.eye(len(prior))[:, :1], prior)
-            priors, chances = np.vstack([priors, [as_observed]]), np.append((1 - clean) * chances, clean)
+        split, chances, clean = self._known.split(network.prior), shares.sum(axis=1), self._known.in_clean_state
+        priors = np.empty((len(STAGES) + bool(clean), *network.prior.shape))
+        fill_priors(split.if_noisy, self._if_taken, taken(strengths[:, None] * pushes), priors)
+        if clean:
+            priors[-1], chances = split.if_clean, np.append((1 - clean) * chances, clean)
         cause = SharedCause(chances, priors)
         return replace(network, prior=cause.prior, cause=cause)
 

@@ -3,8 +3,6 @@
 `gains`, `plausibility` and `if_taken` have a line for each change of a label, and `prior` one for each value.
 """
 
-import math
-
 import numpy as np
 
 from psi_exact.base.arrays import TINY, Array
@@ -13,11 +11,15 @@ from psi_exact.base.compiling import compiled_if_large
 REACH = 0.5  # the share of rows that even a sweeping cause takes over, so no one check can rule it out
 FULL_LEVERAGE_ROWS = 5  # their mean effect counts as full leverage, so one outlier does not set the scale
 BINS_PER_E, BINS = 4, 64  # rows are pooled by the logarithm of their push; a push past the last bin is none
+LEAST_PUSH = 1e-30  # keeps a logarithm finite
 
 
 def taken(odds: Array) -> Array:
     """The chance that the cause decides a row's true label, from its push times the strength."""
-    return np.asarray(REACH * odds / (1 + odds))
+    shares = odds + 1
+    np.divide(odds, shares, out=shares)
+    shares *= REACH
+    return np.asarray(shares)
 
 
 @compiled_if_large
@@ -72,9 +74,13 @@ def moment_terms(prior: Array, if_taken: Array, weights: Array) -> Array:
     return terms
 
 
-@compiled_if_large
 def pooled(pushes: Array, terms: Array) -> tuple[Array, Array]:
     """Each bin's mean push and summed `terms`. A row with no push only adds those in 1, to the last bin."""
+    return _pooled(pushes, np.log(pushes.astype(np.float32) + LEAST_PUSH), terms)  # single precision is far quicker
+
+
+@compiled_if_large
+def _pooled(pushes: Array, logs: Array, terms: Array) -> tuple[Array, Array]:
     counts, totals, sums = np.zeros(BINS + 1), np.zeros(BINS + 1), np.zeros((5, BINS + 1))
     pushed, n_pushed, mean, variance = np.empty(len(pushes), np.intp), 0, 0.0, 0.0
     for row in range(len(pushes)):
@@ -84,7 +90,7 @@ def pooled(pushes: Array, terms: Array) -> tuple[Array, Array]:
         variance += terms[2, row]
     sums[0, BINS], sums[2, BINS] = mean, variance
     for row in pushed[:n_pushed]:
-        place = int(min(max((1 - math.log(pushes[row])) * BINS_PER_E, 0), BINS))
+        place = int(min(max((1 - logs[row]) * BINS_PER_E, 0), BINS))
         counts[place] += 1
         totals[place] += pushes[row]
         for line in (1, 3, 4):
@@ -95,9 +101,8 @@ def pooled(pushes: Array, terms: Array) -> tuple[Array, Array]:
 
 
 @compiled_if_large
-def priors_if(prior: Array, if_taken: Array, chances: Array) -> Array:
-    """States x values x rows, from each row's chance of being taken over in each state but the first."""
-    priors = np.empty((1 + len(chances), *prior.shape))
+def fill_priors(prior: Array, if_taken: Array, chances: Array, priors: Array) -> None:
+    """The first states of `priors`, from each row's chance of being taken over in each state but the very first."""
     for value in range(len(prior)):
         for row in range(prior.shape[1]):
             priors[0, value, row] = prior[value, row]
@@ -105,4 +110,3 @@ def priors_if(prior: Array, if_taken: Array, chances: Array) -> Array:
             for row in range(prior.shape[1]):
                 after = if_taken[value - 1, row] if value else 0.0
                 priors[1 + state, value, row] = prior[value, row] + chances[state, row] * (after - prior[value, row])
-    return priors

@@ -76,8 +76,12 @@ def distinct_rows(X: Any) -> tuple[Array, Array]:
 
 
 def squared_distances(A: Any, B: Any) -> Array:
-    distances = dense(A @ B.T)
-    distances *= -2
-    distances += (A * A).sum(axis=1)[:, None]
-    distances += (B * B).sum(axis=1)
+    of_a, of_b = ((part * part).sum(axis=1) for part in (A, B))
+    if not sparse.issparse(A):  # one product, and no further pass over its many cells
+        return np.asarray(
+            np.column_stack([A, of_a, np.ones_like(of_a)]) @ np.column_stack([-2 * B, np.ones_like(of_b), of_b]).T
+        )
+    distances = dense(A @ (-2 * B.T))
+    distances += of_a[:, None]
+    distances += of_b
     return distances

@@ -54,6 +54,11 @@ class Findings:
         return self.result.errors
 
     @property
+    def n_errors(self) -> int:
+        """With those that were left unscored."""
+        return len(self.errors) + len(self.result._unscored)
+
+    @property
     def ranking(self) -> pd.DataFrame:
         return self.result.ranking
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from psi_exact.analysis.diagnosis.causes import SCATTERED
 from psi_exact.analysis.diagnosis.faults import BAD_ROWS, KINDS, MODEL, TEST_LABEL, UNLIKE
+from psi_exact.analysis.diagnosis.root_causes import SCATTERED
 from psi_exact.analysis.explanation import Explanation
 from psi_exact.analysis.reviewing import spot_checks
 from psi_exact.analysis.verdicts import UNLIKELY
@@ -117,7 +117,7 @@ class PageData:
             "prospects": summary.prospects(findings),
             "progress": summary.progress(findings),
             "payoff": summary.whether_to_go_on(findings),
-            "warnings": summary.warnings(findings),
+            "warnings": summary.warnings(findings) + summary.sample(findings),
             "groups": list(groups.table(result).items()),
             "outcome": self._outcome() if verified else None,
             "verified": verified,
@@ -193,7 +193,8 @@ class PageData:
 
     @property
     def _skipped(self) -> list[str]:
-        return list(map(str, self._findings.result.skipped.index))
+        """The errors that have no scores."""
+        return list(map(str, [*self._findings.result.skipped.index, *self._findings.result._unscored]))
 
     def _outcome(self) -> Data:
         outcome = self._findings.result.outcome

@@ -29,8 +29,8 @@ def prospects(findings: Findings) -> list[str]:
     if len(errors) == 1:
         found.append(f"The chance that the true labels fix the error is {chance(errors['p_fixed'].iloc[0])}.")
     elif len(errors):
-        fixable = amount(errors["p_fixed"].sum())
-        found.append(f"The true labels should fix about {fixable} of the {len(errors):,} errors.")
+        fixable = amount((errors["p_fixed"] * result._weights).sum())
+        found.append(f"The true labels should fix about {fixable} of the {findings.n_errors:,} errors.")
     return found + groups.sentences(result)
 
 
@@ -157,6 +157,16 @@ def root_causes(findings: Findings) -> list[str]:
         return list(descriptions)
     rest = findings.result.root_causes["errors"][MOST_CAUSES - 1 :]
     return [*descriptions[: MOST_CAUSES - 1], f"{len(rest):,} further causes have {counted(rest.sum(), 'error')}."]
+
+
+def sample(findings: Findings) -> list[str]:
+    """Where some errors were left unscored."""
+    if not findings.result._unscored:
+        return []
+    return [
+        f"{len(findings.errors):,} of the {findings.n_errors:,} errors were scored: the narrowest misses, and a sample "
+        'of the others. Counts of errors that say "about" are estimated from those.'
+    ]
 
 
 def warnings(findings: Findings) -> list[str]:

@@ -202,3 +202,24 @@ def test_long_tables_need_no_tree_and_agree_with_it(n_values, n_groups, p_bad, h
         expected = with_groups(psi_exact.score(network))
     monkeypatch.setattr(groups, "_by_tree", None)
     assert_group_scores(psi_exact.score(network), expected, atol=1e-11)
+
+
+@pytest.mark.parametrize("has_residual", [False, True])
+@pytest.mark.parametrize("p_bad", [None, 0.1])
+def test_one_group_of_a_long_table_needs_no_tree_and_agrees_with_it(p_bad, has_residual, monkeypatch):
+    """The other group is nearly the whole table, and one state of the cause leaves every label as it is."""
+    rng, n_rows = np.random.default_rng(0), 900
+    weights = np.rint(3 * rng.standard_t(3, (n_rows, 3))).astype(int) * [0, 1, 1]
+    p_wrong = rng.beta(1, 5, n_rows)
+    prior = np.column_stack([1 - p_wrong, p_wrong / 2, p_wrong / 2])
+    network = many_valued(weights, int((weights * prior).sum()) + 60, prior)
+    network = with_residual(network, floored(0, 30)) if has_residual else network
+    network = network.with_shared_cause([0.7, 0.3], [prior.T, np.eye(3)[[0] * n_rows].T])
+    network = network.with_groups(1 * (np.arange(n_rows) < 12), p_bad, p_bad and 8)
+    with monkeypatch.context() as patch:
+        patch.setattr(smooth_groups, "FEWEST_ROWS", 2 * n_rows)
+        expected = psi_exact.score(network)
+    monkeypatch.setattr(groups, "_by_tree", None)
+    found = choice.score_group(network, 1, "auto", None)
+    assert expected.group_ps[1] > 0.01
+    assert found == pytest.approx((expected.group_ps[1], expected.group_blame[1] * expected.p_fixed), abs=1e-11)

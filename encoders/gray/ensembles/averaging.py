@@ -22,5 +22,8 @@ class Averaging:
         if not n_refits:
             return Effects(effects)
         # Without its own refit, a world's tally would be the mean over the other models.
-        surprises = (self.worlds[:, None] == classes[:, None]) - self.prior[classes]
-        return Effects(effects, np.einsum("mcr,mcr->m", by_model[1:] - mean, surprises) / n_refits)
+        hindsight = np.zeros(n_refits)
+        for place, label in enumerate(classes.tolist()):
+            surprises = (self.worlds == label) - self.prior[label]
+            hindsight += np.einsum("mr,mr->m", by_model[1:, place], surprises) - surprises @ mean[place]
+        return Effects(effects, hindsight / n_refits)

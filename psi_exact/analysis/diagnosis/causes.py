@@ -1,33 +1,30 @@
-"""What a person reads: one error's cause, and the causes that errors share, each with what to do next."""
+"""What a person reads of one error: its cause, and what to do next."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.stats import hypergeom
 
-from psi_exact.analysis.diagnosis.diagnosing import NO_ROWS, Diagnosis, Reason
-from psi_exact.analysis.diagnosis.faults import BAD_ROWS, COPIES, FALSE_ALARM, LABELS, MODEL, TEST_LABEL, UNLIKE, Fault
+from psi_exact.analysis.diagnosis.diagnosing import Diagnosis, Reason
+from psi_exact.analysis.diagnosis.faults import BAD_ROWS, COPIES, FALSE_ALARM, LABELS, MODEL, TEST_LABEL, UNLIKE
 from psi_exact.analysis.diagnosis.rows import AllRows
 from psi_exact.analysis.diagnosis.sets import set_scores, small_set
 from psi_exact.analysis.error_scores import ErrorScores, network_of
 from psi_exact.analysis.fold import Fold
+from psi_exact.analysis.scoring import FoldScores
 from psi_exact.analysis.verdicts import UNLIKELY
 from psi_exact.base.arrays import Array
-from psi_exact.base.errors import TooLargeError, some
-from psi_exact.base.figures import chance, counted, listing
+from psi_exact.base.errors import TooLargeError
+from psi_exact.base.figures import chance, listing
 from psi_exact.networks.scores import SetScores
 
-ROOT_TYPES = {"kind": str, "description": str, "train_rows": object, "test_rows": object, "errors": int}
 NOT_COUNTED = SetScores(math.nan, math.nan)
 NEARLY_ALL = 0.8  # of a set's rows, that have a trait in common
 MOST_TRAITS, MOST_ROWS = 2, 5  # that a sentence names
-FOR_EACH_ERROR = 3  # labels, that stand for it among scattered ones
-SCATTERED = "Wrong labels with no clear pattern"
 NEXT_STEPS = {
     LABELS: "Check these labels.",
     TEST_LABEL: "Check the test label first.",
@@ -68,6 +65,12 @@ class Case(NamedTuple):
     error: int
     scores: ErrorScores
     reason: Reason
+
+
+def cases_of(diagnosis: Diagnosis, scored: FoldScores) -> list[Case]:
+    p_fixed = np.array([scores.summary["p_fixed"] for scores in scored.solved.values()])
+    reasons = diagnosis.reasons(scored.fold, list(scored.solved), p_fixed)
+    return [Case(scored.fold, *error, reason) for error, reason in zip(scored.solved.items(), reasons, strict=True)]
 
 
 def cause_of(diagnosis: Diagnosis, case: Case, chosen: Array | None) -> Cause:
@@ -159,60 +162,3 @@ def _tried(diagnosis: Diagnosis, case: Case, rows: Array) -> str:
     if table.is_right(fold, labels)[fold.error_rows[case.error]]:
         return f"Check {it}: a refit with {it} changed gets this row right."
     return f"Check {it} first, though a refit shows that it takes more to put this row right."
-
-
-def root_causes(diagnosis: Diagnosis, cases: Sequence[Case], names: list[Hashable]) -> pd.DataFrame:
-    """The faults that rows share come first, and the model last. Between those, whatever causes the most errors."""
-    members: dict[tuple[str, Hashable], list[int]] = {}
-    for k, case in enumerate(cases):
-        source = case.reason.source
-        members.setdefault((source.kind if isinstance(source, Fault) else case.reason.kind, source), []).append(k)
-    lines: list[tuple[Any, ...]] = []
-    for (kind, source), own in sorted(
-        members.items(), key=lambda one: (not isinstance(one[0][1], Fault), one[0][0] == MODEL, -len(one[1]))
-    ):
-        rows = source.rows if isinstance(source, Fault) else _rows_behind(diagnosis, [cases[k] for k in own])
-        description = _shared(kind, source, [cases[k] for k in own], [names[k] for k in own])
-        lines.append((kind, description, diagnosis.table.index[rows].tolist(), [names[k] for k in own], len(own)))
-    return root_table(lines)
-
-
-def root_table(lines: list[Any]) -> pd.DataFrame:
-    return pd.DataFrame(lines, columns=list(ROOT_TYPES)).astype(ROOT_TYPES)
-
-
-def _rows_behind(diagnosis: Diagnosis, cases: list[Case]) -> Array:
-    rows = [NO_ROWS, *(case.reason.rows for case in cases)]
-    if cases[0].reason.kind == LABELS:
-        rows += [diagnosis.table.rows_of(case.fold)[case.scores.listed["row"][:FOR_EACH_ERROR]] for case in cases]
-    return np.asarray(
-        pd.Series(np.concatenate(rows)).value_counts(sort=False).sort_values(ascending=False, kind="stable").index
-    )
-
-
-def of_fault(fault: Fault, n_errors: int) -> str:
-    refit, n_broken = "without them" if fault.kind == BAD_ROWS else "with them changed", len(fault.refit.broke)
-    cost = f", though a refit {refit} breaks {n_broken:,}" * bool(n_broken)
-    return f"{fault.evidence} They cause {counted(n_errors, 'error')}{cost}. {NEXT_STEPS[fault.kind]}"
-
-
-def _shared(kind: str, source: Hashable, cases: list[Case], names: list[Hashable]) -> str:
-    errors, is_one = counted(len(cases), "error"), len(cases) == 1
-    if isinstance(source, Fault):
-        return of_fault(source, len(cases))
-    rows = f"{counted(len(cases), 'test row')} ({some(names, MOST_ROWS)})"
-    if kind == UNLIKE:
-        example = cases[0].reason.evidence if is_one else f"Take row {names[0]}. {cases[0].reason.evidence}"
-        unlike = f"{'is' if is_one else 'are'} unlike the training rows in {source}"
-        return f"{rows} {unlike}. {example} {NEXT_STEPS[kind]}"
-    if kind == MODEL:
-        by_labels = round(sum(case.scores.summary["p_fixed"] for case in cases))
-        doubt = f" Wrong labels may still cause about {by_labels:,} of them, which checks would show." * bool(by_labels)
-        step = "Otherwise try" if doubt else "Try"
-        return f"No fault in the data stands out for {errors}.{doubt} {step} more telling columns or another model."
-    have = "has" if is_one else "have"
-    return {
-        LABELS: f"{SCATTERED} probably cause {errors}. Check the first labels of the ranking.",
-        TEST_LABEL: f"{rows} probably {have} a wrong label. Check {'it' if is_one else 'them'} first.",
-        COPIES: f"{rows} {have} copies with another label. {NEXT_STEPS[COPIES]}",
-    }[kind]

@@ -40,6 +40,11 @@ class Reason:
     source: Hashable = None
     rows: Array = field(default_factory=NO_ROWS.copy)
 
+    @property
+    def rests_on_scores(self) -> bool:
+        """Whether another `p_fixed` could give another kind."""
+        return self.source is None and self.kind != COPIES and self.doubt <= 0.5
+
 
 class Diagnosis:
     """For one round. Rows go by their positions in `rows`, and classes by theirs in `table`."""

@@ -9,7 +9,7 @@ from psi_exact.analysis.recounting import needs_compacting
 from psi_exact.base.arrays import Array
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import Option, TooLargeError
-from psi_exact.engines.choice import score_groups
+from psi_exact.engines.choice import score_group
 from psi_exact.networks.causes.groups import GroupedLaw, Groups
 from psi_exact.networks.causes.laws import SharedCause
 from psi_exact.networks.network import Network
@@ -33,8 +33,7 @@ def set_scores(network: Network, rows: Array, engine: str, budget: float | None)
             network, groups=Groups(np.unique(~is_member, return_inverse=True)[1], 1 + int(not is_member.all()))
         )
     assert network.groups
-    scores = score_groups(network, engine, budget)
-    return SetScores(*(float(of_groups[network.groups.of_row[rows[0]]]) for of_groups in scores))
+    return score_group(network, int(network.groups.of_row[rows[0]]), engine, budget)
 
 
 def _with_own_group(network: Network, law: GroupedLaw, is_member: Array, budget: float | None) -> Network:

@@ -4,6 +4,9 @@ from argparse import Namespace
 from contextlib import ExitStack
 from typing import Any
 
+from psi_exact.analysis.error_sample import ENOUGH_ERRORS
+from psi_exact.analysis.planning import plan_table
+from psi_exact.api.result import Result
 from psi_exact.base.errors import InputError, Interrupted, some
 from psi_exact.base.notes import note
 from psi_exact.cli.flags import speller
@@ -40,7 +43,8 @@ def explain_files(options: Namespace) -> None:
     with scoring.on_cluster(options.scheduler), Bar(options.quiet) as bar:
         bar.start("scoring")
         if options.dry_run:
-            lines, was_stopped = list(terminal.describe_plans(scoring.score(inputs, options, bar, True))), False
+            plans = plan_table(scoring.explainer_of(inputs, options, bar).folds)
+            lines, was_stopped = list(terminal.describe_plans(plans)), False
         else:
             with until_answers_are_safe():
                 findings, was_stopped = _found(inputs, options, bar)
@@ -66,7 +70,8 @@ def _found(inputs: Inputs, options: Namespace, bar: Bar) -> tuple[Findings, bool
 
     try:
         hooks: dict[str, Any] = {"progress": show_progress, "first_answers": show_early if bar.is_drawn else None}
-        findings = findings_of(scoring.score(inputs, options, bar, **hooks))
+        most = None if options.out or options.report else max(ENOUGH_ERRORS, options.show or 0)
+        findings = findings_of(Result.of(scoring.explainer_of(inputs, options, bar, **hooks), most))
     except Interrupted as stop:
         return findings_of(stop.result), True
     try:

@@ -43,7 +43,7 @@ def of_run(result: Any, inputs: Inputs, options: Namespace) -> list[str]:
         model = named_classifier(name, inputs.tables, dict(options.param))
         treatment = COUNTED if name == "naive-bayes" else MEASURED
     tested = counted(_count_tested(inputs, options), "chosen test row" if options.rows else "test row")
-    n_wrong = len(result.errors) + len(result.skipped)
+    n_wrong = len(result.errors) + len(result.skipped) + len(result._unscored)
     return [
         f"{name}, {_setting(result, inputs, options)}, gets {n_wrong:,} of {tested} wrong.",
         f"Model: {' '.join(repr(model).split())}",

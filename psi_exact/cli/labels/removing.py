@@ -5,6 +5,7 @@ import textwrap
 from argparse import Namespace
 from collections.abc import Iterator
 
+from psi_exact.analysis import removal
 from psi_exact.analysis.removal import Removal
 from psi_exact.base.errors import InputError, some
 from psi_exact.base.figures import chance, counted
@@ -27,7 +28,9 @@ def explain_by_removal(options: Namespace, n_shown: int) -> None:
     inputs = read_inputs(options)
     with scoring.on_cluster(options.scheduler), Bar(options.quiet) as bar:
         bar.start("scoring")
-        result = scoring.score(inputs, options, bar, change="remove", contents=None)
+        settings = scoring.settings_of(inputs, options, bar, change="remove", contents=None)
+        train, test = inputs.tables.train, inputs.tested
+        result = removal.explain_by_removal(inputs.model, train.X, train.y, test.X, test.y, settings)
         bar.start("refitting")
         name = model_name(options)
         n_errors, tested = len(result.errors) + len(result.skipped), "the chosen" if options.rows else "the"

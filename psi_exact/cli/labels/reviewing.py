@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from psi_exact.analysis.error_sample import ENOUGH_ERRORS
+from psi_exact.api.result import Result
 from psi_exact.base.answers import Findings
 from psi_exact.base.errors import InputError
 from psi_exact.cli.flags import speller
@@ -67,7 +69,7 @@ def opened_review(options: Namespace) -> Iterator[Review]:
         inputs = replace(inputs, verified=answers.findings)
         with Bar(options.quiet) as bar:
             bar.start("scoring")
-            start = scoring.score(inputs, options, bar)
+            start = Result.of(scoring.explainer_of(inputs, options, bar), ENOUGH_ERRORS)
             bar.start("ranking")
             stated = partial(facts.of_run, inputs=inputs, options=options)
             scorer = Scorer(start, sources, options.top, stated, speller(options))

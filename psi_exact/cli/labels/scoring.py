@@ -1,4 +1,4 @@
-"""From the options to a call of `explain`, or for one file alone of `cross_explain`."""
+"""From the options to what `explain` computes, or for one file alone `cross_explain`."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -7,7 +7,8 @@ from typing import Any
 
 from joblib import parallel_config
 
-from psi_exact.api.explain import cross_explain, cross_plan, explain, plan
+from psi_exact.analysis.explainer import Explainer
+from psi_exact.analysis.settings import Settings
 from psi_exact.base.errors import InputError
 from psi_exact.cli.labels.inputs import Inputs
 from psi_exact.cli.progress import Bar
@@ -18,12 +19,19 @@ FOLDS = 5
 CONNECT_SECONDS = 10
 
 
-def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False, **hooks: Any) -> Any:
-    """The result, or only its plans."""
-    model, tables = inputs.model, inputs.tables
+def explainer_of(inputs: Inputs, options: Namespace, bar: Bar, **hooks: Any) -> Explainer:
+    model, tables, settings = inputs.model, inputs.tables, settings_of(inputs, options, bar, **hooks)
+    train, test = tables.train, tables.test
+    if test:
+        return Explainer.with_test_rows(model, train.X, train.y, test.X, test.y, settings)
+    return Explainer.cross_validated(model, train.X, train.y, options.folds or FOLDS, tables.fold_by, settings)
+
+
+def settings_of(inputs: Inputs, options: Namespace, bar: Bar, **hooks: Any) -> Settings:
+    tables = inputs.tables
     train, test, trusted, holdout = tables.train, tables.test, tables.trusted, tables.holdout
     weights = tables.test_weight
-    settings = {
+    settings: dict[str, Any] = {
         "prior": options.prior,
         "trusted": (trusted.X, trusted.y) if trusted else None,
         "exact_for": options.exact_for,
@@ -48,11 +56,7 @@ def score(inputs: Inputs, options: Namespace, bar: Bar, only_plan: bool = False,
         "refit_progress": bar.show_refits,
         **hooks,
     }
-    if test:
-        return (plan if only_plan else explain)(model, train.X, train.y, test.X, test.y, **settings)
-    return (cross_plan if only_plan else cross_explain)(
-        model, train.X, train.y, cv=options.folds or FOLDS, fold_by=tables.fold_by, **settings
-    )
+    return Settings(**settings)
 
 
 def _contents(table: Table, kinds: dict[str, str]) -> Any:

@@ -59,14 +59,16 @@ def _blocks(findings: Findings, n_errors: int, facts: Sequence[str], is_cleaned:
     yield list(map(_text, gains + summary.flipped_rows(findings) + summary.whether_to_go_on(findings)))
     yield from ([_text(warning)] for warning in summary.warnings(findings))
     if len(findings.errors) > 1 and (ranked := findings.ranked(findings.n_listed)):
-        yield _section(f"Check these first, for all {len(findings.errors):,} errors:", [_ranked(ranked)])
+        yield _section(f"Check these first, for all {findings.n_errors:,} errors:", [_ranked(ranked)])
     if columns := groups.table(findings.result, findings.n_listed):
         (name, *figures), lines = columns, list(zip(*columns.values(), strict=True))
         yield _section("The most suspect groups:", [_table([name], figures, lines)])
     for case in cases:
         yield _section(wording.heading(case), _case(findings, case))
-    if unshown := len(findings.errors) - len(cases):
-        yield [_text(f"Not shown: {counted(unshown, 'less clear error')}. Use --show, --out or --report.")]
+    if unshown := findings.n_errors - len(cases):
+        noun = "less clear error" if findings.n_errors == len(findings.errors) else "other error"
+        yield [_text(f"Not shown: {counted(unshown, noun)}. Use --show, --out or --report.")]
+    yield [_text(f"{sentence} --out and --report score them all.") for sentence in summary.sample(findings)]
     yield [*map(_text, wording.exactness(cases)), *map(_text, facts[1:])]
 
 

@@ -21,6 +21,7 @@ from psi_exact.engines.lifted.rare_changes import tails_with_a_change
 from psi_exact.engines.lifted.tails import require_room
 from psi_exact.engines.lifted.untilted import UntiltedSum, gaps_of, plain_joint
 from psi_exact.networks.causes.laws import SharedCause
+from psi_exact.networks.reach import NEGLIGIBLE
 from psi_exact.networks.rules.residual_threshold import ResidualThreshold
 from psi_exact.networks.scores import Joint, Marginals
 from psi_exact.networks.worlds import log_unchanged
@@ -28,7 +29,7 @@ from psi_exact.networks.worlds import log_unchanged
 ROUND_OFF = 2e-14  # of a tail, given a change; the tests hold it against sums in extended precision
 RAREST_OUTCOME = 4 * ROUND_OFF / PROMISED  # a gap is off by two round-offs, and by two more if it is taken as 0
 RARE_CHANGE = 0.5  # below this chance of a change, taking the unchanged world away would cost digits
-SURE_CHANGE = 750  # with this many wrong labels expected, the chance of none is below the least float
+SURE_CHANGE = 2 * NEGLIGIBLE  # with this many wrong labels expected, the chance of none is negligible
 TINY_DIAGRAM_NODES = 2000  # with its twin, it is counted as quickly as a transform
 
 
@@ -69,36 +70,50 @@ def residual_joint(rule: ResidualThreshold, cause: SharedCause, budget: Budget) 
 
 def by_transform(rule: ResidualThreshold, tally: UntiltedSum, prior: Array, budget: Budget) -> Marginals | None:
     """In plain floats. `prior` is that of the rule's rows. None where round-off could pass what is promised."""
+    if not prior[1:].any():
+        return _as_observed(rule, tally)
     merged, unchanged, staircase = tally.merged(prior), _Unchanged.of(prior), rule.staircase
     any_change, other_change = -np.expm1(unchanged.whole), -np.expm1(unchanged.others)
     none, no_other, at_zero = np.exp(unchanged.whole), np.exp(unchanged.others), float(staircase.at(0))
     # P(fixed, no other change), with each row forced to each change.
-    alone = (
-        no_other * staircase.at(tally.changes.distinct)[tally.changes.places] if no_other.any() else np.zeros((1, 1))
-    )
-    p_wrong = FLOATS.total(prior[1:])
+    alone = no_other * _after_one_change(rule, tally) if no_other.any() else np.zeros((1, 1))
     if other_change.min() >= RARE_CHANGE:
         total, tails, _ = tally.tails(merged, tally.windows.under(merged), staircase, budget)
-        total, tails = total - none * at_zero, np.broadcast_to(tails, merged.shape).copy()
-        tails[0] -= no_other * at_zero
-        tails[1:] -= alone
-    elif p_wrong.min(where=p_wrong > 0, initial=1) >= SAFE_FROM_UNDERFLOW:
+        if no_other.any():
+            total, tails = total - none * at_zero, np.broadcast_to(tails, merged.shape).copy()
+            tails[0] -= no_other * at_zero
+            tails[1:] -= alone
+    elif (p_wrong := FLOATS.total(prior[1:])).min(where=p_wrong > 0, initial=1) >= SAFE_FROM_UNDERFLOW:
         total, tails = _among_rare_changes(rule, tally, merged, unchanged, budget)
     else:
         return None
     # These are P(fixed, some change); and P(fixed, some other change) with each row forced to each value.
-    for least, most, whole in ((total, total, any_change), (tails.min(axis=0), tails.max(axis=0), other_change)):
-        if np.any(np.minimum(least, whole - most) < RAREST_OUTCOME * whole):
+    for part, whole in ((total, any_change), (tails, other_change)):
+        if np.any(part < RAREST_OUTCOME * whole) or np.any(part > (1 - RAREST_OUTCOME) * whole):
             return None
 
     gaps = gaps_of(tails, tally.helps, ROUND_OFF * other_change)
     unfixed, unfixed_if_kept = any_change - total, other_change - tails[0]
-    if rule.fixed_as_observed:
-        total += none
-    else:
-        unfixed, unfixed_if_kept, gaps = unfixed + none, unfixed_if_kept + no_other, gaps + alone
-    fixed_if, gaps = map(tally.by_given_value, (tails[1:] + alone, gaps))
+    fixed_if = tails[1:]
+    if no_other.any():
+        fixed_if = fixed_if + alone
+        if rule.fixed_as_observed:
+            total += none
+        else:
+            unfixed, unfixed_if_kept, gaps = unfixed + none, unfixed_if_kept + no_other, gaps + alone
+    fixed_if, gaps = map(tally.by_given_value, (fixed_if, gaps))
     return Marginals(total, unfixed, rule.rows, fixed_if, unfixed_if_kept, gaps)
+
+
+def _after_one_change(rule: ResidualThreshold, tally: UntiltedSum) -> Array:
+    """P(fixed) for each merged change, with all other labels as observed."""
+    return np.asarray(rule.staircase.at(tally.changes.distinct).take(tally.changes.places))
+
+
+def _as_observed(rule: ResidualThreshold, tally: UntiltedSum) -> Marginals:
+    """Where no label can change, as in the clean state of a shared cause."""
+    fixed, fixed_if = float(rule.fixed_as_observed), tally.by_given_value(_after_one_change(rule, tally))
+    return Marginals(fixed, 1 - fixed, rule.rows, fixed_if, np.array([1 - fixed]), (1 - fixed) * fixed_if)
 
 
 def _among_rare_changes(

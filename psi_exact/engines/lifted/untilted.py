@@ -96,7 +96,7 @@ def plain_joint(found: Sequence[Marginals], cause: SharedCause) -> Joint:
 
 
 def is_plain(chances: Array) -> bool:
-    return bool(chances.min() > LEAST_PLAIN or not chances[chances <= LEAST_PLAIN].any())
+    return bool(np.count_nonzero(chances <= LEAST_PLAIN) == np.count_nonzero(chances == 0))
 
 
 def untilted_joint(rule: Threshold, cause: SharedCause, allowed: float, is_sharp: bool, budget: Budget) -> Joint | None:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import log_ndtr, softmax
 
-from psi_exact.base.arrays import TINY, Array, columns, log
+from psi_exact.base.arrays import FLOATS, TINY, Array, columns, log
 from psi_exact.base.budget import Budget
 from psi_exact.networks.priors import in_doubt
 from psi_exact.networks.rules import running_sums
@@ -125,9 +125,10 @@ class ResidualThreshold(BaseRule):
 
     def _typical_states(self, prior: Array, count: int) -> Array:
         """Evenly spaced quantiles of the residual given `fixed`, with the sum taken to be normal."""
-        weights, prior = self.plain.weights.astype(float), prior[:, self.rows]
-        means = (prior * weights).sum(axis=0)
-        deviation = math.sqrt((prior * (weights - means) ** 2).sum() + TINY)
+        weights = self.plain.weights[1:].astype(float)
+        shares = columns(prior, self.rows)[1:] * weights
+        means = FLOATS.total(shares)
+        deviation = math.sqrt(max(np.vdot(shares, weights) - means @ means, 0) + TINY)
         given_fixed = softmax(
             log(self.residual.floats) + log_ndtr((means.sum() + 0.5 - self.cuts.astype(float)) / deviation)
         )

@@ -87,7 +87,7 @@ const corrections = () => [...store.marks].filter(([row, choice]) => rows.has(ro
 
 function drawStatus() {
   let standing = store.isSaved ? store.marks.size > 0 && "saved" : "not saved";
-  if (live) standing = state.scored < store.version ? "saved, scoring…" : store.marks.size > 0 && "saved";
+  if (live) standing = Math.max(state.scored, 0) < store.version ? "saved, scoring…" : store.marks.size > 0 && "saved";
   const counts = `${store.marks.size} checked, ${corrections().length} changed`;
   byId("status").textContent = standing ? `${counts} · ${standing}` : counts;
   byId("save").disabled = live ? state.isFinished : !store.marks.size && store.isSaved;

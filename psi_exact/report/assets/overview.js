@@ -1,12 +1,13 @@
 // The first screen: how the errors divide among the kinds, the root causes, and what the checks have gained.
 
+const BEHIND = "The causes are from before your latest answers, which are being scored.";
 const CHART = { width: 240, height: 60, margin: 4 };
 
 function kindsPicture() {
   const errors = state.content.errors;
   const counts = setup.kinds.map((kind, k) => ({ kind, k, count: errors.filter((error) => error.kind === kind).length }));
   const parts = counts.filter(({ count }) => count);
-  if (!parts.length) return null;
+  if (!parts.length || state.scored < 0) return null; // the first sample is not in proportion
   const share = ({ k, count }) => element(`i.kind-${k}`, { style: `flex-grow: ${count}` });
   const legend = ({ kind, k, count }) => element("li", {}, element(`i.kind-${k}`, {}), `${kind}: ${count}`);
   return element(
@@ -60,7 +61,7 @@ function drawOverview() {
   const [group] = groupRows;
   fill(
     byId("summary"),
-    live && state.scored < store.version && element("p.quiet", {}, "The causes are from before your latest answers, which are being scored."),
+    live && state.scored < store.version && element("p.quiet", {}, store.version ? BEHIND : "All errors are being scored."),
     element("p.lead", {}, headline),
     paragraphs(warnings, "warning"),
     kindsPicture(),

@@ -49,30 +49,49 @@ class _Count:
 
 def smooth_joint(rule: SumRule, law: GroupedLaw, budget: Budget, with_rows: bool) -> Joint | None:
     """For a simplified rule. None where the sum is not smooth, or round-off could pass what is promised."""
-    if len(rule.rows) < FEWEST_ROWS or not all(map(is_plain, (law.cause.chances, law.chances, law.priors))):
+    if not (found := _counted(rule, law, budget, None)):
         return None
-    log_kept = law.groups.totals(log_unchanged(np.moveaxis(law.priors, 2, 0)).clip(-LARGEST_LOG))
-    # A residual stays out of the world with no change, so that world must be negligible without any one group.
-    likeliest = log_kept.max(axis=1)
-    if rule.residuals and (likeliest.sum(axis=1) - likeliest.min(axis=1)).max() > -NEGLIGIBLE:
-        return None
-    sums, some_wrong = _SmoothSums(rule, law, budget), -(law.chances * np.expm1(log_kept)).sum(axis=1)
-    counts = []
-    for count in map(sums.counted, sums.priors, some_wrong):
-        if count is None:
-            return None
-        counts.append(count)
-
-    chances, worst = law.cause.chances, max(count.error for count in counts)
-    causes, wrong = (chances @ [getattr(count, name) for count in counts] for name in ("causes", "wrong_and_fixed"))
-    errors = 2 * worst * (chances @ some_wrong) + LEFT_OUT
-    helps = sums.tally.helps.any(axis=0) & sums.prior[1:].any(axis=0)
-    if (wrong < 3 * errors / PROMISED)[law.groups.of_row[sums.rows[helps]]].any():
-        return None
+    sums, counts, groups = found
+    worst = max(count.error for count in counts)
     joint = _of_rows(counts, sums, law, worst)
     if with_rows and not is_clear_of(joint, worst / PROMISED, sums.tally, sums.prior):
         return None
-    return replace(joint, groups=(log(np.where(causes > errors, causes, 0)), log(wrong.clip(0))))
+    return replace(joint, groups=groups)
+
+
+def smooth_group(rule: SumRule, law: GroupedLaw, budget: Budget, only: int) -> tuple[Array, Array] | None:
+    """`Joint.groups`, right for one group alone. The sum need only be smooth without that one."""
+    found = _counted(rule, law, budget, only)
+    return found and found[2]
+
+
+def _counted(
+    rule: SumRule, law: GroupedLaw, budget: Budget, only: int | None
+) -> tuple["_SmoothSums", list[_Count], tuple[Array, Array]] | None:
+    if len(rule.rows) < FEWEST_ROWS or not all(map(is_plain, (law.cause.chances, law.chances, law.priors))):
+        return None
+    log_kept = law.groups.totals(log_unchanged(np.moveaxis(law.priors, 2, 0)).clip(-LARGEST_LOG))
+    some_wrong, sums = -(law.chances * np.expm1(log_kept)).sum(axis=1), _SmoothSums(rule, law, budget, only)
+    # A state in which a group has no wrong label adds nothing to its scores.
+    states = np.arange(len(some_wrong)) if only is None else np.flatnonzero(some_wrong[:, only])
+    # A residual stays out of the world with no change, so that world must be negligible without any one group.
+    likeliest = log_kept[states].max(axis=1)
+    without = likeliest.sum(axis=1) - likeliest[:, sums.asked].min(axis=1)
+    if not len(states) or (rule.residuals and without.max() > -NEGLIGIBLE):
+        return None
+    counts = []
+    for state in states:
+        if (count := sums.counted(sums.priors[state], some_wrong[state])) is None:
+            return None
+        counts.append(count)
+
+    chances, worst = law.cause.chances[states], max(count.error for count in counts)
+    causes, wrong = (chances @ [getattr(count, name) for count in counts] for name in ("causes", "wrong_and_fixed"))
+    errors = 2 * worst * (chances @ some_wrong[states]) + LEFT_OUT
+    helps = sums.tally.helps.any(axis=0) & sums.prior[1:].any(axis=0)
+    if (wrong < 3 * errors / PROMISED)[np.intersect1d(law.groups.of_row[sums.rows[helps]], sums.asked)].any():
+        return None
+    return sums, counts, (log(np.where(causes > errors, causes, 0)), log(wrong.clip(0)))
 
 
 def _of_rows(counts: list[_Count], sums: "_SmoothSums", law: GroupedLaw, error: float) -> Joint:
@@ -94,9 +113,13 @@ def _of_rows(counts: list[_Count], sums: "_SmoothSums", law: GroupedLaw, error: 
 
 
 class _SmoothSums:
-    """The `rows` stand group after group, the lightest first. A state's priors are group states x values x rows."""
+    """The `rows` stand group after group, the lightest first. A state's priors are group states x values x rows.
 
-    def __init__(self, rule: SumRule, law: GroupedLaw, budget: Budget) -> None:
+    If `only` one group is asked about, the rows' tails are not counted.
+    """
+
+    def __init__(self, rule: SumRule, law: GroupedLaw, budget: Budget, only: int | None) -> None:
+        self._only, self.asked = only, np.arange(law.groups.count) if only is None else np.array([only])
         of_row, plain = law.groups.of_row, rule.plain_threshold
         weights = plain.on_all(len(of_row)).weights
         ranges = np.ptp(weights, axis=0)
@@ -144,8 +167,8 @@ class _SmoothSums:
         for at, part in parts.items():
             products[at], n_far[at] = kernel.product(steps, longest, *part)
         mixtures = np.einsum("sg,sgf->gf", self._shares, products)
-        without, tails = terms * _without_each(mixtures), np.empty(priors.shape)
-        for (state, group), part in parts.items():
+        without, tails = terms * _without_each(mixtures), np.zeros(priors.shape)
+        for (state, group), part in parts.items() if self._only is None else ():
             own = np.zeros((priors.shape[1], part[0].shape[1]))
             kernel.add_tails(own, kernel.parts(without[group] * products[state, group]), steps, *part)
             tails[state, :, self._groups[group]] = own
@@ -155,8 +178,9 @@ class _SmoothSums:
     def _restored(self, priors: Array, frequencies: Array, without: Array, size: int) -> tuple[Array, Array]:
         """For each group, where it changes a label: how much the tail falls if its sum is taken away, and the tail."""
         falls, tails = np.zeros((2, len(self._groups)))
-        for group, rows in enumerate(self._groups):
+        for group in self.asked:
             view = at_each_shift(without[group], frequencies, size)  # at -x, if the group adds x
+            rows = self._groups[group]
             weights = self.tally.weights[:, rows].copy()
             for share, prior in zip(self._shares[:, group], priors, strict=True):
                 first, changed = changed_sums(weights, prior[:, rows].copy(), LEAST_CELL / max(share, LEAST_CELL))
@@ -187,14 +211,16 @@ class _SmoothSums:
     def _audible(self, priors: Array, size: int) -> tuple[Array, Array] | None:
         """The frequencies that matter with any one group left out, and a bound there on the others' transform."""
         masses = self._by_group((priors[:, :1] * priors[:, 1:]).min(axis=0))
-        # Whichever group is left out, one half of them stays whole.
+        # Whichever group is left out, one of these parts stays whole.
         is_odd = masses.sum(axis=1).argsort(kind="stable").argsort() % 2
-        halves = (frequencies_that_matter(self._changes, half @ masses, size)[0] for half in (is_odd, 1 - is_odd))
-        frequencies = np.union1d(*halves)
+        parts = [is_odd, 1 - is_odd] if self._only is None else [1 * (np.arange(len(is_odd)) != self._only)]
+        frequencies = np.unique(
+            np.concatenate([frequencies_that_matter(self._changes, part @ masses, size)[0] for part in parts])
+        )
         if len(frequencies) > MOST_FREQUENCIES:
             return None
         by_group = masses @ -turns(self._changes.distinct, frequencies, size).real
-        damping = by_group.sum(axis=0) - by_group.max(axis=0)
+        damping = by_group.sum(axis=0) - by_group[self.asked].max(axis=0)
         return frequencies[damping < NEGLIGIBLE], np.exp(-damping[damping < NEGLIGIBLE])
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from psi_exact.base.arrays import UNDERFLOW, Array, log, log_ratio, log_sum
 from psi_exact.base.budget import Budget
 from psi_exact.base.errors import TooLargeError
-from psi_exact.engines.lifted.grouped.by_frequency import smooth_joint
+from psi_exact.engines.lifted.grouped.by_frequency import smooth_group, smooth_joint
 from psi_exact.engines.lifted.grouped.by_tree import Counted, GroupedSums
 from psi_exact.engines.lifted.marginals import PROMISED
 from psi_exact.networks.causes.groups import GroupedLaw
@@ -29,6 +29,26 @@ LOG_UNDERFLOW = math.log(20 * UNDERFLOW)  # a few such errors may have been adde
 
 def grouped_joint(rule: SumRule, law: GroupedLaw, budget: Budget, with_rows: bool) -> Joint | None:
     """Without the rows' part, only its `groups` may be read. None if round-off is too large."""
+    if not (simple := _simplified(rule, law)):
+        return None
+    joint = None
+    with suppress(TooLargeError):
+        joint = smooth_joint(simple, law, budget, with_rows)
+    return joint or _by_tree(simple, law, budget, with_rows)
+
+
+def one_group(rule: SumRule, law: GroupedLaw, budget: Budget, group: int) -> tuple[Array, Array] | None:
+    """`Joint.groups`, of which only the entries of that group may be read."""
+    if not (simple := _simplified(rule, law)):
+        return None
+    with suppress(TooLargeError):
+        if found := smooth_group(simple, law, budget, group):
+            return found
+    joint = _by_tree(simple, law, budget, with_rows=False)
+    return joint and joint.groups
+
+
+def _simplified(rule: SumRule, law: GroupedLaw) -> SumRule | None:
     if not rule.residuals:  # an outcome that only impossible values bring is then seen to be impossible
         rule = replace(rule.plain_threshold, weights=rule.plain_threshold.weights * (law.prior[:, rule.rows] > 0))
     rule = rule.simplified(law.prior)
@@ -36,10 +56,7 @@ def grouped_joint(rule: SumRule, law: GroupedLaw, budget: Budget, with_rows: boo
         return None
     if rule.residuals and in_doubt(np.delete(law.prior, rule.rows, axis=1)).any():
         return None
-    joint = None
-    with suppress(TooLargeError):
-        joint = smooth_joint(rule, law, budget, with_rows)
-    return joint or _by_tree(rule, law, budget, with_rows)
+    return rule
 
 
 def _by_tree(rule: SumRule, law: GroupedLaw, budget: Budget, with_rows: bool) -> Joint | None:

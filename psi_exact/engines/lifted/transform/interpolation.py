@@ -43,7 +43,8 @@ class Interpolation:
     def logarithm(self) -> tuple[Array, Array]:
         distinct, at, (places, chances) = self._changes.distinct, self._at, self._rows
         masses = np.bincount(places.ravel(), chances.ravel(), len(distinct))
-        turns = np.expm1(np.outer(distinct, NODES * (-1j * self._top)))
+        angles = np.outer(distinct, NODES * self._top)
+        turns = -2 * np.sin(angles / 2) ** 2 - 1j * np.sin(angles)  # x^weight - 1, in half the time of `expm1`
         self._steps, longest, _ = kernel.in_lines(turns, masses)
         self._polynomials = np.cos(np.outer(np.arccos(at), DEGREES))
         real, imaginary = np.ascontiguousarray(_runs(self._steps, longest, places, chances).transpose(1, 2, 0))

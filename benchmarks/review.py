@@ -36,9 +36,9 @@ TIMED_ANSWER = """async (key) => {
     };
     dispatchEvent(new KeyboardEvent("keydown", { key }));
     const nextRow = await until(() => card.entry.row !== row);
-    const inView = card.entry.error; // a spot check has none
+    const inView = card.entry.error; // a spot check has none, and a fixed one is not shown
     const isScored = () => state.scored >= version || state.rescored.get(inView)?.version >= version;
-    return { next_row: nextRow, new_scores: inView === undefined ? null : await until(isScored) };
+    return { next_row: nextRow, new_scores: state.errors.has(inView) ? await until(isScored) : null };
 }"""
 
 

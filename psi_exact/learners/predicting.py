@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from psi_exact.base.arrays import Array
 from psi_exact.learners.estimators.lost_classes import OneClass
-from psi_exact.learners.estimators.models import Parts, take_apart
+from psi_exact.learners.estimators.models import Parts, behaves_as, take_apart
 from psi_exact.learners.inputs import count_rows, private_copy, take_rows
 
 CLOSE = 1e-5  # wide enough for float32
@@ -36,8 +37,11 @@ def transformed(parts: Parts, X: Any) -> Any:
 def predict_alone(fitted: Any, X: Any) -> Array:
     """Round-off differs between a batch and a single row, so the close calls are predicted again alone."""
     predicted = np.array(fitted.predict(private_copy(X))).ravel()  # CatBoost gives a column
-    if count_rows(X) > 1 and not isinstance(fitted, OneClass):
-        for row in np.flatnonzero(_close_calls(take_apart(fitted), X)):
+    if count_rows(X) <= 1 or isinstance(fitted, OneClass):
+        return predicted
+    # A single tree only looks its answers up, so its many ties fall the same way in any batch.
+    if not behaves_as((parts := take_apart(fitted)).classifier, DecisionTreeClassifier):
+        for row in np.flatnonzero(_close_calls(parts, X)):
             predicted[row] = np.ravel(fitted.predict(take_rows(X, [row])))[0]
     return predicted
 

@@ -163,8 +163,8 @@ def compact(network: Network, rows: Array, names: Sequence[Hashable], budget: Bu
 def _require_summable(network: Network, rows: Array) -> None:
     if (rule := network.rule.plain_threshold) is None:
         raise UnsupportedError(
-            "Only a gray box has a compact network. This one is small enough to be exact for refits, so take it whole, "
-            "or pass ",
+            "A compact network needs one sum of weights, as in a gray box. This one is small enough to be exact for "
+            "refits, so take it whole, or pass ",
             Option("exact_for", "gray-box"),
             ".",
         )

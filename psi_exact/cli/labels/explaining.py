@@ -134,7 +134,7 @@ def _require_outputs(options: Namespace) -> None:
 
 
 def _write(inputs: Inputs, findings: Findings, stated: list[str], options: Namespace) -> list[str]:
-    """No file takes its place until all are whole. Returns what there is to say of the corrected ones."""
+    """Each file is whole or not there. The findings' files wait for the others. Returns lines on corrected ones."""
     with ExitStack() as files:
         if options.out:
             findings.about = facts.about(inputs, options)

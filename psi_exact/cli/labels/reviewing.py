@@ -28,6 +28,8 @@ from psi_exact.report.summary import MOST_CAUSES
 from psi_exact.tables.corrected.writing import beside_original, require_correctable
 from psi_exact.tables.tables import Tables
 
+FIRST_ERRORS = 40  # of many, that the first screen waits for. All are scored behind it.
+
 
 def review_files(options: Namespace) -> None:
     def announce(url: str) -> None:
@@ -69,7 +71,9 @@ def opened_review(options: Namespace) -> Iterator[Review]:
         inputs = replace(inputs, verified=answers.findings)
         with Bar(options.quiet) as bar:
             bar.start("scoring")
-            start = Result.of(scoring.explainer_of(inputs, options, bar), ENOUGH_ERRORS)
+            explainer = scoring.explainer_of(inputs, options, bar)
+            has_many = sum(len(fold.error_rows) for fold in explainer.folds) > ENOUGH_ERRORS
+            start = Result.of(explainer, FIRST_ERRORS if has_many else None)
             bar.start("ranking")
             stated = partial(facts.of_run, inputs=inputs, options=options)
             scorer = Scorer(start, sources, options.top, stated, speller(options))

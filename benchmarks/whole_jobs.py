@@ -82,16 +82,16 @@ def beside_cross_validation(name, model, data):
 
 
 def beside_its_sample(result):
-    """What the terminal would estimate, and how many of the five clearest errors it would have scored."""
+    """What the terminal would estimate, and how clear its five clearest errors would be."""
     sample = result.of(result._explainer, ENOUGH_ERRORS)
-    clearest = result.top(1).nlargest(5, "p_cause")["test_row"]
+    clearest = [f"{one.top(1)['p_cause'].nlargest(5).mean():.1%}" for one in (sample, result)]
     fixable = [f"{one.errors['p_fixed'] @ one._weights:,.0f}" for one in (sample, result)]
     by_kind = [one.root_causes.groupby("kind")["errors"].sum().to_dict() for one in (sample, result)]
     row(
         "its sample",
         f"fixable {' for '.join(fixable)}",
         f"{by_kind[0]} for {by_kind[1]}",
-        f"{clearest.isin(sample.errors.index).sum()} of 5",
+        f"p_cause {' for '.join(clearest)}",
     )
 
 

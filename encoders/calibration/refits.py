@@ -63,7 +63,7 @@ class SharedRefits:
 
     @cached_property
     def worlds(self) -> Array:
-        return draw_worlds(self._prior, REFITS, self._training.seed)
+        return draw_worlds(self._prior, REFITS, self._training.seed).astype(np.min_scalar_type(-self._prior.n_classes))
 
     @cached_property
     def changes(self) -> sparse.csr_array:

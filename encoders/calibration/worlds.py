@@ -16,8 +16,10 @@ def draw_worlds(prior: Prior, count: int, seed: int) -> Array:
     single labels do to the model averages out, even where the gray box misses it.
     """
     rng, n_rows = np.random.default_rng(seed), len(prior.observed)
-    strata = rng.permuted(np.tile(np.arange(count)[:, None], n_rows), axis=0)
-    points = (strata + rng.random(strata.shape)) / count
+    strata = rng.permuted(np.tile(np.arange(count, dtype=np.min_scalar_type(count))[:, None], n_rows), axis=0)
+    points = rng.random(strata.shape)
+    points += strata
+    points /= count
     p_wrong = prior.by_value[1:].sum(axis=0)
     is_first_change = p_wrong * np.exp(np.append(0, log_unchanged(prior.by_value).cumsum()[:-1]))
     for world in np.flatnonzero((points >= p_wrong).all(axis=1)):
@@ -25,7 +27,7 @@ def draw_worlds(prior: Prior, count: int, seed: int) -> Array:
         points[world, first:] = rng.random(n_rows - first)
         points[world, first] *= p_wrong[first]
     at_least = prior.by_value[::-1].cumsum(axis=0)[::-1]
-    return class_of(np.sum([points < bound for bound in at_least[1:]], axis=0), prior.observed)
+    return np.array([class_of((world < at_least[1:]).sum(axis=0), prior.observed) for world in points])
 
 
 def changes_in(worlds: Array, prior: Prior) -> sparse.csr_array:

@@ -110,7 +110,7 @@ def test_what_has_no_compact_form_or_no_answer_is_refused(votes):
     X, y, X_test, y_test = votes
     for options, cause in [
         ({"groups": np.arange(160) % 3}, "Groups that may be bad"),
-        ({"suspects": 2}, "Only a gray box"),
+        ({"suspects": 2}, "needs one sum of weights"),
     ]:
         result = psi_exact.explain(BernoulliNB(), X, y, X_test[:1], 1 - y_test[:1], **options)
         with pytest.raises(psi_exact.UnsupportedError, match=cause):

@@ -6,6 +6,7 @@ label spreads to the test rows is taken from two smooth fits, which serve any mo
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
@@ -17,7 +18,7 @@ from psi_exact.base.parallel import on_one_thread
 from psi_exact.learners.predicting import class_scores
 from psi_exact.networks.scores import best_first
 from psi_exact.noise import tuned
-from psi_exact.noise.smoothing import TOLERANCE, by_kernel
+from psi_exact.noise.smoothing import LARGE, TOLERANCE, by_kernel
 
 TIE_BREAK = 1e-9  # of a class's chance, by which its gain settles a tie
 
@@ -50,12 +51,14 @@ def _gains(fold: Fold, weights: Array) -> Array:
     observed, n_classes = fold.training.observed, len(fold.given.classes)
     if not len(weights) or (X := fold.numbers) is None:
         return np.zeros((2, n_classes, len(observed)))
-    X, tests = X.astype(float), fold.tests
+    tests = fold.tests
     wanted, is_error = np.eye(n_classes)[tests.expected] - _chances(fold), tests.predicted != tests.expected
     targets = np.hstack([wanted * (weights * marks)[:, None] for marks in (is_error, ~is_error)])
     # A smooth fit is symmetric: a test row moves a training row's fit as much as that row's label moves its own.
     targets = np.pad(targets, ((len(observed), 0), (0, 0)))
-    by_line = Ridge(tuned.LINEAR_RIDGE, tol=TOLERANCE).fit(X, targets).predict(X)
+    # A large dense table stays in single precision, since this copy of it sets the peak of memory.
+    precision = float if sparse.issparse(X) or len(X) <= LARGE else np.float32
+    by_line = Ridge(tuned.LINEAR_RIDGE, tol=TOLERANCE, copy_X=False).fit(X.astype(precision), targets.copy()).predict(X)
     pulls = (by_line + by_kernel(X, targets, np.ones(len(targets), dtype=bool), tuned.KERNEL_RIDGE)) / 2
     pulls = pulls[: len(observed)].T.reshape(2, n_classes, -1)
     return np.asarray(pulls - pulls[:, observed, np.arange(len(observed))][:, None])

@@ -80,7 +80,7 @@ FEATURES = {name: with_model(name) for name in ("logistic", "naive-bayes", "knn"
     "repair": (lambda e: e.result.repair(e.result.errors.index[0]), None),
     "check": (lambda e: e.result.check(rows=e.result.errors.index[:1]), None),
     "report": (lambda e: e.result.to_html(), lambda e: e.arguments("--report", e.file("report", ".html"))),
-    "root causes": (lambda e: e.result.root_causes, None),
+    "root causes": (lambda e: e.explain().root_causes, None),
     "a set": (lambda e: e.result.cause_of(e.result.errors.index[0], e.result.top(10)["train_row"][:10]), None),
     "a dropped row": (lambda e: e.result.update({e.findings.index[0]: psi_exact.DROP}).outcome, None),
     "cleaned": (

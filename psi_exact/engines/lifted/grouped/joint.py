@@ -45,7 +45,7 @@ def one_group(rule: SumRule, law: GroupedLaw, budget: Budget, group: int) -> tup
         if found := smooth_group(simple, law, budget, group):
             return found
     joint = _by_tree(simple, law, budget, with_rows=False)
-    return joint and joint.groups
+    return joint.groups if joint else None
 
 
 def _simplified(rule: SumRule, law: GroupedLaw) -> SumRule | None:

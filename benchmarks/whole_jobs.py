@@ -66,14 +66,18 @@ def everything(model, data, **settings):
     return seconds, result
 
 
-def cross_validation(model, data):
-    return timed(lambda: cross_val_predict(model, *data[:2], cv=5, method="predict_proba"), 2)[0]
+def between_cross_validations(model, data, **settings):
+    """The peer's seconds, then ours and the result. It is timed before and after, since the machine's speed drifts."""
+
+    def peer():
+        return timed(lambda: cross_val_predict(model, *data[:2], cv=5, method="predict_proba"), 2)[0]
+
+    before, ours, after = peer(), everything(model, data, **settings), peer()
+    return (before + after) / 2, *ours
 
 
 def beside_cross_validation(name, model, data):
-    """The peer is timed before and after, since the machine's speed drifts."""
-    before, (seconds, result) = cross_validation(model, data), everything(model, data)
-    folds = (before + cross_validation(model, data)) / 2
+    folds, seconds, result = between_cross_validations(model, data)
     measured = (
         f"{len(result.errors):,} errors in {seconds:.0f} s and {peak():.2f} GB; `cross_val_predict` {folds:.2g} s"
     )
@@ -99,8 +103,7 @@ def ten_errors(options, n_test=None):
     X, y, X_test, y_test = adult(options)
     data = X, y, X_test[:n_test], y_test[:n_test]
     rows = np.flatnonzero(clone(LOGISTIC).fit(X, y).predict(data[2]) != data[3])[:10]
-    before, (seconds, _) = cross_validation(LOGISTIC, data), everything(LOGISTIC, data, rows=rows)
-    folds = (before + cross_validation(LOGISTIC, data)) / 2
+    folds, seconds, _ = between_cross_validations(LOGISTIC, data, rows=rows)
     measured = f"{seconds:.1f} s; `cross_val_predict` {folds:.2g} s"
     row(f"the ranking and ten errors, Adult, {len(data[3]):,} test rows", measured, f"{seconds / folds:.1f}x as long")
 

@@ -106,6 +106,7 @@ def test_the_readmes_corrections_help_as_it_says(capsys):
     ours, stated = (list(map(float, re.findall(r"(\d+\.\d)%", output))) for output in (real, shown))
     assert ours == pytest.approx(stated, abs=2), ADVICE
     assert names["held_out"].low > 0
+    assert names["result"].cleaned_gain.low > 0
 
 
 def test_a_small_table_is_exact_for_refits():

@@ -1,4 +1,4 @@
-"""The order in which a fold's errors are scored. Any start of it has the clearest errors, and a sample of the rest.
+"""The order in which a fold's errors are scored. Any start of it has the narrowest misses, and a sample of the rest.
 
 An error's **rank** counts from the narrowest miss, which one label explains most often.
 """

@@ -23,7 +23,7 @@ TOLERANCE = 1e-10  # of its solver for sparse rows, so that round-off does not s
 
 def by_kernel(X: Any, targets: Array, teaches: Array, ridge: float) -> Array:
     """Kernel ridge regression, where each teacher is left out of its own fit exactly."""
-    precision = np.float32 if X.shape[0] > BLOCK else float  # a third of the time, and still good to three digits
+    precision = np.float32 if X.shape[0] > BLOCK else float  # about half the time, and still good to three digits
     fits, X, targets = np.zeros(targets.shape), X.astype(precision, copy=False), targets.astype(precision)
     for rows in _blocks(X, teaches):
         teachers, others = rows[teaches[rows]], rows[~teaches[rows]]

@@ -50,9 +50,8 @@ def root_causes(diagnosis: Diagnosis, members: Sequence[Member]) -> pd.DataFrame
     by_cause: dict[tuple[str, Hashable], list[Member]] = {}
     for member in members:
         source = member.reason.source
-        by_cause.setdefault((source.kind if isinstance(source, Fault) else member.reason.kind, source), []).append(
-            member
-        )
+        kind = source.kind if isinstance(source, Fault) else member.reason.kind
+        by_cause.setdefault((kind, source), []).append(member)
     lines: list[tuple[Any, ...]] = []
     for (kind, source), own in sorted(
         by_cause.items(), key=lambda one: (not isinstance(one[0][1], Fault), one[0][0] == MODEL, -_count(one[1]))
@@ -90,14 +89,12 @@ def _shared(kind: str, source: Hashable, members: list[Member]) -> str:
     if isinstance(source, Fault):
         return of_fault(source, count)
     about, is_one = "about " * (count > len(members)), count == 1
-    errors, rows = (
-        about + counted(count, "error"),
-        f"{about.title()}{counted(count, 'test row')} ({some(names, MOST_ROWS)})",
-    )
+    errors = about + counted(count, "error")
+    rows = f"{about.title()}{counted(count, 'test row')} ({some(names, MOST_ROWS)})"
     if kind == UNLIKE:
-        evidence = members[0].reason.evidence
+        example = members[0].reason.evidence if is_one else f"Take row {names[0]}. {members[0].reason.evidence}"
         unlike = f"{'is' if is_one else 'are'} unlike the training rows in {source}"
-        return f"{rows} {unlike}. {evidence if is_one else f'Take row {names[0]}. {evidence}'} {NEXT_STEPS[kind]}"
+        return f"{rows} {unlike}. {example} {NEXT_STEPS[kind]}"
     if kind == MODEL:
         by_labels = round(sum(member.weight * member.p_fixed for member in members))
         doubt = f" Wrong labels may still cause about {by_labels:,} of them, which checks would show." * bool(by_labels)

@@ -75,11 +75,11 @@ def by_transform(rule: ResidualThreshold, tally: UntiltedSum, prior: Array, budg
     merged, unchanged, staircase = tally.merged(prior), _Unchanged.of(prior), rule.staircase
     any_change, other_change = -np.expm1(unchanged.whole), -np.expm1(unchanged.others)
     none, no_other, at_zero = np.exp(unchanged.whole), np.exp(unchanged.others), float(staircase.at(0))
-    # P(fixed, no other change), with each row forced to each change.
-    alone = no_other * _after_one_change(rule, tally) if no_other.any() else np.zeros((1, 1))
+    # P(fixed, no other change), with each row forced to each change. None where another change is sure.
+    alone = no_other * _after_one_change(rule, tally) if no_other.any() else None
     if other_change.min() >= RARE_CHANGE:
         total, tails, _ = tally.tails(merged, tally.windows.under(merged), staircase, budget)
-        if no_other.any():
+        if alone is not None:
             total, tails = total - none * at_zero, np.broadcast_to(tails, merged.shape).copy()
             tails[0] -= no_other * at_zero
             tails[1:] -= alone
@@ -95,7 +95,7 @@ def by_transform(rule: ResidualThreshold, tally: UntiltedSum, prior: Array, budg
     gaps = gaps_of(tails, tally.helps, ROUND_OFF * other_change)
     unfixed, unfixed_if_kept = any_change - total, other_change - tails[0]
     fixed_if = tails[1:]
-    if no_other.any():
+    if alone is not None:
         fixed_if = fixed_if + alone
         if rule.fixed_as_observed:
             total += none

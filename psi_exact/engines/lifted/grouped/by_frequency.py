@@ -71,15 +71,15 @@ def _counted(
     if len(rule.rows) < FEWEST_ROWS or not all(map(is_plain, (law.cause.chances, law.chances, law.priors))):
         return None
     log_kept = law.groups.totals(log_unchanged(np.moveaxis(law.priors, 2, 0)).clip(-LARGEST_LOG))
-    some_wrong, sums = -(law.chances * np.expm1(log_kept)).sum(axis=1), _SmoothSums(rule, law, budget, only)
+    some_wrong = -(law.chances * np.expm1(log_kept)).sum(axis=1)
     # A state in which a group has no wrong label adds nothing to its scores.
     states = np.arange(len(some_wrong)) if only is None else np.flatnonzero(some_wrong[:, only])
     # A residual stays out of the world with no change, so that world must be negligible without any one group.
     likeliest = log_kept[states].max(axis=1)
-    without = likeliest.sum(axis=1) - likeliest[:, sums.asked].min(axis=1)
+    without = likeliest.sum(axis=1) - (likeliest.min(axis=1) if only is None else likeliest[:, only])
     if not len(states) or (rule.residuals and without.max() > -NEGLIGIBLE):
         return None
-    counts = []
+    sums, counts = _SmoothSums(rule, law, budget, only), []
     for state in states:
         if (count := sums.counted(sums.priors[state], some_wrong[state])) is None:
             return None
